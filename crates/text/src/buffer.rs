@@ -5,6 +5,7 @@
 
 use std::fmt;
 
+use crate::search::ascii_prefix;
 use crate::{Text, Unit};
 
 /// A builder of [`Text`].
@@ -165,7 +166,18 @@ impl TextBuf {
         if text.is_ascii() {
             self.push_latin1(text.as_bytes());
         } else {
-            self.extend(text.chars().map(u32::from));
+            self.push_utf8(text);
+        }
+    }
+
+    fn push_utf8(&mut self, text: &str) {
+        let max_char = match text.bytes().fold(0, u8::max) {
+            ..0xc4 => u8::MAX_CHAR,
+            0xc4..0xf0 => u16::MAX_CHAR,
+            0xf0.. => u32::MAX_CHAR,
+        };
+        if self.prepare(text.chars().count(), max_char) {
+            with_storage!(&mut self.storage, units => append_utf8(units, text));
         }
     }
 
@@ -189,6 +201,16 @@ fn append<U: Unit>(target: &mut Vec<U>, text: Text<'_>) {
     match U::units(text) {
         Some(units) => target.extend_from_slice(units),
         None => crate::with_units!(text, units => target.extend(units.iter().map(|unit| U::truncate(unit.code())))),
+    }
+}
+
+fn append_utf8<U: Unit>(target: &mut Vec<U>, mut text: &str) {
+    while !text.is_empty() {
+        let (ascii, rest) = text.split_at(ascii_prefix(text.as_bytes()));
+        target.extend(ascii.bytes().map(U::from));
+        let (mixed, rest) = rest.split_at(rest.floor_char_boundary(32));
+        mixed.chars().for_each(|character| target.push(U::truncate(character.into())));
+        text = rest;
     }
 }
 
