@@ -1,0 +1,68 @@
+//! Signed addition, multiplication and floor division.
+
+use crate::{BigInt, Builder, IntRef, MAX_PRODUCT_BITS, Owned, TooBig, heavy, limbs};
+
+/// From this many limbs in both dimensions, divide-and-conquer methods repay the copies that they need.
+const SCHOOLBOOK_LIMIT: usize = 32;
+
+#[inline]
+pub fn add<B: Builder>(left: IntRef<'_>, right: IntRef<'_>, builder: B) -> B::Output {
+    let (large, small) = if limbs::compare(left.limbs, right.limbs).is_lt() { (right, left) } else { (left, right) };
+    builder.build(large.limbs.len() + 1, |out| {
+        if large.negative == small.negative {
+            limbs::add(out, large.limbs, small.limbs);
+        } else {
+            limbs::sub(out, large.limbs, small.limbs);
+        }
+        large.negative
+    })
+}
+
+#[inline]
+pub fn sub<B: Builder>(left: IntRef<'_>, right: IntRef<'_>, builder: B) -> B::Output {
+    add(left, right.negated(), builder)
+}
+
+#[inline]
+pub fn mul<B: Builder>(left: IntRef<'_>, right: IntRef<'_>, builder: B) -> Result<B::Output, TooBig> {
+    let (long, short) = if left.limbs.len() < right.limbs.len() { (right, left) } else { (left, right) };
+    if short.limbs.len() >= SCHOOLBOOK_LIMIT && left.bit_length() + right.bit_length() > MAX_PRODUCT_BITS {
+        return Err(TooBig);
+    }
+    Ok(builder.build(long.limbs.len() + short.limbs.len(), |out| {
+        if short.limbs.len() < SCHOOLBOOK_LIMIT {
+            limbs::mul(out, long.limbs, short.limbs);
+        } else {
+            heavy::mul(out, long.limbs, short.limbs);
+        }
+        left.negative != right.negative
+    }))
+}
+
+/// The quotient rounded down, and the remainder, which has the sign of the non-zero `divisor`.
+pub fn div_mod(dividend: IntRef<'_>, divisor: IntRef<'_>) -> (BigInt, BigInt) {
+    let (top, bottom) = (dividend.limbs, divisor.limbs);
+    let differ = dividend.negative != divisor.negative;
+    let mut remainder = BigInt::default();
+    let quotient = Owned.build(top.len().saturating_sub(bottom.len()) + 2, |quotient| {
+        remainder = Owned.build(bottom.len(), |remainder| {
+            if top.len() < bottom.len() {
+                remainder[..top.len()].copy_from_slice(top);
+            } else if let [limb] = *bottom {
+                quotient[..top.len()].copy_from_slice(top);
+                remainder[0] = limbs::divide_by_limb(&mut quotient[..top.len()], limb);
+            } else if bottom.len().min(top.len() - bottom.len()) < SCHOOLBOOK_LIMIT {
+                limbs::divide(quotient, remainder, top, bottom);
+            } else {
+                heavy::divide(quotient, remainder, top, bottom);
+            }
+            dividend.negative
+        });
+        if differ && !remainder.view().is_zero() {
+            limbs::increment(quotient);
+            remainder = add(remainder.view(), divisor, Owned);
+        }
+        differ
+    });
+    (quotient, remainder)
+}

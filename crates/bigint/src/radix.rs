@@ -1,0 +1,96 @@
+//! Integers as text.
+
+use std::borrow::Cow;
+
+use dashu_int::UBig;
+use krait_text::codec::escape::HEX_DIGITS;
+
+use crate::convert::pack;
+use crate::{Builder, IntRef, limbs};
+
+impl IntRef<'_> {
+    /// The lower-case digits of the magnitude in base 2, 8, 10 or 16.
+    pub fn digits(self, radix: u32) -> Vec<u8> {
+        if radix != 10 {
+            let width = u64::from(radix.ilog2());
+            let digit = |place| HEX_DIGITS[(self.bits_at(place * width) % u64::from(radix)) as usize];
+            (0..self.bit_length().div_ceil(width).max(1)).rev().map(digit).collect()
+        } else if self.limbs.len() <= 2 {
+            itoa::Buffer::new().format(limbs::join(self.limb(1), self.limb(0))).into()
+        } else {
+            UBig::from_words(self.limbs).to_string().into_bytes()
+        }
+    }
+
+    /// A number of decimal digits that the magnitude has at least.
+    pub fn min_decimal_digits(self) -> u64 {
+        self.bit_length().saturating_sub(1) * 30_102 / 100_000 + 1
+    }
+}
+
+/// A valid argument of `int()`, not yet converted, so that its length can be checked first.
+pub struct Literal<'a> {
+    negative: bool,
+    radix: u32,
+    digits: Cow<'a, [u8]>,
+}
+
+fn digit_value(byte: u8) -> u32 {
+    char::from(byte).to_digit(36).unwrap_or(36)
+}
+
+impl<'a> Literal<'a> {
+    /// Checks `text` in a base from 2 to 36. Base 0 follows the rules of source code.
+    pub fn scan(text: &'a [u8], base: u32) -> Option<Self> {
+        let is_text = |byte: &u8| !matches!(byte, 9..=13 | 32);
+        let text = &text[text.iter().position(is_text)?..=text.iter().rposition(is_text)?];
+        let (negative, text) = match text {
+            [b'-', rest @ ..] => (true, rest),
+            [b'+', rest @ ..] | rest => (false, rest),
+        };
+        let prefixed = match text {
+            [b'0', b'x' | b'X', ..] => Some(16),
+            [b'0', b'o' | b'O', ..] => Some(8),
+            [b'0', b'b' | b'B', ..] => Some(2),
+            _ => None,
+        };
+        let (radix, text) = match prefixed {
+            Some(radix) if base == 0 || base == radix => (radix, text[2..].strip_prefix(b"_").unwrap_or(&text[2..])),
+            _ if base == 0 && text.starts_with(b"0") && text.iter().any(|byte| !b"0_".contains(byte)) => return None,
+            _ => (if base == 0 { 10 } else { base }, text),
+        };
+        let is_number = |digits: &[u8]| !digits.is_empty() && digits.iter().all(|&byte| digit_value(byte) < radix);
+        let digits = if is_number(text) {
+            text.into()
+        } else {
+            let groups = text.split(|&byte| byte == b'_');
+            groups.clone().all(is_number).then(|| groups.flatten().copied().collect())?
+        };
+        Some(Self { negative, radix, digits })
+    }
+
+    /// The number of digits, if converting them takes more than linear time.
+    pub fn costly_digits(&self) -> usize {
+        if self.radix.is_power_of_two() { 0 } else { self.digits.len() }
+    }
+
+    pub fn build<B: Builder>(&self, builder: B) -> B::Output {
+        let (radix, width) = (u64::from(self.radix), self.radix.next_power_of_two().ilog2() as usize);
+        if self.costly_digits() > 600 {
+            let text = str::from_utf8(&self.digits).expect("ASCII digits");
+            let magnitude = UBig::from_str_radix(text, self.radix).expect("checked digits");
+            return IntRef::new(self.negative, magnitude.as_words()).build(builder);
+        }
+        builder.build((self.digits.len() * width).div_ceil(64), |out| {
+            if radix.is_power_of_two() {
+                pack(out, width, self.digits.iter().rev().map(|&byte| digit_value(byte)));
+            } else {
+                for chunk in self.digits.chunks(64 / width) {
+                    let value = chunk.iter().fold(0, |value, &byte| value * radix + u64::from(digit_value(byte)));
+                    limbs::scale(out, radix.pow(chunk.len() as u32), value);
+                }
+            }
+            self.negative
+        })
+    }
+}

@@ -1,0 +1,65 @@
+//! The four normal forms.
+
+use krait_text::{Text, TextBuf};
+use unicode_normalization::{IsNormalized, UnicodeNormalization};
+
+use crate::Version;
+use crate::tables::properties::OLD_DECOMPOSITIONS;
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Form {
+    Nfc,
+    Nfd,
+    Nfkc,
+    Nfkd,
+}
+
+impl Form {
+    pub fn from_name(name: &str) -> Option<Form> {
+        Some(match name {
+            "NFC" => Form::Nfc,
+            "NFD" => Form::Nfd,
+            "NFKC" => Form::Nfkc,
+            "NFKD" => Form::Nfkd,
+            _ => return None,
+        })
+    }
+
+    fn surely_holds(self, text: Text<'_>) -> bool {
+        let chars = text.chars().map(|code| char::from_u32(code).unwrap_or('?'));
+        let answer = match self {
+            Form::Nfc => unicode_normalization::is_nfc_quick(chars),
+            Form::Nfd => unicode_normalization::is_nfd_quick(chars),
+            Form::Nfkc => unicode_normalization::is_nfkc_quick(chars),
+            Form::Nfkd => unicode_normalization::is_nfkd_quick(chars),
+        };
+        answer == IsNormalized::Yes
+    }
+
+    /// Normalises `text`, or gives `None` if it plainly needs no change.
+    pub fn normalize(self, text: Text<'_>, version: Version) -> Option<TextBuf> {
+        if text.is_ascii() || version == Version::Current && self.surely_holds(text) {
+            return None;
+        }
+        let corrections = if version == Version::Old { OLD_DECOMPOSITIONS } else { &[] };
+        let known = |code: u32| {
+            let code = corrections.iter().find(|entry| entry.0 == code).map_or(code, |entry| entry.1);
+            char::from_u32(code).filter(|_| !version.lacks(code))
+        };
+        let (mut out, mut rest) = (TextBuf::with_capacity(text.len()), text);
+        // Surrogates and unassigned code points stay as they are, and nothing moves across them.
+        while !rest.is_empty() {
+            let mut len = 0;
+            let run = rest.chars().map_while(known).fuse().inspect(|_| len += 1);
+            match self {
+                Form::Nfc => out.extend(run.nfc().map(u32::from)),
+                Form::Nfd => out.extend(run.nfd().map(u32::from)),
+                Form::Nfkc => out.extend(run.nfkc().map(u32::from)),
+                Form::Nfkd => out.extend(run.nfkd().map(u32::from)),
+            }
+            out.extend(rest.get(len));
+            rest = rest.slice(rest.len().min(len + 1)..);
+        }
+        Some(out)
+    }
+}
