@@ -18,8 +18,19 @@ pub enum ErrorKind {
     Recursion,
     /// `MemoryError`, with a message only.
     Memory,
+    /// `OverflowError`, with a message only.
+    Overflow,
+    /// `ValueError`, with a message only.
+    Value,
     /// A callback failed, and its owner holds the exception.
     Callback,
+}
+
+impl ErrorKind {
+    /// Whether the exception is a `SyntaxError` or a subclass, and so takes a position.
+    pub fn is_syntax_error(self) -> bool {
+        matches!(self, Self::Syntax | Self::Indentation | Self::Tab | Self::IncompleteInput)
+    }
 }
 
 /// The attributes of a `SyntaxError`, apart from the file name. Offsets count characters from 1.
@@ -32,13 +43,29 @@ pub struct Error {
     pub end_lineno: Option<i32>,
     pub end_offset: Option<i32>,
     pub text: Option<String>,
+    /// For `_metadata`: the line and column of the last compound statement parsed, from which `traceback` looks
+    /// for misspelt keywords.
+    pub last_statement: Option<(i32, i32)>,
 }
 
 impl Error {
     /// An error without a position.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Box<Self> {
         let message = message.into();
-        Box::new(Self { kind, message, lineno: None, offset: None, end_lineno: None, end_offset: None, text: None })
+        Box::new(Self {
+            kind,
+            message,
+            lineno: None,
+            offset: None,
+            end_lineno: None,
+            end_offset: None,
+            text: None,
+            last_statement: None,
+        })
+    }
+
+    pub fn too_deep() -> Box<Self> {
+        Self::new(ErrorKind::Recursion, "maximum recursion depth exceeded during compilation")
     }
 
     /// A `SyntaxError` about a node, without its text. As in CPython's compiler, offsets count bytes.

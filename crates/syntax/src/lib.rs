@@ -2,11 +2,21 @@
 
 pub mod ast;
 mod constant;
+mod dump;
 mod error;
+mod escapes;
 mod nodes;
+mod parser;
+mod source;
+pub mod tokenizer;
+mod validate;
 
 pub use constant::{Constant, Text};
+pub use dump::dump;
 pub use error::{Error, ErrorKind, Result, Warning, WarningHandler, WarningOutcome};
+pub use escapes::character_named;
+pub use parser::parse;
+pub use source::{Decoder, decode_source};
 
 /// The `mode` argument of `compile`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
