@@ -96,6 +96,13 @@ macro_rules! define_sum {
         #[derive(Clone, Debug)]
         pub enum $name { $($variant $({ $($field: $type),* })?),* }
 
+        impl $name {
+            /// The name of the node's Python class.
+            pub fn name(&self) -> &'static str {
+                match self { $(Self::$variant { .. } => stringify!($variant)),* }
+            }
+        }
+
         impl_walk! {
             [] $name: |node, v|
                 match node { $(Self::$variant $({ $($field),* })? => { $($($field.accept(v);)*)? })* },

@@ -22,6 +22,8 @@ pub enum ErrorKind {
     Overflow,
     /// `ValueError`, with a message only.
     Value,
+    /// `TypeError`, with a message only.
+    Type,
     /// A callback failed, and its owner holds the exception.
     Callback,
 }

@@ -102,20 +102,9 @@ fn named_character(escape: &str) -> Result<(u32, usize), (usize, &'static str)> 
     let braced = escape.strip_prefix("N{").ok_or((1, MALFORMED))?;
     match braced.split_once('}').ok_or((escape.len(), MALFORMED))?.0 {
         "" => Err((2, MALFORMED)),
-        name => character_named(name)
-            .map(|c| (c.into(), name.len() + 3))
+        name => krait_unicode::lookup(name.as_bytes())
+            .map(|code| (code, name.len() + 3))
             .ok_or((name.len() + 3, "unknown Unicode character name")),
-    }
-}
-
-/// The character with this Unicode name or alias, in either case.
-pub fn character_named(name: &str) -> Option<char> {
-    let c = unicode_names2::character(name)?;
-    // The crate also matches loosely, ignoring spaces, underscores and hyphens. Python does not.
-    let letters = |name: &str| name.bytes().filter(u8::is_ascii_alphanumeric).collect::<Vec<_>>().to_ascii_uppercase();
-    match unicode_names2::name(c).map(|official| official.to_string()) {
-        Some(official) if letters(&official) == letters(name) => official.eq_ignore_ascii_case(name).then_some(c),
-        _ => (!name.contains('_') && !name.contains("  ") && name.trim() == name).then_some(c),
     }
 }
 

@@ -7,16 +7,19 @@ mod error;
 mod escapes;
 mod nodes;
 mod parser;
+mod precedence;
 mod source;
 pub mod tokenizer;
+mod unparse;
 mod validate;
 
 pub use constant::{Constant, Text};
 pub use dump::dump;
 pub use error::{Error, ErrorKind, Result, Warning, WarningHandler, WarningOutcome};
-pub use escapes::character_named;
 pub use parser::parse;
 pub use source::{Decoder, decode_source};
+pub use unparse::unparse;
+pub use validate::validate;
 
 /// The `mode` argument of `compile`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -12,6 +12,7 @@ pub type Decoder<'a> = &'a mut dyn FnMut(&str, &[u8]) -> Result<String>;
 /// Decodes a source file, honouring a byte order mark and an encoding declaration (PEP 263).
 /// `decode` is called only for encodings other than UTF-8 and Latin-1.
 pub fn decode_source<'a>(bytes: &'a [u8], decode: Decoder) -> Result<Cow<'a, str>> {
+    refuse_null(bytes)?;
     let unmarked = bytes.strip_prefix(BYTE_ORDER_MARK);
     let bytes = unmarked.unwrap_or(bytes);
     match declared_encoding(bytes) {
@@ -100,6 +101,13 @@ pub(crate) fn normalize_newlines(source: &str) -> String {
         }
     }
     text + &source[copied..]
+}
+
+pub(crate) fn refuse_null(source: &[u8]) -> Result<()> {
+    match memchr::memchr(0, source) {
+        Some(_) => Err(Error::new(ErrorKind::Syntax, "source code string cannot contain null bytes")),
+        None => Ok(()),
+    }
 }
 
 /// Positions are 32-bit, as in code objects.

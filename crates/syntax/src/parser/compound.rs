@@ -158,7 +158,7 @@ impl Parser<'_> {
         }
         let (orelse, finalbody) = (self.else_clause()?, self.optional_clause(Tok::Finally, "'finally' statement")?);
         if is_star {
-            self.since(11, "Except* expressions are")?;
+            self.since(11, "Exception groups are")?;
             return Some(StmtKind::TryStar { body, handlers, orelse, finalbody });
         }
         Some(StmtKind::Try { body, handlers, orelse, finalbody })
@@ -167,7 +167,7 @@ impl Parser<'_> {
     fn except_clause(&mut self, wants_star: bool) -> Option<ExceptHandler> {
         let start = self.position;
         let is_star = self.peek_second() == Tok::Star;
-        require(is_star == wants_star || self.diagnosing || !wants_star)?;
+
         let clause = self.clause(if is_star { "'except*' statement" } else { "'except' statement" });
         self.eat(Tok::Star);
         let keyword = self.span_from(start);
@@ -182,9 +182,10 @@ impl Parser<'_> {
             }
             r#type = Some(types.into());
         } else if is_star {
+            require(wants_star)?;
             return self.mistake_here("expected one or more exception types");
         }
-        require(!is_bare_tuple || self.at(Tok::Colon))?;
+        require(!is_bare_tuple && is_star == wants_star || self.at(Tok::Colon))?;
         self.header_colon()?;
         if is_star != wants_star {
             return self.mistake(keyword, "cannot have both 'except' and 'except*' on the same 'try'");

@@ -127,11 +127,12 @@ impl Parser<'_> {
                 keys.push(None);
                 continue;
             }
-            let key = self.expression()?;
-            if !self.at(Tok::Colon) {
+            self.diagnose(self.position, |p| {
+                let key = p.undiagnosed_expression().filter(|_| !p.at(Tok::Colon))?;
                 let last_character = Span { col_offset: key.span.end_col_offset - 1, end_col_offset: -1, ..key.span };
-                return self.mistake(last_character, "':' expected after dictionary key");
-            }
+                p.fail(last_character, "':' expected after dictionary key")
+            });
+            let key = self.expression().filter(|_| self.at(Tok::Colon))?;
             values.push(self.dictionary_value()?);
             keys.push(Some(key));
         }

@@ -1,40 +1,23 @@
 //! Operators, by precedence climbing, and the primaries that they apply to.
 
 use super::*;
+use crate::precedence::Precedence;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Precedence {
-    Or,
-    And,
-    Not,
-    Comparison,
-    BitOr,
-    BitXor,
-    BitAnd,
-    Shift,
-    Sum,
-    Term,
-    Unary,
-    Power,
-}
-
-/// An arithmetic operator, its precedence, and the loosest that its right operand may have.
-fn binary_operator(token: Tok) -> Option<(Operator, Precedence, Precedence)> {
-    use Precedence::*;
+fn binary_operator(token: Tok) -> Option<Operator> {
     Some(match token {
-        Tok::Bar => (Operator::BitOr, BitOr, BitXor),
-        Tok::Caret => (Operator::BitXor, BitXor, BitAnd),
-        Tok::Ampersand => (Operator::BitAnd, BitAnd, Shift),
-        Tok::LeftShift => (Operator::LShift, Shift, Sum),
-        Tok::RightShift => (Operator::RShift, Shift, Sum),
-        Tok::Plus => (Operator::Add, Sum, Term),
-        Tok::Minus => (Operator::Sub, Sum, Term),
-        Tok::Star => (Operator::Mult, Term, Unary),
-        Tok::Slash => (Operator::Div, Term, Unary),
-        Tok::DoubleSlash => (Operator::FloorDiv, Term, Unary),
-        Tok::Percent => (Operator::Mod, Term, Unary),
-        Tok::At => (Operator::MatMult, Term, Unary),
-        Tok::DoubleStar => (Operator::Pow, Power, Unary),
+        Tok::Bar => Operator::BitOr,
+        Tok::Caret => Operator::BitXor,
+        Tok::Ampersand => Operator::BitAnd,
+        Tok::LeftShift => Operator::LShift,
+        Tok::RightShift => Operator::RShift,
+        Tok::Plus => Operator::Add,
+        Tok::Minus => Operator::Sub,
+        Tok::Star => Operator::Mult,
+        Tok::Slash => Operator::Div,
+        Tok::DoubleSlash => Operator::FloorDiv,
+        Tok::Percent => Operator::Mod,
+        Tok::At => Operator::MatMult,
+        Tok::DoubleStar => Operator::Pow,
         _ => return None,
     })
 }
@@ -162,7 +145,7 @@ impl Parser<'_> {
                     self.boolean(&mut left, Tok::And, BoolOp::And, Precedence::Not)
                 }
                 token => match binary_operator(token) {
-                    Some((op, own, right)) if own >= loosest => self.binary(&mut left, op, own, right),
+                    Some(op) if op.precedence() >= loosest => self.binary(&mut left, op),
                     None if loosest <= Precedence::Comparison => self.comparison(&mut left),
                     _ => None,
                 },
@@ -186,11 +169,11 @@ impl Parser<'_> {
         operand
     }
 
-    fn binary(&mut self, left: &mut Expr, op: Operator, own: Precedence, right: Precedence) -> Option<ExprKind> {
-        if matches!(own, Precedence::Sum | Precedence::Term) {
+    fn binary(&mut self, left: &mut Expr, op: Operator) -> Option<ExprKind> {
+        if matches!(op.precedence(), Precedence::Sum | Precedence::Term) {
             self.diagnose(self.position + 1, Self::not_after_operator);
         }
-        let right = self.right_operand(1, right)?.into();
+        let right = self.right_operand(1, op.right_operand())?.into();
         if op == Operator::MatMult {
             self.since(5, "The '@' operator is")?;
         }
@@ -230,6 +213,11 @@ impl Parser<'_> {
     fn comparison_operator(&mut self) -> Option<CmpOp> {
         Some(match self.peek() {
             Tok::EqualEqual => CmpOp::Eq,
+            Tok::Less if self.diagnosing && self.peek_second() == Tok::Greater => {
+                let (less, greater) = (self.tokens[self.position], self.tokens[self.position + 1]);
+                require(less.end == greater.start)?;
+                return self.fail(less.span.to(greater.span), "invalid syntax.  Maybe you meant '!=' instead of '<>'?");
+            }
             Tok::Less => CmpOp::Lt,
             Tok::LessEqual => CmpOp::LtE,
             Tok::Greater => CmpOp::Gt,
@@ -238,16 +226,11 @@ impl Parser<'_> {
             Tok::Not if self.peek_second() == Tok::In => CmpOp::NotIn,
             Tok::Is if self.peek_second() == Tok::Not => CmpOp::IsNot,
             Tok::Is => CmpOp::Is,
-            Tok::NotEqual => {
+            Tok::NotEqual if self.tokenizer.barry_as_flufl && self.text_at(self.position) == "!=" => {
                 let span = self.next_span();
-                match (self.options.barry_as_flufl, self.text_at(self.position)) {
-                    (true, "!=") => return self.fail(span, "with Barry as BDFL, use '<>' instead of '!='"),
-                    (false, "<>") => {
-                        return self.mistake(span, "invalid syntax.  Maybe you meant '!=' instead of '<>'?");
-                    }
-                    _ => CmpOp::NotEq,
-                }
+                return self.fail(span, "with Barry as BDFL, use '<>' instead of '!='");
             }
+            Tok::NotEqual => CmpOp::NotEq,
             _ => return None,
         })
     }

@@ -167,7 +167,7 @@ impl Parser<'_> {
             WarningOutcome::Continue => Some(()),
             WarningOutcome::Abort => self.record(Error::new(ErrorKind::Callback, as_error)),
             WarningOutcome::Escalate => self
-                .fail(Span { lineno, col_offset: column, end_lineno: lineno, end_col_offset: column + 1 }, &as_error),
+                .fail(Span { lineno, col_offset: column, end_lineno: lineno, end_col_offset: column + 2 }, &as_error),
         }
     }
 
@@ -254,8 +254,7 @@ impl Parser<'_> {
             }
         }
         let kind = if is_interpolation {
-            let source = self.source_between(start, source_end);
-            let str = Constant::Str(source.trim_end_matches(|c: char| c == '=' || c.is_whitespace()).into());
+            let str = Constant::Str(self.source_between(start, source_end - usize::from(shows_source)).into());
             ExprKind::Interpolation { value, str, conversion, format_spec }
         } else {
             ExprKind::FormattedValue { value, conversion, format_spec }

@@ -48,7 +48,7 @@ fn former_statement(expr: &Expr) -> Option<&str> {
 }
 
 impl Parser<'_> {
-    fn undiagnosed_expression(&mut self) -> Option<Expr> {
+    pub(super) fn undiagnosed_expression(&mut self) -> Option<Expr> {
         let diagnosing = std::mem::replace(&mut self.diagnosing, false);
         let expr = self.nested(Self::conditional);
         self.diagnosing = diagnosing && self.error.is_none();

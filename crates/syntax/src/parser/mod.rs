@@ -22,7 +22,6 @@ mod statements;
 mod targets;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use unicode_normalization::UnicodeNormalization;
 
 use crate::{
     Error, ErrorKind, Mode, Options, Result, Warning, WarningHandler, WarningOutcome,
@@ -40,16 +39,14 @@ const MAX_CHAIN: usize = 20_000;
 /// Parses a whole source text.
 pub fn parse(source: &str, mode: Mode, options: &Options, warn: WarningHandler) -> Result<Mod> {
     source::check_length(source.len())?;
-    if source.contains('\0') {
-        return Err(Error::new(ErrorKind::Syntax, "source code string cannot contain null bytes"));
-    }
+    source::refuse_null(source.as_bytes())?;
     let mut text = source::normalize_newlines(source);
     if mode == Mode::Exec && !text.is_empty() && !text.ends_with('\n') {
         text.push('\n');
     }
     let mut parser = Parser {
         tokens: Vec::with_capacity(text.len() / 8 + 8),
-        tokenizer: Tokenizer::over(text, options.type_comments),
+        tokenizer: Tokenizer::over(text, options),
         host: WholeSource(warn),
         mode,
         options: *options,
@@ -265,7 +262,7 @@ impl Parser<'_> {
         if let Some(name) = self.names.get(text) {
             return Some(name.clone());
         }
-        let name = if text.is_ascii() { Name::from(text) } else { text.nfkc().collect::<String>().into() };
+        let name = if text.is_ascii() { Name::from(text) } else { normalize(text) };
         if let Err(error) = crate::validate::check_name(&name) {
             return self.record(error);
         }
@@ -343,6 +340,12 @@ impl Parser<'_> {
         self.memo.as_mut()?.insert(key, (result.clone(), self.position));
         result
     }
+}
+
+fn normalize(name: &str) -> Name {
+    let name = krait_text::TextBuf::from(name);
+    let normal = krait_unicode::Form::Nfkc.normalize(name.as_text(), krait_unicode::Version::Current).unwrap_or(name);
+    normal.to_string().into()
 }
 
 fn require(condition: bool) -> Option<()> {

@@ -92,7 +92,10 @@ impl Parser<'_> {
             Tok::Del => self.delete()?,
             Tok::Import => self.import(start)?,
             Tok::From => self.import_from()?,
-            Tok::Name if self.text_at(start) == "type" && self.at(Tok::Name) => self.type_alias()?,
+            Tok::Name if self.text_at(start) == "type" && self.at(Tok::Name) => {
+                self.diagnose(start, |p| p.expression().map(drop));
+                self.type_alias()?
+            }
             _ => {
                 self.position = start;
                 self.assignment_or_expression()?
@@ -238,7 +241,7 @@ impl Parser<'_> {
             names
         };
         if level == 0 && module.as_deref() == Some("__future__") {
-            self.options.barry_as_flufl |= names.iter().any(|alias| &*alias.name == "barry_as_FLUFL");
+            self.tokenizer.barry_as_flufl |= names.iter().any(|alias| &*alias.name == "barry_as_FLUFL");
         }
         Some(StmtKind::ImportFrom { module, names, level: Some(level) })
     }

@@ -88,6 +88,8 @@ pub struct Tokenizer {
     /// Produce comments and `Nl` tokens, and let through the mistakes that `tokenize` tolerates.
     extra_tokens: bool,
     type_comments: bool,
+    /// `<>` is one token.
+    pub(crate) barry_as_flufl: bool,
     /// False until the next line's indentation has been measured.
     inside_line: bool,
     /// The line holds no code, so its line break ends no statement.
@@ -107,8 +109,8 @@ fn is_word_byte(byte: u8) -> bool {
 
 impl Tokenizer {
     /// A tokenizer for `text`, which must be shorter than 2 GiB.
-    pub(crate) fn over(text: String, type_comments: bool) -> Self {
-        Self { text, type_comments, ..Self::default() }
+    pub(crate) fn over(text: String, options: &crate::Options) -> Self {
+        Self { text, type_comments: options.type_comments, barry_as_flufl: options.barry_as_flufl, ..Self::default() }
     }
 
     /// A tokenizer that takes all its lines from the host.
@@ -406,8 +408,8 @@ impl Tokenizer {
             return Ok(Tok::of_word(word.as_bytes()));
         }
         let is_allowed = |&(index, c): &(usize, char)| match index {
-            0 => c == '_' || unicode_ident::is_xid_start(c),
-            _ => unicode_ident::is_xid_continue(c),
+            0 => krait_unicode::has(c.into(), krait_unicode::IDENTIFIER_START),
+            _ => krait_unicode::has(c.into(), krait_unicode::IDENTIFIER_CONTINUE),
         };
         match word.char_indices().find(|entry| !is_allowed(entry)) {
             Some((index, c)) => self.invalid_character(self.token_start.offset + index, c),
@@ -417,9 +419,7 @@ impl Tokenizer {
 
     fn invalid_character(&mut self, offset: usize, c: char) -> Scan<Tok> {
         self.at.offset = offset + c.len_utf8();
-        // Rust escapes the same general categories as Python, and combining marks too if they come first.
-        let is_printable = format!(" {c}").escape_debug().count() == 2;
-        self.fail(match is_printable {
+        self.fail(match krait_unicode::is_printable(c.into()) {
             true => format!("invalid character '{c}' (U+{:04X})", c as u32),
             false => format!("invalid non-printable character U+{:04X}", c as u32),
         })
@@ -432,7 +432,11 @@ impl Tokenizer {
             self.at.offset += 3;
             return Ok(Tok::Ellipsis);
         }
+        self.reached_end |= self.rest() == b"..";
         self.at.offset += 1;
+        if first == b'<' && self.barry_as_flufl && self.eat(|byte| byte == b'>') {
+            return Ok(Tok::NotEqual);
+        }
         if first == b':' && self.interpolated.last_mut().is_some_and(InterpolatedString::begin_format_spec) {
             return Ok(Tok::Colon);
         }

@@ -142,7 +142,7 @@ impl Tokenizer {
         let triple = if quotes.count == 3 { "triple-quoted " } else { "" };
         self.at = Mark { offset: start.offset + 1, ..start };
         let failure = self.fail(format!("unterminated {triple}{what} literal (detected at line {detected}){hint}"));
-        self.reached_end = at_end;
+        self.reached_end = at_end && (quotes.count == 3 || what == "string");
         failure
     }
 

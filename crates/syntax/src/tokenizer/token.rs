@@ -65,7 +65,7 @@ impl Tok {
     pub(super) fn extended_by(self, byte: u8) -> Option<Tok> {
         Some(match (self, byte) {
             (Tok::Equal, b'=') => Tok::EqualEqual,
-            (Tok::Exclamation, b'=') | (Tok::Less, b'>') => Tok::NotEqual,
+            (Tok::Exclamation, b'=') => Tok::NotEqual,
             (Tok::Less, b'=') => Tok::LessEqual,
             (Tok::Greater, b'=') => Tok::GreaterEqual,
             (Tok::Less, b'<') => Tok::LeftShift,
