@@ -7,6 +7,7 @@ mod code;
 mod decode;
 pub mod exception_table;
 pub mod line_table;
+pub mod marshal;
 mod opcode;
 mod operand;
 

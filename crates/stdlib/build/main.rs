@@ -1,0 +1,72 @@
+//! Compiles the library and packs it in the layout that `src/lib.rs` describes.
+
+mod fixes;
+
+use std::{collections::BTreeMap, env, error::Error, fs, path::Path, thread};
+
+use krait_syntax::{Mode, WarningOutcome};
+
+type Files = BTreeMap<String, Vec<u8>>;
+
+fn main() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed=lib");
+    let mut files = Files::new();
+    read_folder(Path::new(rustpython_pylib::LIB_PATH), "", &mut files)?;
+    for fix in fixes::FIXES {
+        let mut source = String::from_utf8(files.remove(fix.path).ok_or(fix.path)?)?;
+        fix.apply(&mut source)?;
+        files.insert(fix.path.into(), source.into());
+    }
+    read_folder(Path::new("lib"), "", &mut files)?;
+
+    let files = Vec::from_iter(files);
+    let share = files.len().div_ceil(thread::available_parallelism()?.get());
+    let compiled = thread::scope(|scope| {
+        let compile_all =
+            |files: &[(String, Vec<u8>)]| Vec::from_iter(files.iter().map(|(path, source)| compile(path, source)));
+        let workers = Vec::from_iter(files.chunks(share).map(|files| scope.spawn(move || compile_all(files))));
+        workers
+            .into_iter()
+            .flat_map(|worker| worker.join().expect("the compiler panicked"))
+            .collect::<Result<Vec<_>, _>>()
+    })?;
+
+    let paths = files.iter().map(|(path, _)| path.as_bytes());
+    let items = paths.chain(compiled.iter().map(Vec::as_slice)).chain(files.iter().map(|(_, source)| &source[..]));
+    let (mut index, mut data) = (0u32.to_le_bytes().to_vec(), Vec::new());
+    for item in items {
+        data.extend_from_slice(item);
+        index.extend(u32::try_from(data.len())?.to_le_bytes());
+    }
+    index.append(&mut data);
+    println!("cargo::rustc-env=KRAIT_STDLIB_HASH={:016x}", xxhash_rust::xxh3::xxh3_64(&index));
+    let out = env::var("OUT_DIR")?;
+    fs::write(format!("{out}/file_count.rs"), files.len().to_string())?;
+    Ok(fs::write(format!("{out}/library.bin"), index)?)
+}
+
+fn read_folder(folder: &Path, prefix: &str, files: &mut Files) -> std::io::Result<()> {
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        let path = format!("{prefix}{}", entry.file_name().display());
+        if fixes::EXCLUDED.contains(&&*path) || entry.file_name() == "__pycache__" {
+            continue;
+        } else if entry.file_type()?.is_dir() {
+            read_folder(&entry.path(), &format!("{path}/"), files)?;
+        } else {
+            files.insert(path, fs::read(entry.path())?);
+        }
+    }
+    Ok(())
+}
+
+/// Empty for a data file.
+fn compile(path: &str, source: &[u8]) -> Result<Vec<u8>, String> {
+    let Some(module) = path.strip_suffix(".py") else { return Ok(Vec::new()) };
+    let module = module.strip_suffix("/__init__").unwrap_or(module).replace('/', ".");
+    let options =
+        krait_compiler::Options { filename: format!("<frozen {module}>").as_str().into(), ..Default::default() };
+    let source = str::from_utf8(source).map_err(|error| format!("{path}: {error}"))?;
+    let code = krait_compiler::compile_source(source, Mode::Exec, &options, &mut |_| WarningOutcome::Escalate);
+    code.map(|code| krait_bytecode::marshal::dump(&code)).map_err(|error| format!("{path}: {error}"))
+}
