@@ -3,8 +3,8 @@
     cargo build -p krait-compiler --example marshal
     python3.14 scripts/compare_bytecode.py target/debug/examples/marshal FOLDER_OR_FILE...
 
-Every field of every code object must agree, and so must warnings and errors. The one exception is that
-Krait keeps every jump inside its exception handler, where CPython leaves some uncovered.
+Every field of every code object must agree, and so must warnings and errors. Two accidents of CPython's are
+ignored: it leaves some jumps outside their exception handler, and misses a borrow at the start of some blocks.
 """
 
 import argparse
@@ -58,15 +58,27 @@ def listing(code: CodeType) -> list[str]:
         if instruction.opname.startswith(("JUMP", "POP_JUMP", "NOT_TAKEN", "EXTENDED_ARG")):
             covering = []
         operand = "" if instruction.opcode in dis.hasjump else show(instruction.argval)[:60]
-        lines.append(f"{instruction.opname} {operand} {tuple(instruction.positions or ())} {covering}")
+        lines.append(f"{instruction.opname.replace('_BORROW', '')} {operand} {tuple(instruction.positions or ())} {covering}")
     return lines
+
+
+def borrowed(code: CodeType) -> list[tuple[str, int | None]]:
+    """The instructions, ignoring whether the first of each block borrows."""
+    result, starts_block = [], True
+    for instruction in dis.get_instructions(code):
+        name = instruction.opname
+        result.append((name.replace("_BORROW", "") if starts_block or instruction.is_jump_target else name, instruction.arg))
+        starts_block = name == "NOT_TAKEN" or instruction.opcode in dis.hasjump
+    return result
 
 
 def differences(theirs: CodeType, ours: CodeType) -> Iterator[tuple[str, CodeType, CodeType]]:
     """The first differing field of each code object, or "" if none differs."""
     unequal = (name for name in FIELDS if show(getattr(theirs, f"co_{name}")) != show(getattr(ours, f"co_{name}")))
     field = next(unequal, "")
-    yield "" if field == "exceptiontable" and listing(theirs) == listing(ours) else field, theirs, ours
+    if field in ("code", "exceptiontable") and listing(theirs) == listing(ours):
+        field = "" if field == "exceptiontable" or borrowed(theirs) == borrowed(ours) else field
+    yield field, theirs, ours
     children = [[item for item in code.co_consts if isinstance(item, CodeType)] for code in (theirs, ours)]
     for pair in zip(*children, strict=False):
         yield from differences(*pair)

@@ -80,14 +80,19 @@ fn operands(instrs: &[Instr], count: usize, constants: &ConstantTable) -> Option
     Some((start, values))
 }
 
-/// Like [`operands`], for a list that the end of `instrs` builds item by item.
-fn appended_operands(instrs: &[Instr], constants: &ConstantTable) -> Option<(usize, Vec<Constant>)> {
+/// Like [`operands`], for a list or set that the end of `instrs` builds item by item.
+fn appended_operands(instrs: &[Instr], is_list: bool, constants: &ConstantTable) -> Option<(usize, Vec<Constant>)> {
+    let (build, add) = if is_list { (BuildList, ListAppend) } else { (BuildSet, SetAdd) };
     let mut backwards = instrs.iter().enumerate().rev().filter(|(_, instr)| instr.op != Nop);
     let mut values = Vec::new();
     loop {
         match backwards.next()? {
-            (_, Instr { op: ListAppend, arg: 1, .. }) => values.push(loaded_constant(backwards.next()?.1, constants)?),
-            (start, Instr { op: BuildList, arg: 0, .. }) => return Some((start, values.into_iter().rev().collect())),
+            (_, &Instr { op, arg: 1, .. }) if op == add => {
+                values.push(loaded_constant(backwards.next()?.1, constants)?)
+            }
+            (start, &Instr { op, arg: 0, .. }) if op == build => {
+                return Some((start, values.into_iter().rev().collect()));
+            }
             _ => return None,
         }
     }
@@ -106,7 +111,7 @@ pub(super) fn fold_last(instrs: &mut [Instr], constants: &mut ConstantTable) -> 
     let intrinsic = Intrinsic1::from_arg(last.arg).filter(|_| last.op == CallIntrinsic1);
     let (start, values) = match (last.op, intrinsic) {
         (BuildTuple, _) if last.arg as usize <= MAX_OPERANDS => operands(before, last.arg as usize, constants)?,
-        (_, Some(Intrinsic1::ListToTuple)) => appended_operands(before, constants)?,
+        (_, Some(Intrinsic1::ListToTuple)) => appended_operands(before, true, constants)?,
         (UnaryNot | UnaryInvert | UnaryNegative, _) | (_, Some(Intrinsic1::UnaryPositive)) => {
             operands(before, 1, constants)?
         }
@@ -129,6 +134,25 @@ pub(super) fn fold_last(instrs: &mut [Instr], constants: &mut ConstantTable) -> 
     Some(())
 }
 
+fn freeze(mut values: Vec<Constant>, is_list: bool) -> Constant {
+    if is_list {
+        return Constant::Tuple(values.into());
+    }
+    let mut members = ValueSet::default();
+    values.retain(|value| members.insert(value));
+    Constant::FrozenSet(values.into())
+}
+
+/// Makes a constant of the read-only list or set that the end of `instrs` builds item by item.
+pub(super) fn fold_long_display(instrs: &mut [Instr], constants: &mut ConstantTable) -> Option<()> {
+    let is_list = instrs.last()?.op == ListAppend;
+    let (start, values) = appended_operands(instrs, is_list, constants)?;
+    let (last, before) = instrs.split_last_mut()?;
+    erase_with_lines(&mut before[start..]);
+    last.set(LoadConst, constants.add(freeze(values, is_list)));
+    Some(())
+}
+
 /// Improves the list or set display that ends `instrs`. One that is `read_only` can be an immutable collection.
 pub(super) fn fold_display(instrs: &mut [Instr], read_only: bool, constants: &mut ConstantTable) {
     let Some((build, before)) = instrs.split_last_mut() else { return };
@@ -136,19 +160,13 @@ pub(super) fn fold_display(instrs: &mut [Instr], read_only: bool, constants: &mu
     if length > MAX_OPERANDS || length < MIN_COPIED_DISPLAY && !read_only {
         return;
     }
-    let Some((start, mut values)) = operands(before, length, constants) else {
+    let Some((start, values)) = operands(before, length, constants) else {
         if read_only && is_list {
             build.op = BuildTuple;
         }
         return;
     };
-    let index = constants.add(if is_list {
-        Constant::Tuple(values.into())
-    } else {
-        let mut members = ValueSet::default();
-        values.retain(|value| members.insert(value));
-        Constant::FrozenSet(values.into())
-    });
+    let index = constants.add(freeze(values, is_list));
     erase_with_lines(&mut before[start..]);
     if read_only {
         build.set(LoadConst, index);

@@ -4,7 +4,7 @@ use krait_bytecode::{CompareOp, Intrinsic1, Location, Opcode::*};
 
 use super::{
     BlockId, Graph, Instr,
-    constant_runs::{decide_tests, fold_display, fold_last},
+    constant_runs::{decide_tests, fold_display, fold_last, fold_long_display},
 };
 use crate::constants::ConstantTable;
 
@@ -89,7 +89,10 @@ fn simplify_at(instrs: &mut [Instr], index: usize, constants: &mut ConstantTable
         (IsOp | ContainsOp | ToBool | UnaryNot, ToBool) => (instr.op, instr.arg),
         (IsOp | ContainsOp, UnaryNot) => (instr.op, instr.arg ^ 1),
         (UnaryNot, UnaryNot) => (Nop, 0),
-        (CallIntrinsic1, GetIter) if instr.arg == Intrinsic1::ListToTuple as u32 => (GetIter, 0),
+        (CallIntrinsic1, GetIter) if instr.arg == Intrinsic1::ListToTuple as u32 => {
+            return fold_last(so_far, constants).unwrap_or_else(|| so_far[index].erase());
+        }
+        (ListAppend | SetAdd, GetIter | ContainsOp) => return fold_long_display(so_far, constants).unwrap_or_default(),
         (Swap, _) if instr.arg == 1 => return instr.erase(),
         (StoreFast, StoreFast) if instr.arg == next.arg && instr.line() == next.line() => return instr.set(PopTop, 0),
         (LoadGlobal, PushNull) if instr.arg & 1 == 0 => {

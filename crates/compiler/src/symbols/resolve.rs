@@ -114,6 +114,7 @@ impl SymbolTable {
             };
             return Err(Error::at(self.scopes[id].declarations[name], message));
         }
+        let class = class.filter(|_| &**name != CLASS_DICT_CELL);
         let in_class = class.map_or_else(Symbol::default, |class| self.scopes[class].symbol(name));
         Ok(if symbol.has(usage::GLOBAL) {
             Binding::GlobalExplicit
