@@ -11,6 +11,8 @@ const MAX_INT_BITS: usize = 128;
 const MAX_TUPLE_LENGTH: usize = 256;
 const MAX_NESTED_ITEMS: usize = 1024;
 const MAX_STRING_LENGTH: usize = 4096;
+/// Every step of a chain of additions is kept until the end, which without a limit takes quadratic memory.
+const MAX_JOINED_BYTES: usize = 16384;
 
 pub(crate) fn is_true(value: &Constant) -> bool {
     use Constant::*;
@@ -54,9 +56,15 @@ pub(crate) fn binary(op: BinaryOp, left: &Constant, right: &Constant) -> Option<
         (And, C::Bool(a), C::Bool(b)) => Some(C::Bool(a & b)),
         (Or, C::Bool(a), C::Bool(b)) => Some(C::Bool(a | b)),
         (Xor, C::Bool(a), C::Bool(b)) => Some(C::Bool(a ^ b)),
-        (Add, C::Str(a), C::Str(b)) => Some(string([a.as_bytes(), b.as_bytes()].concat())),
-        (Add, C::Bytes(a), C::Bytes(b)) => Some(C::Bytes([&a[..], b].concat().into())),
-        (Add, C::Tuple(a), C::Tuple(b)) => Some(C::Tuple([&a[..], b].concat().into())),
+        (Add, C::Str(a), C::Str(b)) if a.0.len() + b.0.len() <= MAX_JOINED_BYTES => {
+            Some(string([a.as_bytes(), b.as_bytes()].concat()))
+        }
+        (Add, C::Bytes(a), C::Bytes(b)) if a.len() + b.len() <= MAX_JOINED_BYTES => {
+            Some(C::Bytes([&a[..], b].concat().into()))
+        }
+        (Add, C::Tuple(a), C::Tuple(b)) if a.len() + b.len() <= MAX_NESTED_ITEMS => {
+            Some(C::Tuple([&a[..], b].concat().into()))
+        }
         (Multiply, sequence @ (C::Str(_) | C::Bytes(_) | C::Tuple(_)), count)
         | (Multiply, count, sequence @ (C::Str(_) | C::Bytes(_) | C::Tuple(_))) => repeat(sequence, as_index(count)?),
         (_, C::Int(_) | C::Bool(_), C::Int(_) | C::Bool(_)) => integer_op(op, as_int(left)?, as_int(right)?),

@@ -142,12 +142,13 @@ impl<'a> Generator<'a, '_> {
             Some(value) => self.expr(value).map(|()| None)?,
         };
         let mut span = statement;
-        match value.filter(|value| value.span.lineno == statement.lineno) {
-            Some(_) if constant.is_none() => {}
-            same_line => {
-                span = same_line.map_or(statement, |value| value.span);
-                emit!(self, span; Nop);
-            }
+        if let Some(value) = value.filter(|_| constant.is_some()) {
+            span = value.span;
+            emit!(self, span; Nop);
+        }
+        if value.is_none_or(|value| value.span.lineno != statement.lineno) {
+            span = statement;
+            emit!(self, span; Nop);
         }
         self.unwind(&mut span, 0, constant.is_none())?;
         if let Some(constant) = constant {
