@@ -1,0 +1,232 @@
+//! The cycle collector.
+//!
+//! Among a set of candidates, an object that has more references than the candidates hold is reachable from outside,
+//! and so is all that it reaches. The rest is garbage. References from candidates are tallied in the header's flag
+//! word, which is restored before any other code runs.
+//!
+//! Allocation never collects: it asks for a collection at the next poll. A young collection examines the objects made
+//! since the last one, and comes less often while it finds nothing. A full one comes when the heap has grown enough
+//! to pay for it.
+#![allow(unsafe_code)]
+
+use super::PAGE_SIZE;
+use crate::class::slot;
+use crate::object::{Header, Visitor, lifecycle, weak};
+use crate::types::WeakRef;
+use crate::{Value, Vm};
+use rustc_hash::FxHashSet;
+use std::cell::{Cell, RefCell};
+use std::ptr;
+
+pub(super) const MIN_ALLOWANCE: usize = 512 << 10;
+const MAX_ALLOWANCE: usize = 32 << 20;
+/// The size of the collected pages below which no full collection starts by itself.
+const MIN_FULL_SIZE: usize = 4 << 20;
+
+/// The object is being examined, and is not yet known to be reachable.
+const CANDIDATE: u32 = 4;
+const TALLY_SHIFT: u32 = 3;
+const OWN_FLAGS: u32 = Header::PRIVATE;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Generation {
+    Young,
+    All,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Outcome {
+    pub examined: usize,
+    pub collected: usize,
+}
+
+#[derive(Default)]
+pub struct Collector {
+    pub is_disabled: Cell<bool>,
+    /// Stands between the allocator's request and [`Collector::collect`], so that `gc` can run its callbacks.
+    pub driver: Cell<Option<fn(&Vm, Generation)>>,
+    /// While this is `Some`, garbage is kept here instead of being cleared.
+    pub saved_garbage: RefCell<Option<Vec<Value>>>,
+    /// Overrides the bytes allocated between young collections.
+    pub fixed_allowance: Cell<Option<usize>>,
+    is_running: Cell<bool>,
+    allowance: Cell<usize>,
+    size_after_full: Cell<usize>,
+    /// Live objects whose finaliser has run.
+    finalized: RefCell<FxHashSet<usize>>,
+    /// Objects that C has allocated in collected pages, and has not yet or no longer declared fit to trace.
+    pub untracked: RefCell<FxHashSet<usize>>,
+}
+
+fn address(object: &Header) -> usize {
+    ptr::from_ref(object).addr()
+}
+
+impl Collector {
+    pub fn is_running(&self) -> bool {
+        self.is_running.get()
+    }
+
+    pub fn is_finalized(&self, object: &Header) -> bool {
+        self.finalized.borrow().contains(&address(object))
+    }
+
+    /// Returns whether the finaliser had not run before.
+    pub(crate) fn mark_finalized(&self, object: &Header) -> bool {
+        self.finalized.borrow_mut().insert(address(object))
+    }
+
+    /// Returns whether the finaliser of this dying object has run.
+    #[inline]
+    pub fn forget_finalized(&self, object: &Header) -> bool {
+        let mut finalized = self.finalized.borrow_mut();
+        !finalized.is_empty() && finalized.remove(&address(object))
+    }
+
+    /// Every object that the collector examines.
+    pub fn objects(&self, vm: &Vm) -> Vec<Value> {
+        let (mut objects, untracked) = (Vec::new(), self.untracked.borrow());
+        vm.heap().for_each_object(false, |object| {
+            if !untracked.contains(&address(object)) {
+                objects.push(object.to_value());
+            }
+        });
+        objects
+    }
+
+    /// Answers the allocator's request.
+    pub(crate) fn collect_if_enabled(&self, vm: &Vm) {
+        self.renew_allowance(vm);
+        if self.is_disabled.get() || self.is_running.get() {
+            return;
+        }
+        let is_full_due = collected_size(vm) > MIN_FULL_SIZE.max(2 * self.size_after_full.get());
+        let generation = if is_full_due { Generation::All } else { Generation::Young };
+        match self.driver.get() {
+            Some(driver) => driver(vm, generation),
+            None => drop(self.collect(vm, generation)),
+        }
+    }
+
+    pub fn renew_allowance(&self, vm: &Vm) {
+        let allowance = self.fixed_allowance.get().unwrap_or(self.allowance.get().max(MIN_ALLOWANCE));
+        vm.heap().allowance.set(allowance.try_into().unwrap_or(isize::MAX));
+    }
+
+    /// Collects now, unless a collection is already under way.
+    pub fn collect(&self, vm: &Vm, generation: Generation) -> Outcome {
+        if self.is_running.replace(true) {
+            return Outcome::default();
+        }
+        let mut candidates = self.gather(vm, generation);
+        let examined = candidates.len();
+        keep_unreachable(&mut candidates);
+        // SAFETY: no code has run since the candidates were found alive.
+        let garbage = candidates.into_iter().map(|object| unsafe { (*object).to_value() }).collect();
+        let mut collected = 0;
+        lifecycle::run_from_destructor(vm, || collected = self.dispose_of(vm, garbage));
+
+        if generation == Generation::All {
+            self.size_after_full.set(collected_size(vm));
+        }
+        let allowance = self.allowance.get().max(MIN_ALLOWANCE);
+        self.allowance.set(if collected * 16 < examined { MAX_ALLOWANCE.min(allowance * 2) } else { allowance / 2 });
+        self.renew_allowance(vm);
+        self.is_running.set(false);
+        Outcome { examined, collected }
+    }
+
+    fn gather(&self, vm: &Vm, generation: Generation) -> Vec<*const Header> {
+        let (mut candidates, untracked) = (Vec::new(), self.untracked.borrow());
+        let young_only = generation == Generation::Young;
+        vm.heap().for_each_object(young_only, |object| {
+            let is_wanted = !young_only || object.flags.get() & Header::YOUNG != 0;
+            if is_wanted && (untracked.is_empty() || !untracked.contains(&address(object))) {
+                object.flags.set(object.flags.get() & OWN_FLAGS | CANDIDATE);
+                candidates.push(ptr::from_ref(object));
+            }
+        });
+        candidates
+    }
+
+    /// Runs callbacks and finalisers, then breaks the cycles among what they did not bring back to life.
+    fn dispose_of(&self, vm: &Vm, mut garbage: Vec<Value>) -> usize {
+        fn headers(values: &[Value]) -> impl Iterator<Item = &Header> {
+            values.iter().filter_map(Value::header)
+        }
+        let mut due = Vec::new();
+        garbage.iter().filter_map(Value::downcast::<WeakRef>).for_each(|reference| weak::abandon(vm, reference));
+        headers(&garbage).for_each(|object| weak::detach(vm, object, &mut due));
+        let mut code_has_run = !due.is_empty();
+        weak::run_callbacks(vm, due);
+        for object in headers(&garbage) {
+            if object.class().slot(slot::__del__).is_some() && self.mark_finalized(object) {
+                code_has_run = true;
+                lifecycle::call_finalizer(vm, object);
+            }
+        }
+        let mut survivors = Vec::new();
+        if code_has_run {
+            // The tally starts at one, for the handle in `garbage`.
+            let mark =
+                |object: &Header| object.flags.set(object.flags.get() & OWN_FLAGS | CANDIDATE | 1 << TALLY_SHIFT);
+            let mut candidates = headers(&garbage).inspect(|object| mark(object)).map(ptr::from_ref).collect();
+            keep_unreachable(&mut candidates);
+            // SAFETY: `garbage` holds every candidate.
+            let still_garbage = candidates.into_iter().map(|object| unsafe { (*object).to_value() }).collect();
+            survivors = std::mem::replace(&mut garbage, still_garbage);
+        }
+        drop(survivors);
+        let collected = garbage.len();
+        if let Some(saved) = &mut *self.saved_garbage.borrow_mut() {
+            saved.append(&mut garbage);
+        }
+        for value in garbage {
+            // An object that only this handle keeps needs no clearing.
+            value.header().filter(|object| object.reference_count() > 1).map(lifecycle::clear_object);
+        }
+        collected
+    }
+}
+
+fn collected_size(vm: &Vm) -> usize {
+    vm.heap().pages[1].borrow().len() * PAGE_SIZE
+}
+
+/// Removes from `candidates`, all marked as such, those that are reachable from outside. Restores all their flags.
+fn keep_unreachable(candidates: &mut Vec<*const Header>) {
+    // SAFETY (for the whole function): candidates stay alive, because tracing runs no other code.
+    let objects = || candidates.iter().map(|&object| unsafe { &*object });
+    let is_candidate = |object: &Header| object.flags.get() & CANDIDATE != 0 && !object.is_immortal();
+    let unmark = |object: &Header| object.flags.set(object.flags.get() & OWN_FLAGS);
+
+    let mut tally = |referent: &Header| {
+        if is_candidate(referent) {
+            referent.flags.set(referent.flags.get().checked_add(1 << TALLY_SHIFT).unwrap_or(referent.flags.get()));
+        }
+    };
+    objects().for_each(|object| lifecycle::trace_object(object, &mut Visitor(&mut tally)));
+
+    let mut pending: Vec<*const Header> = Vec::new();
+    for root in objects().filter(|root| is_candidate(root) && root.count.get() != root.flags.get() >> TALLY_SHIFT) {
+        unmark(root);
+        pending.push(root);
+        while let Some(object) = pending.pop() {
+            let mut reach = |referent: &Header| {
+                if is_candidate(referent) {
+                    unmark(referent);
+                    pending.push(referent);
+                }
+            };
+            // SAFETY: as above.
+            lifecycle::trace_object(unsafe { &*object }, &mut Visitor(&mut reach));
+        }
+    }
+    candidates.retain(|&object| {
+        // SAFETY: as above.
+        let object = unsafe { &*object };
+        let is_garbage = is_candidate(object);
+        unmark(object);
+        is_garbage
+    });
+}

@@ -1,0 +1,312 @@
+//! An interpreter's memory: a size-class allocator and the cycle collector.
+//!
+//! Each size has two bins, so that the objects that the collector examines never share a page with anything else.
+//! Allocation pops the current page's free list, and a free finds its page, and so its heap, from the address alone.
+#![allow(unsafe_code)]
+
+mod collector;
+mod large;
+mod page;
+mod region;
+
+pub use collector::{Collector, Generation, Outcome};
+pub use page::{FreeBlock, PAGE_SIZE, Page};
+
+use crate::object::Header;
+use large::Prefix;
+use std::cell::{Cell, RefCell};
+use std::ptr::{self, NonNull};
+
+pub const GRANULE: usize = 16;
+pub const MAX_SMALL_SIZE: usize = 1024;
+const SIZES: usize = MAX_SMALL_SIZE / GRANULE + 1;
+const BINS: usize = 2 * SIZES;
+/// The empty pages that a heap keeps for reuse, beyond as many as it has in use.
+const SPARE_PAGES: usize = 1024;
+
+#[repr(C)]
+pub struct Heap {
+    /// The page that each bin allocates from.
+    current: [Cell<*const Page>; BINS],
+    /// The first and last of each bin's other pages that have room.
+    with_room: [[Cell<*const Page>; 2]; BINS],
+    no_page: Page,
+    /// The pages in use: first those that the collector ignores, then those that it examines.
+    pages: [RefCell<Vec<*const Page>>; 2],
+    large: [RefCell<Vec<*mut Prefix>>; 2],
+    large_bytes: Cell<usize>,
+    spare_pages: RefCell<Vec<usize>>,
+    /// The bytes of collected objects that may be allocated before a collection is due.
+    allowance: Cell<isize>,
+}
+
+#[inline(always)]
+const fn bin_for(size: usize, is_collected: bool) -> usize {
+    size.div_ceil(GRANULE) + is_collected as usize * SIZES
+}
+
+impl Heap {
+    pub(crate) fn new() -> Box<Self> {
+        let heap = Box::new(Self {
+            current: std::array::from_fn(|_| Cell::new(ptr::null())),
+            with_room: std::array::from_fn(|_| Default::default()),
+            no_page: Page::without_blocks(ptr::null(), 0, GRANULE),
+            pages: Default::default(),
+            large: Default::default(),
+            large_bytes: Cell::new(0),
+            spare_pages: RefCell::default(),
+            allowance: Cell::new(collector::MIN_ALLOWANCE as isize),
+        });
+        heap.current.iter().for_each(|page| page.set(&heap.no_page));
+        heap
+    }
+
+    /// Where the pointer to the current page for `size` is kept, for compiled code that allocates inline.
+    pub fn current_page_address(&self, size: usize, is_collected: bool) -> *const *const Page {
+        self.current[bin_for(size, is_collected)].as_ptr()
+    }
+
+    /// An uninitialised block aligned to 16 bytes. If `is_collected`, it must become an object before the next poll.
+    #[inline(always)]
+    pub fn allocate(&self, size: usize, is_collected: bool) -> Option<NonNull<u8>> {
+        if size > MAX_SMALL_SIZE {
+            return self.allocate_large(size, is_collected);
+        }
+        let bin = bin_for(size, is_collected);
+        // SAFETY: a bin always has a current page, whose free list holds its own blocks.
+        unsafe {
+            let page = &*self.current[bin].get();
+            let Some(block) = NonNull::new(page.free.get()) else { return self.allocate_from_next_page(bin) };
+            page.free.set(block.as_ref().next);
+            page.used.set(page.used.get() + 1);
+            Some(block.cast())
+        }
+    }
+
+    /// For blocks whose size no script controls. Failing to find a few bytes ends the process.
+    #[inline(always)]
+    pub fn allocate_fixed(&self, size: usize, is_collected: bool) -> NonNull<u8> {
+        self.allocate(size, is_collected).unwrap_or_else(|| out_of_memory())
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn allocate_from_next_page(&self, bin: usize) -> Option<NonNull<u8>> {
+        let (is_collected, size) = (bin >= SIZES, bin % SIZES * GRANULE);
+        // SAFETY: listed and current pages are live.
+        let (page, full) = unsafe { (self.with_room[bin][0].get().as_ref(), &*self.current[bin].get()) };
+        let page = match page {
+            Some(page) => {
+                self.unlist(page);
+                page
+            }
+            None => self.new_page(bin, size.max(GRANULE))?,
+        };
+        full.used.set(full.used.get().saturating_sub(1));
+        if is_collected {
+            page.may_hold_young.set(true);
+            self.note_growth(((page.capacity() - page.used.get()) * page.block_size) as usize);
+        }
+        page.used.set(page.used.get() + 1);
+        self.current[bin].set(page);
+        self.allocate(size, is_collected)
+    }
+
+    fn new_page(&self, bin: usize, block_size: usize) -> Option<&Page> {
+        let spare = self.spare_pages.borrow_mut().pop().map(ptr::with_exposed_provenance_mut);
+        let memory = spare.and_then(NonNull::new).or_else(region::take_page)?;
+        // SAFETY: the page is unused.
+        let page = unsafe { Page::format(memory, Page::without_blocks(self, bin, block_size)) };
+        let mut pages = self.pages[bin / SIZES].borrow_mut();
+        page.position.set(pages.len() as u32);
+        pages.push(page);
+        Some(page)
+    }
+
+    fn note_growth(&self, bytes: usize) {
+        self.allowance.set(self.allowance.get().saturating_sub_unsigned(bytes));
+        if self.allowance.get() < 0
+            && let Some(vm) = crate::Vm::try_current()
+        {
+            vm.request(crate::poll::COLLECT);
+        }
+    }
+
+    fn unlist(&self, page: &Page) {
+        let [first, last] = &self.with_room[usize::from(page.bin)];
+        let (previous, next) = (page.previous.get(), page.next.get());
+        // SAFETY: listed pages are live.
+        unsafe {
+            previous.as_ref().map_or(first, |previous| &previous.next).set(next);
+            next.as_ref().map_or(last, |next| &next.previous).set(previous);
+        }
+        page.is_listed.set(false);
+    }
+
+    /// Files a page that has just become empty, or has just stopped being full.
+    fn refile(&self, page: &Page) {
+        let bin = usize::from(page.bin);
+        if page.used.get() == 0 {
+            if page.is_listed.get() {
+                self.unlist(page);
+            }
+            self.retire(page);
+        } else if !ptr::eq(self.current[bin].get(), page) {
+            // At the end, so that the page gathers more free blocks before its turn comes.
+            let [first, last] = &self.with_room[bin];
+            page.previous.set(last.get());
+            page.next.set(ptr::null());
+            // SAFETY: listed pages are live.
+            unsafe { last.replace(page).as_ref() }.map_or(first, |last| &last.next).set(page);
+            page.is_listed.set(true);
+        }
+    }
+
+    fn retire(&self, page: &Page) {
+        let mut pages = self.pages[usize::from(page.bin) / SIZES].borrow_mut();
+        pages.swap_remove(page.position.get() as usize);
+        if let Some(&moved) = pages.get(page.position.get() as usize) {
+            // SAFETY: pages in use are live.
+            unsafe { (*moved).position.set(page.position.get()) };
+        }
+        let mut spare = self.spare_pages.borrow_mut();
+        spare.push(ptr::from_ref(page).expose_provenance());
+        if spare.len() > 2 * SPARE_PAGES + pages.len() {
+            // SAFETY: spare pages hold nothing.
+            unsafe { region::return_pages(spare.drain(..SPARE_PAGES).collect()) };
+        }
+    }
+
+    /// The number of blocks in use.
+    pub fn live_blocks(&self) -> usize {
+        let with_blocks = self.current.iter().filter(|page| !ptr::eq(page.get(), &self.no_page)).count();
+        // SAFETY: pages in use are live.
+        let used = |pages: &RefCell<Vec<*const Page>>| {
+            pages.borrow().iter().map(|&page| unsafe { (*page).used.get() } as usize).sum::<usize>()
+        };
+        self.pages.iter().map(used).sum::<usize>() + self.large.iter().map(|large| large.borrow().len()).sum::<usize>()
+            - with_blocks
+    }
+
+    /// The memory that the heap's blocks occupy.
+    pub fn bytes_in_use(&self) -> usize {
+        self.pages.iter().map(|pages| pages.borrow().len() * PAGE_SIZE).sum::<usize>() + self.large_bytes.get()
+    }
+
+    /// Calls `visit`, which must not allocate or free, with each mortal object of a collected type.
+    /// With `young_only`, it passes over the pages that have not been allocated from since the last such walk.
+    fn for_each_object(&self, young_only: bool, mut visit: impl FnMut(&Header)) {
+        let mut visit_block = |block: *mut u8| {
+            // SAFETY: a collected block is free, with a zero first word, or an object.
+            let header = unsafe { &*block.cast::<Header>() };
+            if header.reference_count().cast_signed() > 0 {
+                visit(header);
+            }
+        };
+        for &page in self.pages[1].borrow().iter() {
+            // SAFETY: pages in use are live.
+            let page = unsafe { &*page };
+            if !young_only || page.may_hold_young.replace(ptr::eq(self.current[usize::from(page.bin)].get(), page)) {
+                page.blocks().for_each(&mut visit_block);
+            }
+        }
+        self.large[1].borrow().iter().for_each(|&prefix| visit_block(Prefix::block(prefix)));
+    }
+}
+
+impl Drop for Heap {
+    fn drop(&mut self) {
+        let mut pages = self.spare_pages.take();
+        pages.extend(self.pages.iter().flat_map(RefCell::take).map(<*const Page>::expose_provenance));
+        // SAFETY: an interpreter drops its heap only when nothing can reach its objects.
+        unsafe {
+            region::return_pages(pages);
+            self.large.iter().flat_map(RefCell::take).for_each(|prefix| libc::free(prefix.cast()));
+        }
+    }
+}
+
+#[cold]
+fn out_of_memory() -> ! {
+    std::alloc::handle_alloc_error(std::alloc::Layout::new::<Header>())
+}
+
+/// # Safety
+/// `block` came from a live heap whose lock the caller holds, and is not used again.
+#[inline(always)]
+pub unsafe fn free(block: *mut u8) {
+    #[cold]
+    #[inline(never)]
+    fn refile(page: &Page) {
+        // SAFETY: a heap outlives its pages.
+        unsafe { &*page.heap }.refile(page);
+    }
+    // SAFETY: the caller's promise.
+    unsafe {
+        if !region::contains(block) {
+            return large::free(block);
+        }
+        let page = Page::of(block);
+        let next = page.free.replace(block.cast());
+        block.cast::<FreeBlock>().write(FreeBlock { zero: 0, next });
+        page.used.set(page.used.get() - 1);
+        if next.is_null() || page.used.get() == 0 {
+            refile(page);
+        }
+    }
+}
+
+/// The size of the block, which may be more than was asked for.
+///
+/// # Safety
+/// `block` is a live block.
+#[inline]
+pub unsafe fn usable_size(block: *const u8) -> usize {
+    // SAFETY: the caller's promise.
+    unsafe { if region::contains(block) { Page::of(block).block_size as usize } else { (*Prefix::of(block)).size } }
+}
+
+/// Resizes a block that the collector ignores, or allocates one if `block` is null. On failure it is unchanged.
+///
+/// # Safety
+/// `block` is null or a live block of `heap`. On success it is not used again.
+pub unsafe fn resize(heap: &Heap, block: *mut u8, size: usize) -> Option<NonNull<u8>> {
+    if block.is_null() {
+        return heap.allocate(size, false);
+    }
+    // SAFETY: the caller's promise.
+    unsafe {
+        if !region::contains(block) && size > MAX_SMALL_SIZE {
+            return large::resize(block, size);
+        }
+        let old_size = usable_size(block);
+        if old_size.div_ceil(GRANULE) == size.div_ceil(GRANULE) && size <= old_size {
+            return NonNull::new(block);
+        }
+        let moved = heap.allocate(size, false)?;
+        moved.as_ptr().copy_from_nonoverlapping(block, old_size.min(size));
+        free(block);
+        Some(moved)
+    }
+}
+
+/// Objects outside pages have no count, and are always looked up.
+#[inline(always)]
+pub(crate) fn may_have_weak_references(object: *const u8) -> bool {
+    // SAFETY: the address is in a page.
+    !region::contains(object) || unsafe { Page::of(object) }.weak_referents.get() != 0
+}
+
+pub(crate) fn count_weak_referent(object: *const u8, change: i32) {
+    if region::contains(object) {
+        // SAFETY: the address is in a page.
+        let count = &unsafe { Page::of(object) }.weak_referents;
+        count.set(count.get().wrapping_add_signed(change));
+    }
+}
+
+/// Unwraps an allocation whose size no script controls.
+#[inline]
+pub fn expect_memory<T>(allocated: crate::PyResult<T>) -> T {
+    allocated.unwrap_or_else(|_| out_of_memory())
+}

@@ -1,0 +1,82 @@
+//! The process's one range of addresses for pages of small blocks.
+//!
+//! A single range makes "is this block small?" a subtraction and a comparison, and a block's page a mask away.
+#![allow(unsafe_code)]
+
+use super::page::PAGE_SIZE;
+use std::ptr::{self, NonNull};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
+
+/// Only address space, which costs nothing. It is halved until the system grants it.
+const PREFERRED_SIZE: usize = 1 << 38;
+/// The unit in which the range is made writable: one huge page.
+const COMMIT_SIZE: usize = 2 << 20;
+/// Small programs stay on ordinary pages, which keeps their start quick and their footprint small.
+const HUGE_PAGES_FROM: usize = 8 << 20;
+
+static START: AtomicUsize = AtomicUsize::new(0);
+static SIZE: AtomicUsize = AtomicUsize::new(0);
+static SUPPLY: Mutex<Supply> = Mutex::new(Supply { used: 0, returned: Vec::new() });
+
+struct Supply {
+    used: usize,
+    returned: Vec<usize>,
+}
+
+#[inline(always)]
+pub fn contains(block: *const u8) -> bool {
+    block.addr().wrapping_sub(START.load(Relaxed)) < SIZE.load(Relaxed)
+}
+
+fn reserve() -> Option<()> {
+    let sizes = std::iter::successors(Some(PREFERRED_SIZE), |size| Some(size / 2));
+    sizes.take_while(|&size| size > COMMIT_SIZE).find_map(|size| {
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+        // SAFETY: a new anonymous mapping aliases nothing.
+        let start = unsafe { libc::mmap(ptr::null_mut(), size, libc::PROT_NONE, flags, -1, 0) };
+        (start != libc::MAP_FAILED).then(|| {
+            START.store(start.expose_provenance().next_multiple_of(COMMIT_SIZE), Relaxed);
+            SIZE.store(size - COMMIT_SIZE, Relaxed);
+        })
+    })
+}
+
+pub fn take_page() -> Option<NonNull<u8>> {
+    let mut supply = SUPPLY.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(address) = supply.returned.pop() {
+        return NonNull::new(ptr::with_exposed_provenance_mut(address));
+    }
+    if SIZE.load(Relaxed) == 0 {
+        reserve()?;
+    }
+    let page = ptr::with_exposed_provenance_mut::<libc::c_void>(START.load(Relaxed) + supply.used);
+    if supply.used.is_multiple_of(COMMIT_SIZE) {
+        // SAFETY: the chunk lies in the reserved range, and nobody uses it yet.
+        unsafe {
+            if supply.used == SIZE.load(Relaxed)
+                || libc::mprotect(page, COMMIT_SIZE, libc::PROT_READ | libc::PROT_WRITE) != 0
+            {
+                return None;
+            }
+            if supply.used >= HUGE_PAGES_FROM {
+                libc::madvise(page, COMMIT_SIZE, libc::MADV_HUGEPAGE);
+            }
+        }
+    }
+    supply.used += PAGE_SIZE;
+    NonNull::new(page.cast())
+}
+
+/// Gives the pages' memory back to the system.
+///
+/// # Safety
+/// The pages came from [`take_page`], and nothing in them is used again.
+pub unsafe fn return_pages(mut pages: Vec<usize>) {
+    pages.sort_unstable();
+    for run in pages.chunk_by(|page, next| page + PAGE_SIZE == *next) {
+        // SAFETY: the caller's promise.
+        unsafe { libc::madvise(ptr::with_exposed_provenance_mut(run[0]), run.len() * PAGE_SIZE, libc::MADV_DONTNEED) };
+    }
+    SUPPLY.lock().unwrap_or_else(PoisonError::into_inner).returned.extend(pages.iter().rev());
+}

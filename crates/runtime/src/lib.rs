@@ -1,0 +1,45 @@
+//! Krait's object model: values, the heap and its collector, type objects, and the core built-in types.
+//!
+//! It runs no bytecode. The interpreter and the native modules plug in through [`Hooks`].
+
+extern crate self as krait_runtime;
+
+pub mod class;
+mod error;
+pub mod exceptions;
+pub mod exposure;
+pub mod frame;
+pub mod heap;
+mod import;
+mod interpreter;
+pub mod names;
+pub mod native;
+pub mod object;
+pub mod ops;
+pub mod poll;
+pub mod types;
+mod value;
+mod vm;
+mod warnings;
+
+pub use interpreter::{Hooks, Interpreter};
+pub use prelude::*;
+pub use vm::HandledException;
+
+/// Everything that a typical built-in needs.
+pub mod prelude {
+    pub use crate::class::Type;
+    pub use crate::error::{Error, PyResult};
+    pub use crate::exceptions::*;
+    pub use crate::native::{ArgError, Args, FromArg, IntoValue, Keywords, ModuleDef};
+    pub use crate::object::{Class, Field, Obj, Ref, Resident};
+    pub use crate::types::{
+        Bool, BoundMethod, Bytes, CellObject, Code, Dict, Float, Function, Int, List, Module, Object, Slice, Str, Tuple,
+    };
+    pub use crate::value::{Borrowed, RawValue, Value};
+    pub use crate::vm::Vm;
+    pub use crate::{error, name, raise};
+    pub use krait_bytecode::{BinaryOp, CompareOp};
+    pub use krait_macros::builtin;
+    pub use krait_text::view::{Text, TextBuf};
+}

@@ -1,0 +1,144 @@
+//! Getting, setting and deleting attributes.
+
+use crate::class::instance::Attributes;
+use crate::class::slot;
+use crate::prelude::*;
+
+impl Vm {
+    /// Checks and interns a name that a program has computed.
+    pub fn attribute_name(&self, name: &Value) -> PyResult<Ref<Str>> {
+        match name.downcast::<Str>() {
+            Some(name) => Ok(self.intern_str(name)),
+            None => raise!(self, TypeError, "attribute name must be string, not '{}'", name.type_name()),
+        }
+    }
+
+    #[inline]
+    pub fn getattr(&self, object: &Value, name: &Str) -> PyResult {
+        match self.find_attribute(object, name) {
+            Ok(Some(value)) => Ok(value),
+            Ok(None) => Err(self.no_attribute(object, name)),
+            Err(error) => Err(AttributeError::describe(error, object, name)),
+        }
+    }
+
+    /// `None` instead of `AttributeError`, which it avoids creating where it can.
+    #[inline]
+    pub fn getattr_opt(&self, object: &Value, name: &Str) -> PyResult<Option<Value>> {
+        self.find_attribute(object, name).or_else(Error::catch::<AttributeError, _>)
+    }
+
+    fn find_attribute(&self, object: &Value, name: &Str) -> PyResult<Option<Value>> {
+        let found = match object.class().slot(slot::__getattribute__) {
+            None => self.generic_getattr(object, name),
+            Some(getattribute) => self.check_stack("").and_then(|()| getattribute(self, object, name)).map(Some),
+        };
+        match (&found, object.class().slot(slot::__getattr__)) {
+            (Ok(Some(_)), _) | (_, None) => found,
+            (Err(error), _) if !error.is::<AttributeError>() => found,
+            (_, Some(fallback)) => {
+                drop(found);
+                fallback(self, object, name).map(Some)
+            }
+        }
+    }
+
+    /// `object.__getattribute__`, with `None` for an attribute that is nowhere.
+    pub fn generic_getattr(&self, object: &Value, name: &Str) -> PyResult<Option<Value>> {
+        if !name.is_interned() && name.object().class().is(Str::class()) {
+            return self.generic_getattr(object, &self.intern_str(name));
+        }
+        let inherited = object.class().lookup(self, name);
+        let overrides =
+            |found: &Value| found.class().is_data_descriptor() && found.class().slot(slot::__get__).is_some();
+        if !inherited.as_ref().is_some_and(overrides)
+            && let Some(attributes) = Attributes::of(object)
+            && let Some(own) = self.own_attribute(attributes, name)?
+        {
+            return Ok(Some(own));
+        }
+        inherited.map(|found| self.bind(found, object)).transpose()
+    }
+
+    #[inline]
+    fn own_attribute(&self, attributes: Attributes, name: &Str) -> PyResult<Option<Value>> {
+        if name.is_interned() { attributes.get(self, name) } else { attributes.dict(self)?.get(self, &name.as_value()) }
+    }
+
+    /// What an attribute found on the class of `object` gives when read through `object`.
+    #[inline]
+    pub fn bind(&self, attribute: Value, object: &Value) -> PyResult {
+        match attribute.class().slot(slot::__get__) {
+            Some(get) => get(self, &attribute, Some(object), Some(&object.class().to_value())),
+            None => Ok(attribute),
+        }
+    }
+
+    /// A special method, looked up on the class and bound.
+    pub fn lookup_special(&self, object: &Value, name: &Str) -> PyResult<Option<Value>> {
+        object.class().lookup(self, name).map(|method| self.bind(method, object)).transpose()
+    }
+
+    #[inline]
+    pub fn setattr(&self, object: &Value, name: &Str, value: &Value) -> PyResult<()> {
+        match object.class().slot(slot::__setattr__) {
+            None => self.generic_setattr(object, name, Some(value)),
+            Some(setattr) => setattr(self, object, name, value),
+        }
+    }
+
+    pub fn delattr(&self, object: &Value, name: &Str) -> PyResult<()> {
+        match object.class().slot(slot::__delattr__) {
+            None => self.generic_setattr(object, name, None),
+            Some(delattr) => delattr(self, object, name),
+        }
+    }
+
+    /// `object.__setattr__`, or `object.__delattr__` without a value.
+    pub fn generic_setattr(&self, object: &Value, name: &Str, value: Option<&Value>) -> PyResult<()> {
+        if !name.is_interned() && name.object().class().is(Str::class()) {
+            return self.generic_setattr(object, &self.intern_str(name), value);
+        }
+        let inherited = object.class().lookup(self, name);
+        if let Some(descriptor) = inherited.as_ref().filter(|found| found.class().is_data_descriptor()) {
+            return self.assign_through(descriptor, object, value);
+        }
+        let class = || object.type_name();
+        let message = match (Attributes::of(object), value) {
+            (Some(attributes), Some(value)) => return attributes.set(self, name, value.clone()),
+            (Some(attributes), None) if attributes.delete(self, name)? => return Ok(()),
+            (None, _) if inherited.is_some() => format!("'{}' object attribute '{name}' is read-only", class()),
+            (None, _) if object.class().slot(slot::__setattr__).is_none() => {
+                format!("'{}' object has no attribute '{name}' and no __dict__ for setting new attributes", class())
+            }
+            _ => return Err(self.no_attribute(object, name)),
+        };
+        Err(AttributeError::describe(error!(self, AttributeError, "{message}"), object, name))
+    }
+
+    /// Calls a data descriptor's `__set__`, or its `__delete__` without a value.
+    pub fn assign_through(&self, descriptor: &Value, object: &Value, value: Option<&Value>) -> PyResult<()> {
+        let class = descriptor.class();
+        match (value, class.slot(slot::__set__), class.slot(slot::__delete__)) {
+            (Some(value), Some(set), _) => set(self, descriptor, object, value),
+            (None, _, Some(delete)) => delete(self, descriptor, object),
+            (Some(_), ..) => raise!(self, AttributeError, "__set__"),
+            (None, ..) => raise!(self, AttributeError, "__delete__"),
+        }
+    }
+
+    #[cold]
+    pub fn no_attribute(&self, object: &Value, name: &Str) -> Error {
+        let error = error!(self, AttributeError, "'{}' object has no attribute '{name}'", object.type_name());
+        AttributeError::describe(error, object, name)
+    }
+
+    /// An attribute of the running code's `builtins`.
+    pub fn builtin(&self, name: &str) -> PyResult {
+        let name = self.intern(name);
+        let builtins =
+            self.current_frame().map_or(self.builtins().as_value(), |frame| &frame.function().builtins).clone();
+        let found = self.getitem(&builtins, name.as_value()).map(Some).or_else(Error::catch::<KeyError, _>)?;
+        found.ok_or_else(|| self.new_error(AttributeError::class(), &[name.into()]))
+    }
+}

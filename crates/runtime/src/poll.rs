@@ -1,0 +1,43 @@
+//! The one word that running code checks at back-edges, at calls and inside long native operations.
+
+use crate::{PyResult, Vm};
+use std::sync::atomic::Ordering::Relaxed;
+
+/// The allocator wants a collection.
+pub const COLLECT: u32 = 1;
+/// A signal has arrived. This and the higher bits are handled by [`Hooks::interrupt`](crate::Hooks::interrupt).
+pub const SIGNAL: u32 = 2;
+/// Another thread wants the interpreter lock.
+pub const YIELD_LOCK: u32 = 4;
+/// Another thread has asked this one to raise an exception.
+pub const ASYNC_EXCEPTION: u32 = 8;
+
+impl Vm {
+    /// Asks the thread to attend to `requests` at its next poll.
+    pub fn request(&self, requests: u32) {
+        self.poll_word.fetch_or(requests, Relaxed);
+    }
+
+    #[inline(always)]
+    pub fn is_poll_due(&self) -> bool {
+        self.poll_word.load(Relaxed) != 0
+    }
+
+    /// Attends to any requests. Any Python code may run, in this thread or another.
+    #[inline]
+    pub fn poll(&self) -> PyResult<()> {
+        if self.is_poll_due() { self.attend() } else { Ok(()) }
+    }
+
+    #[cold]
+    fn attend(&self) -> PyResult<()> {
+        let requests = self.poll_word.swap(0, Relaxed);
+        if requests & COLLECT != 0 {
+            self.collector().collect_if_enabled(self);
+        }
+        match requests & !COLLECT {
+            0 => Ok(()),
+            others => (self.hooks().interrupt)(self, others),
+        }
+    }
+}

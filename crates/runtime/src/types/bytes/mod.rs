@@ -1,0 +1,5 @@
+//! `bytes`.
+
+mod object;
+
+pub use object::*;

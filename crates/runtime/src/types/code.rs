@@ -1,0 +1,51 @@
+//! Code objects, laid out as C expects.
+
+use crate::prelude::*;
+use krait_bytecode::line_table;
+use std::any::Any;
+use std::cell::{Cell, OnceCell};
+
+/// Compiled Python code.
+#[builtin(name = "code", export = "PyCode_Type", weakref, bare)]
+pub struct Code {
+    /// `co_code`. It is never executed: the first call translates it.
+    pub bytecode: Ref<Bytes>,
+    pub constants: Ref<Tuple>,
+    /// Interned strings.
+    pub names: Ref<Tuple>,
+    pub exception_table: Ref<Bytes>,
+    pub flags: Cell<u32>,
+    pub arg_count: u32,
+    pub posonly_arg_count: u32,
+    pub kwonly_arg_count: u32,
+    pub stack_size: u32,
+    pub first_line: i32,
+    /// The interpreter's quick way to its translation; null before the first call.
+    pub entry: Cell<*const ()>,
+    /// Owns what `entry` points to.
+    pub translation: OnceCell<Box<dyn Any>>,
+    /// Interned strings: the frame's variables.
+    pub local_names: Ref<Tuple>,
+    /// As many as `local_names`.
+    pub local_kinds: Ref<Bytes>,
+    pub filename: Field<Ref<Str>>,
+    pub name: Ref<Str>,
+    pub qualname: Ref<Str>,
+    pub line_table: Ref<Bytes>,
+    /// Extensions write to fields of CPython's that lie here.
+    pub c_scratch: [Cell<usize>; 8],
+}
+
+const _: () = assert!(16 + std::mem::offset_of!(Code, flags) == 48 && 16 + std::mem::offset_of!(Code, filename) == 112);
+
+impl Code {
+    /// The line of the instruction at `offset`, in code units.
+    pub fn line_at(&self, offset: u32) -> Option<i32> {
+        Some(line_table::location_at(&self.line_table, self.first_line, offset).line).filter(|&line| line >= 0)
+    }
+
+    #[inline(always)]
+    pub fn has_flag(&self, flag: u32) -> bool {
+        self.flags.get() & flag != 0
+    }
+}

@@ -1,0 +1,364 @@
+//! A dict's storage operations.
+//!
+//! Comparing keys can run Python code that changes the dict. A stamp counts changes to the set of keys, and a lookup
+//! that sees it move starts again. Removed keys and values are released only when the dict is consistent.
+#![allow(unsafe_code)]
+
+use super::Watch;
+use super::table::{Entry, Table};
+use crate::class::flags;
+use crate::object::{Trace, Visitor};
+use crate::prelude::*;
+use std::cell::{Cell, OnceCell};
+
+/// A mutable mapping that remembers the order of insertion.
+#[builtin(name = "dict", export = "PyDict_Type", resident, manual_trace, subclassable, mapping, match_self, unhashable,
+    bare, flags = flags::DICT_SUBCLASS)]
+pub struct Dict {
+    length: Cell<usize>,
+    /// Set once the dict is used as a namespace that something has cached.
+    pub(super) watch: OnceCell<Box<Watch>>,
+    table: Cell<Table>,
+    stamp: Cell<u64>,
+}
+
+const _: () = assert!(size_of::<Obj<Dict>>() == 48);
+
+impl Dict {
+    /// The payload of an empty dict, for a native subclass to start with.
+    ///
+    /// # Safety
+    /// It is moved straight into an object, as the start of its payload.
+    pub const unsafe fn payload() -> Self {
+        Self { length: Cell::new(0), watch: OnceCell::new(), table: Cell::new(Table::empty()), stamp: Cell::new(0) }
+    }
+
+    #[inline]
+    pub fn new(vm: &Vm) -> Ref<Self> {
+        // SAFETY: it goes straight into the object.
+        Ref::new(vm, unsafe { Self::payload() })
+    }
+
+    pub fn with_class(vm: &Vm, class: &Type) -> PyResult<Ref<Self>> {
+        // SAFETY: as above.
+        Ref::with_class(vm, class, unsafe { Self::payload() })
+    }
+
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.length.get()
+    }
+
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Changes whenever a key is added or removed, or entries move.
+    #[inline(always)]
+    pub fn stamp(&self) -> u64 {
+        self.stamp.get()
+    }
+
+    #[inline(always)]
+    fn touch(&self) {
+        self.stamp.set(self.stamp.get() + 1);
+    }
+
+    /// The hash of a key, with the error message that dicts give.
+    #[inline]
+    pub fn hash_key(vm: &Vm, key: &Value) -> PyResult<i64> {
+        vm.hash(key).map_err(|error| unusable_key(vm, key, "dict key", error))
+    }
+
+    /// The position of the entry for `key`.
+    #[inline]
+    pub fn find(&self, vm: &Vm, key: &Value, hash: i64) -> PyResult<Option<usize>> {
+        let table = self.table.get();
+        let mut probe = table.probe(hash);
+        while let Some(position) = probe.next_position() {
+            // SAFETY: the index leads to live entries.
+            let entry = unsafe { &*table.entry(position) };
+            if entry.key == key.raw() {
+                return Ok(Some(position));
+            }
+            if entry.hash == hash {
+                return self.find_by_equality(vm, key, hash);
+            }
+        }
+        Ok(None)
+    }
+
+    #[inline(never)]
+    fn find_by_equality(&self, vm: &Vm, key: &Value, hash: i64) -> PyResult<Option<usize>> {
+        'restart: loop {
+            let (table, stamp) = (self.table.get(), self.stamp());
+            let mut probe = table.probe(hash);
+            while let Some(position) = probe.next_position() {
+                // SAFETY: the index leads to live entries.
+                let entry = unsafe { *table.entry(position) };
+                if entry.hash == hash {
+                    // SAFETY: as above.
+                    let is_equal = vm.equal(&unsafe { entry.key.borrow() }.clone(), key)?;
+                    if self.stamp() != stamp {
+                        continue 'restart;
+                    }
+                    if is_equal {
+                        return Ok(Some(position));
+                    }
+                }
+            }
+            return Ok(None);
+        }
+    }
+
+    /// The position of the entry whose key is a string with the same text. It runs no Python code.
+    #[inline]
+    pub fn find_str(&self, key: &Str) -> Option<usize> {
+        let (table, hash) = (self.table.get(), key.hash());
+        let mut probe = table.probe(hash);
+        std::iter::from_fn(|| probe.next_position()).find(|&position| {
+            // SAFETY: the index leads to live entries.
+            let (entry_hash, other) = unsafe { ((*table.entry(position)).hash, (*table.entry(position)).key.borrow()) };
+            other.same_word(&key.as_value())
+                || entry_hash == hash && other.downcast::<Str>().is_some_and(|other| other.equals(key))
+        })
+    }
+
+    /// The value at a position that [`Self::find`] has just returned.
+    #[inline(always)]
+    pub fn value_at(&self, position: usize) -> Option<Value> {
+        let value = self.table.get().get(position)?.value;
+        // SAFETY: the dict owns it.
+        (!value.is_null()).then(|| unsafe { value.borrow() }.clone())
+    }
+
+    /// The value at `position`, if the key there is the very object `key`.
+    #[inline(always)]
+    pub fn value_at_hint(&self, position: usize, key: RawValue) -> Option<RawValue> {
+        self.table.get().get(position).filter(|entry| entry.key == key).map(|entry| entry.value)
+    }
+
+    /// Valid until the stamp changes.
+    pub(super) fn value_address(&self, position: usize) -> *mut RawValue {
+        self.table.get().entry(position).cast::<RawValue>().wrapping_add(2)
+    }
+
+    #[inline]
+    pub fn get(&self, vm: &Vm, key: &Value) -> PyResult<Option<Value>> {
+        self.get_hashed(vm, key, Self::hash_key(vm, key)?)
+    }
+
+    #[inline]
+    pub fn get_hashed(&self, vm: &Vm, key: &Value, hash: i64) -> PyResult<Option<Value>> {
+        Ok(self.find(vm, key, hash)?.and_then(|position| self.value_at(position)))
+    }
+
+    #[inline]
+    pub fn get_str(&self, key: &Str) -> Option<Value> {
+        self.value_at(self.find_str(key)?)
+    }
+
+    #[inline]
+    pub fn contains(&self, vm: &Vm, key: &Value) -> PyResult<bool> {
+        Ok(self.find(vm, key, Self::hash_key(vm, key)?)?.is_some())
+    }
+
+    #[inline]
+    pub fn set(&self, vm: &Vm, key: Value, value: Value) -> PyResult<()> {
+        let hash = Self::hash_key(vm, &key)?;
+        self.set_hashed(vm, key, hash, value)
+    }
+
+    pub fn set_hashed(&self, vm: &Vm, key: Value, hash: i64, value: Value) -> PyResult<()> {
+        match self.find(vm, &key, hash)? {
+            Some(position) => {
+                self.replace_at(vm, position, value);
+                Ok(())
+            }
+            None => self.insert_absent(vm, key, hash, value),
+        }
+    }
+
+    /// Sets a name in a namespace that Rust code is filling.
+    pub fn define(&self, vm: &Vm, name: &str, value: impl IntoValue) {
+        let (name, value) = (vm.intern(name), value.into_value(vm));
+        match self.find_str(&name) {
+            Some(position) => drop(self.replace_at(vm, position, value)),
+            None => crate::heap::expect_memory(self.insert_absent(vm, name.to_value(), name.hash(), value)),
+        }
+    }
+
+    /// Returns the old value of the live entry at `position`.
+    #[inline]
+    pub fn replace_at(&self, vm: &Vm, position: usize, value: Value) -> Option<Value> {
+        let entry = self.table.get().get(position).filter(|entry| !entry.key.is_null())?;
+        // SAFETY: the entry is live, and a watch changes no dict.
+        unsafe {
+            if let Some(watch) = self.watch.get().filter(|_| entry.value != value.raw()) {
+                watch.will_change(vm, &entry.key.borrow(), Some(&entry.value.borrow()), Some(&value));
+            }
+            Value::from_nullable(self.value_address(position).replace(value.into_raw()))
+        }
+    }
+
+    /// Adds a key that [`Self::find`] has just failed to find.
+    #[inline]
+    pub fn insert_absent(&self, vm: &Vm, key: Value, hash: i64, value: Value) -> PyResult<()> {
+        if self.table.get().room() == 0 {
+            self.rebuild(vm, 2 * self.len())?;
+        }
+        if let Some(watch) = self.watch.get() {
+            watch.will_change(vm, &key, None, Some(&value));
+        }
+        // SAFETY: there is room; a duplicate key would be wrong but harmless.
+        unsafe { self.table.get().append(Entry { hash, key: key.into_raw(), value: value.into_raw() }) };
+        self.length.set(self.len() + 1);
+        self.touch();
+        Ok(())
+    }
+
+    pub fn reserve(&self, vm: &Vm, additional: usize) -> PyResult<()> {
+        if self.table.get().room() >= additional {
+            Ok(())
+        } else {
+            self.rebuild(vm, self.len().saturating_add(additional))
+        }
+    }
+
+    #[inline(never)]
+    fn rebuild(&self, vm: &Vm, entries: usize) -> PyResult<()> {
+        let table = Table::with_room(vm, entries)?;
+        let old = self.table.replace(table);
+        // SAFETY: the entries move to a table with room for them all.
+        unsafe {
+            old.live_entries().for_each(|entry| table.append(entry));
+            old.free();
+        }
+        self.touch();
+        self.watch.get().inspect(|watch| watch.entries_moved());
+        Ok(())
+    }
+
+    /// Returns the value that `key` had.
+    pub fn remove(&self, vm: &Vm, key: &Value) -> PyResult<Option<Value>> {
+        let position = self.find(vm, key, Self::hash_key(vm, key)?)?;
+        Ok(position.and_then(|position| self.remove_at(vm, position)).map(|(_, value)| value))
+    }
+
+    /// Returns the key and value of the live entry at `position`.
+    pub fn remove_at(&self, vm: &Vm, position: usize) -> Option<(Value, Value)> {
+        let entry = self.table.get().get(position).filter(|entry| !entry.key.is_null())?;
+        // SAFETY: the entry is live, a watch changes no dict, and the references pass to the caller.
+        unsafe {
+            if let Some(watch) = self.watch.get() {
+                watch.will_change(vm, &entry.key.borrow(), Some(&entry.value.borrow()), None);
+            }
+            self.table.get().remove(position);
+            self.length.set(self.len() - 1);
+            self.touch();
+            Some((Value::from_raw(entry.key), Value::from_raw(entry.value)))
+        }
+    }
+
+    pub fn pop_last(&self, vm: &Vm) -> Option<(Value, Value)> {
+        self.table.get().trim();
+        self.remove_at(vm, self.end_position().checked_sub(1)?)
+    }
+
+    pub fn clear(&self) {
+        self.watch.get().inspect(|watch| watch.will_clear(Vm::current()));
+        let table = self.table.replace(Table::empty());
+        self.length.set(0);
+        self.touch();
+        // SAFETY: the table and its references are no longer the dict's.
+        unsafe {
+            table.live_entries().for_each(|entry| drop((Value::from_raw(entry.key), Value::from_raw(entry.value))));
+            table.free();
+        }
+    }
+
+    /// An exact dict with the same entries. It runs no Python code.
+    pub fn copy(&self, vm: &Vm) -> PyResult<Ref<Self>> {
+        let copy = Self::new(vm);
+        copy.reserve(vm, self.len())?;
+        for entry in self.table.get().live_entries() {
+            // SAFETY: there is room, the keys are distinct, and the copy gets references of its own.
+            unsafe {
+                std::mem::forget((entry.key.borrow().clone(), entry.value.borrow().clone()));
+                copy.table.get().append(entry);
+            }
+        }
+        copy.length.set(self.len());
+        Ok(copy)
+    }
+
+    /// One past the last position that may hold an entry.
+    #[inline]
+    pub fn end_position(&self) -> usize {
+        self.table.get().len()
+    }
+
+    /// The hash, key and value at `position`, unless that entry has been removed.
+    #[inline]
+    pub fn entry_at(&self, position: usize) -> Option<(i64, Value, Value)> {
+        let entry = self.table.get().get(position).filter(|entry| !entry.key.is_null())?;
+        // SAFETY: the entry is live.
+        Some(unsafe { (entry.hash, entry.key.borrow().clone(), entry.value.borrow().clone()) })
+    }
+
+    /// The first entry at or after `position`, which moves past it.
+    #[inline]
+    pub fn entry_from(&self, position: &mut usize) -> Option<(i64, Value, Value)> {
+        while *position < self.end_position() {
+            *position += 1;
+            if let Some(entry) = self.entry_at(*position - 1) {
+                return Some(entry);
+            }
+        }
+        None
+    }
+
+    /// The keys and values. It is safe, though it may skip or repeat entries, if the dict changes meanwhile.
+    pub fn iter(&self) -> impl Iterator<Item = (Value, Value)> {
+        let mut position = 0;
+        std::iter::from_fn(move || self.entry_from(&mut position)).map(|(_, key, value)| (key, value))
+    }
+
+    pub fn keys(&self) -> Vec<Value> {
+        let mut keys = Vec::with_capacity(self.len());
+        keys.extend(self.iter().map(|(key, _)| key));
+        keys
+    }
+}
+
+/// Rewords the `TypeError` from hashing `key`, which was to be used in the given role.
+#[cold]
+pub fn unusable_key(vm: &Vm, key: &Value, role: &str, error: Error) -> Error {
+    if !error.exception().class().is(TypeError::class()) {
+        return error;
+    }
+    match (key.class().qualified_name(vm), vm.str(error.exception().as_value())) {
+        (Ok(class), Ok(reason)) => error!(vm, TypeError, "cannot use '{class}' as a {role} ({reason})"),
+        (Err(error), _) | (_, Err(error)) => error,
+    }
+}
+
+impl Trace for Dict {
+    fn trace(&self, visitor: &mut Visitor) {
+        for word in self.table.get().live_entries().flat_map(|entry| [entry.key, entry.value]) {
+            // SAFETY: the entry is live.
+            visitor.visit(&*unsafe { word.borrow() });
+        }
+    }
+
+    fn clear_references(&self) {
+        self.clear();
+    }
+}
+
+impl Drop for Dict {
+    fn drop(&mut self) {
+        self.clear();
+    }
+}

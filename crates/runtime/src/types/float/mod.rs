@@ -1,0 +1,5 @@
+//! `float`.
+
+mod object;
+
+pub use object::*;

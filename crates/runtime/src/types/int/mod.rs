@@ -1,0 +1,5 @@
+//! `int`.
+
+mod object;
+
+pub use object::*;

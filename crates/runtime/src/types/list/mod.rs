@@ -1,0 +1,5 @@
+//! `list`.
+
+mod object;
+
+pub use object::*;

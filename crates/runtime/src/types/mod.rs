@@ -1,0 +1,41 @@
+//! The core built-in types.
+
+mod bytes;
+mod cell;
+mod code;
+mod dict;
+mod float;
+mod function;
+mod generic_alias;
+mod int;
+mod iterator;
+mod list;
+mod method;
+mod module;
+mod object;
+pub mod singletons;
+mod slice;
+mod str;
+mod tuple;
+mod type_members;
+mod union;
+mod weakref;
+
+pub use self::str::*;
+pub use bytes::*;
+pub use cell::*;
+pub use code::*;
+pub use dict::*;
+pub use float::*;
+pub use function::*;
+pub use generic_alias::*;
+pub use int::*;
+pub use iterator::*;
+pub use list::*;
+pub use method::*;
+pub use module::*;
+pub use object::*;
+pub use slice::*;
+pub use tuple::*;
+pub use union::*;
+pub use weakref::*;

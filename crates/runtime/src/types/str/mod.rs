@@ -1,0 +1,7 @@
+//! `str`.
+
+mod intern;
+mod object;
+
+pub use intern::*;
+pub use object::*;

@@ -1,0 +1,319 @@
+//! A string's storage: CPython's three layouts, with the narrowest width that fits its code points.
+//!
+//! An exact `str` is *compact*: its code points, and a NUL, follow the header. ASCII ones have the shortest header,
+//! because they are their own UTF-8. An instance of a subclass points to a separate block.
+#![allow(unsafe_code)]
+
+use crate::class::flags;
+use crate::heap;
+use crate::prelude::*;
+use std::cell::Cell;
+use std::hash::Hasher;
+use std::ptr;
+use std::sync::OnceLock;
+
+/// An immutable sequence of Unicode code points.
+#[builtin(name = "str", export = "PyUnicode_Type", resident, subclassable, match_self, bare,
+    flags = flags::STR_SUBCLASS, size = 64)]
+pub struct Str {
+    length: usize,
+    /// -1 until it is computed.
+    hash: Cell<i64>,
+    state: Cell<u32>,
+}
+
+/// What follows [`Str`] unless the string is compact and ASCII.
+#[repr(C)]
+struct Extension {
+    utf8_length: Cell<usize>,
+    utf8: Cell<*mut u8>,
+    /// The start of the code points themselves if the string is compact.
+    data: *mut u8,
+}
+
+static HASH_KEY: OnceLock<(u64, u64)> = OnceLock::new();
+
+/// Chooses the process's key for hashing strings and bytes. It has no effect once anything has been hashed.
+pub fn set_hash_key(key: (u64, u64)) {
+    _ = HASH_KEY.set(key);
+}
+
+/// The hash of a `bytes` object, or of a string's storage.
+pub fn hash_bytes(bytes: &[u8]) -> i64 {
+    if bytes.is_empty() {
+        return 0;
+    }
+    let random = |salt: u8| std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), salt);
+    let &(first, second) = HASH_KEY.get_or_init(|| (random(0), random(1)));
+    let mut hasher = siphasher::sip::SipHasher13::new_with_keys(first, second);
+    hasher.write(bytes);
+    let hash = hasher.finish().cast_signed();
+    if hash == -1 { -2 } else { hash }
+}
+
+impl Str {
+    pub const ASCII_DATA_OFFSET: usize = 40;
+    pub const COMPACT_DATA_OFFSET: usize = 56;
+    const INTERNED: u32 = 0x01;
+    const WIDTH_SHIFT: u32 = 2;
+    const COMPACT: u32 = 0x20;
+    const ASCII: u32 = 0x40;
+    pub const COMPACT_ASCII: u32 = Self::COMPACT | Self::ASCII;
+
+    /// A string of `class` whose code points are not yet written.
+    ///
+    /// # Safety
+    /// The caller writes them all through [`Self::data`] before the string is used, and the widest of them is in
+    /// the same class as `max_char`: ASCII, Latin-1, the first plane or beyond.
+    #[inline]
+    pub unsafe fn allocate(vm: &Vm, class: &Type, length: usize, max_char: u32) -> PyResult<Ref<Self>> {
+        let width: usize = if max_char < 0x100 {
+            1
+        } else if max_char < 0x10000 {
+            2
+        } else {
+            4
+        };
+        let bytes = length.saturating_add(1).saturating_mul(width);
+        let is_compact = class.is(Self::class());
+        let state = (width as u32) << Self::WIDTH_SHIFT
+            | if max_char < 0x80 { Self::ASCII } else { 0 }
+            | if is_compact { Self::COMPACT } else { 0 };
+        let header = if is_compact && max_char < 0x80 { Self::ASCII_DATA_OFFSET } else { Self::COMPACT_DATA_OFFSET };
+        // Until it has its storage the payload poses as one that owns nothing, in case it is dropped.
+        let payload = Self { length, hash: Cell::new(-1), state: Cell::new(Self::COMPACT_ASCII) };
+        // SAFETY: the block has room for the header and, if compact, the data. The extension is written at once.
+        unsafe {
+            let text = Ref::with_items(vm, class, payload, if is_compact { header.saturating_add(bytes) } else { 64 })?;
+            if header == Self::COMPACT_DATA_OFFSET {
+                text.extension().cast::<[usize; 2]>().write([0; 2]);
+            }
+            if !is_compact {
+                (*text.extension()).data = vm.heap().allocate(bytes, false).ok_or_else(|| vm.memory_error())?.as_ptr();
+            }
+            text.state.set(state);
+            let terminator = text.data().add(bytes - width);
+            match width {
+                1 => terminator.write(0),
+                2 => terminator.cast::<u16>().write(0),
+                _ => terminator.cast::<u32>().write(0),
+            }
+            Ok(text)
+        }
+    }
+
+    #[inline(always)]
+    fn extension(&self) -> *mut Extension {
+        ptr::from_ref(self).cast_mut().wrapping_add(1).cast()
+    }
+
+    #[inline(always)]
+    fn is_compact_ascii(&self) -> bool {
+        self.state.get() & Self::COMPACT_ASCII == Self::COMPACT_ASCII
+    }
+
+    #[inline(always)]
+    pub fn data(&self) -> *mut u8 {
+        // SAFETY: a string that is not compact ASCII has an extension.
+        unsafe {
+            match self.state.get() & Self::COMPACT {
+                _ if self.is_compact_ascii() => self.extension().cast(),
+                0 => (*self.extension()).data,
+                _ => (&raw mut (*self.extension()).data).cast(),
+            }
+        }
+    }
+
+    /// The bytes per code point.
+    #[inline(always)]
+    pub fn width(&self) -> usize {
+        (self.state.get() >> Self::WIDTH_SHIFT & 7) as usize
+    }
+
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.length
+    }
+
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.length == 0
+    }
+
+    #[inline(always)]
+    pub fn is_ascii(&self) -> bool {
+        self.state.get() & Self::ASCII != 0
+    }
+
+    /// A bound on the code points, in the same class as the widest.
+    #[inline]
+    pub fn max_char(&self) -> u32 {
+        match self.width() {
+            1 if self.is_ascii() => 0x7f,
+            1 => 0xff,
+            2 => 0xffff,
+            _ => 0x10_ffff,
+        }
+    }
+
+    #[inline(always)]
+    pub fn storage(&self) -> &[u8] {
+        // SAFETY: that many bytes were written when the string was made.
+        unsafe { std::slice::from_raw_parts(self.data(), self.length * self.width()) }
+    }
+
+    #[inline(always)]
+    pub fn text(&self) -> Text<'_> {
+        let (data, length) = (self.data(), self.length);
+        // SAFETY: the data is aligned to eight bytes, and has that many units of that width.
+        unsafe {
+            match self.width() {
+                1 => Text::Latin1(std::slice::from_raw_parts(data, length)),
+                2 => Text::Ucs2(std::slice::from_raw_parts(data.cast(), length)),
+                _ => Text::Ucs4(std::slice::from_raw_parts(data.cast(), length)),
+            }
+        }
+    }
+
+    #[inline]
+    pub fn as_ascii(&self) -> Option<&str> {
+        // SAFETY: ASCII is UTF-8.
+        self.is_ascii().then(|| unsafe { std::str::from_utf8_unchecked(self.storage()) })
+    }
+
+    /// The string as UTF-8, followed in memory by a NUL. It is kept with the string.
+    #[inline]
+    pub fn utf8(&self, vm: &Vm) -> PyResult<&str> {
+        self.as_ascii().map_or_else(|| self.cached_utf8(vm), Ok)
+    }
+
+    fn cached_utf8(&self, vm: &Vm) -> PyResult<&str> {
+        // SAFETY: a string that is not ASCII has an extension, whose cache is null or valid UTF-8.
+        unsafe {
+            let (length, cache) = (&(*self.extension()).utf8_length, &(*self.extension()).utf8);
+            if cache.get().is_null() {
+                let encoded = self.text().chars().map(char::from_u32).chain([Some('\0')]).collect::<Option<String>>();
+                let encoded = encoded.ok_or_else(|| self.surrogate_error(vm))?;
+                let block = vm.heap().allocate(encoded.len(), false).ok_or_else(|| vm.memory_error())?.as_ptr();
+                block.copy_from_nonoverlapping(encoded.as_ptr(), encoded.len());
+                length.set(encoded.len() - 1);
+                cache.set(block);
+            }
+            Ok(std::str::from_utf8_unchecked(std::slice::from_raw_parts(cache.get(), length.get())))
+        }
+    }
+
+    #[cold]
+    fn surrogate_error(&self, vm: &Vm) -> Error {
+        let is_surrogate = |code: &u32| char::from_u32(*code).is_none();
+        let start = self.text().chars().take_while(|code| !is_surrogate(code)).count();
+        let end = start + self.text().slice(start..).chars().take_while(is_surrogate).count();
+        let [encoding, reason] = ["utf-8", "surrogates not allowed"].map(|text| text.into_value(vm));
+        let arguments = [encoding, self.to_value(), start.into_value(vm), end.into_value(vm), reason];
+        vm.new_error(UnicodeEncodeError::class(), &arguments)
+    }
+
+    #[inline]
+    pub fn hash(&self) -> i64 {
+        if self.hash.get() == -1 {
+            self.hash.set(hash_bytes(self.storage()));
+        }
+        self.hash.get()
+    }
+
+    #[inline]
+    pub fn equals(&self, other: &Self) -> bool {
+        ptr::eq(self, other)
+            || self.length == other.length
+                && self.state.get() & other.state.get() & Self::INTERNED == 0
+                && self.width() == other.width()
+                && self.storage() == other.storage()
+    }
+
+    #[inline(always)]
+    pub fn is_interned(&self) -> bool {
+        self.state.get() & Self::INTERNED != 0
+    }
+
+    pub(super) fn mark_interned(&self) {
+        self.state.set(self.state.get() | Self::INTERNED);
+    }
+
+    /// An exact `str`. The empty one and those of one Latin-1 character are shared.
+    #[inline]
+    pub fn from_text(vm: &Vm, text: Text) -> PyResult<Ref<Self>> {
+        match text.len() {
+            0 => Ok(name!(vm, "").to_ref()),
+            1 => Ok(Self::from_char(vm, text.at(0))),
+            _ => Self::with_class(vm, Self::class(), text),
+        }
+    }
+
+    /// A new instance of `class`.
+    pub fn with_class(vm: &Vm, class: &Type, text: Text) -> PyResult<Ref<Self>> {
+        // SAFETY: the code points are copied at once, at the width that `allocate` chose.
+        unsafe {
+            let result = Self::allocate(vm, class, text.len(), text.max_char())?;
+            match result.width() {
+                1 => text.copy_to::<u8>(std::slice::from_raw_parts_mut(result.data(), text.len())),
+                2 => text.copy_to::<u16>(std::slice::from_raw_parts_mut(result.data().cast(), text.len())),
+                _ => text.copy_to::<u32>(std::slice::from_raw_parts_mut(result.data().cast(), text.len())),
+            }
+            Ok(result)
+        }
+    }
+
+    pub fn from_buf(vm: &Vm, buffer: TextBuf) -> PyResult<Ref<Self>> {
+        if buffer.overflowed() { Err(vm.memory_error()) } else { Self::from_text(vm, buffer.as_text()) }
+    }
+
+    #[inline]
+    pub fn from_char(vm: &Vm, code: u32) -> Ref<Self> {
+        match u8::try_from(code) {
+            Ok(byte) => vm.latin1_char(byte).to_ref(),
+            Err(_) => heap::expect_memory(Self::with_class(vm, Self::class(), Text::Ucs4(&[code]))),
+        }
+    }
+
+    pub fn from_utf8(vm: &Vm, text: &str) -> PyResult<Ref<Self>> {
+        if text.is_ascii() {
+            return Self::from_text(vm, Text::Latin1(text.as_bytes()));
+        }
+        let mut buffer = TextBuf::new();
+        buffer.push_str(text);
+        Self::from_buf(vm, buffer)
+    }
+}
+
+impl Drop for Str {
+    #[inline]
+    fn drop(&mut self) {
+        if self.is_interned() {
+            Vm::current().interpreter().strings.forget(self);
+        }
+        if !self.is_compact_ascii() {
+            // SAFETY: the string has an extension, and owns the blocks that it points to.
+            unsafe {
+                let separate = if self.state.get() & Self::COMPACT == 0 { self.data() } else { ptr::null_mut() };
+                [(*self.extension()).utf8.get(), separate]
+                    .into_iter()
+                    .filter(|block| !block.is_null())
+                    .for_each(|block| heap::free(block));
+            }
+        }
+    }
+}
+
+/// Lone surrogates are replaced.
+impl std::fmt::Display for Str {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.text().fmt(formatter)
+    }
+}
+
+impl Vm {
+    /// For text whose size no script controls; otherwise see [`Str::from_utf8`].
+    pub fn new_str(&self, text: &str) -> Ref<Str> {
+        heap::expect_memory(Str::from_utf8(self, text))
+    }
+}

@@ -1,0 +1,5 @@
+//! `tuple`.
+
+mod object;
+
+pub use object::*;

@@ -1,0 +1,104 @@
+//! A tuple's storage: CPython's, with the items after the header. They may be tags until C sees the tuple.
+#![allow(unsafe_code)]
+
+use crate::class::flags;
+use crate::heap;
+use crate::object::{Trace, Visitor};
+use crate::prelude::*;
+use std::cell::Cell;
+
+/// An immutable sequence.
+#[builtin(name = "tuple", export = "PyTuple_Type", resident, manual_trace, subclassable, sequence, match_self, bare,
+    flags = flags::TUPLE_SUBCLASS, item_size = 8)]
+pub struct Tuple {
+    length: usize,
+    /// -1 until it is computed.
+    pub(super) hash: Cell<i64>,
+}
+
+impl Tuple {
+    pub const ITEMS_OFFSET: usize = 32;
+
+    /// A tuple of `class` whose items are not yet written.
+    ///
+    /// # Safety
+    /// The caller writes them all through [`Self::items_pointer`] before any other code runs. Only C may see a null one.
+    #[inline]
+    pub unsafe fn allocate(vm: &Vm, class: &Type, length: usize) -> PyResult<Ref<Self>> {
+        let size = length.saturating_mul(size_of::<Value>()).saturating_add(Self::ITEMS_OFFSET);
+        // SAFETY: the caller's promise.
+        unsafe { Ref::with_items(vm, class, Self { length, hash: Cell::new(-1) }, size) }
+    }
+
+    pub(crate) fn new_empty(vm: &Vm) -> Ref<Self> {
+        // SAFETY: there are no items.
+        let empty = heap::expect_memory(unsafe { Self::allocate(vm, Self::class(), 0) });
+        empty.header().make_immortal();
+        empty
+    }
+
+    #[inline(always)]
+    pub fn items_pointer(&self) -> *mut Option<Value> {
+        std::ptr::from_ref(self).cast_mut().wrapping_add(1).cast()
+    }
+
+    /// An instance of `class` with the items, whose iterator must not poll or run Python code.
+    #[inline]
+    pub fn with_class(
+        vm: &Vm,
+        class: &Type,
+        items: impl IntoIterator<Item = Value, IntoIter: ExactSizeIterator>,
+    ) -> PyResult<Ref<Self>> {
+        let mut items = items.into_iter();
+        if items.len() == 0 && class.is(Self::class()) {
+            return Ok(vm.roots().empty_tuple.clone());
+        }
+        // SAFETY: every item is written, even if the iterator falls short.
+        unsafe {
+            let tuple = Self::allocate(vm, class, items.len())?;
+            (0..tuple.length)
+                .for_each(|index| tuple.items_pointer().add(index).write(Some(items.next().unwrap_or_default())));
+            Ok(tuple)
+        }
+    }
+
+    fn nullable_items(&self) -> *mut [Option<Value>] {
+        std::ptr::slice_from_raw_parts_mut(self.items_pointer(), self.length)
+    }
+}
+
+impl std::ops::Deref for Tuple {
+    type Target = [Value];
+
+    #[inline(always)]
+    fn deref(&self) -> &[Value] {
+        // SAFETY: a tuple that Python code can reach is filled.
+        unsafe { std::slice::from_raw_parts(self.items_pointer().cast(), self.length) }
+    }
+}
+
+impl Trace for Tuple {
+    fn trace(&self, visitor: &mut Visitor) {
+        // SAFETY: each item is a value or null.
+        unsafe { &*self.nullable_items() }.iter().flatten().for_each(|item| visitor.visit(item));
+    }
+}
+
+impl Drop for Tuple {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: the tuple owns its items. CPython releases the last first.
+        unsafe { &mut *self.nullable_items() }
+            .iter_mut()
+            .rev()
+            .for_each(|item| unsafe { std::ptr::drop_in_place(item) });
+    }
+}
+
+impl Vm {
+    /// For items that are already in memory; otherwise see [`Tuple::with_class`].
+    #[inline]
+    pub fn new_tuple(&self, items: impl IntoIterator<Item = Value, IntoIter: ExactSizeIterator>) -> Ref<Tuple> {
+        heap::expect_memory(Tuple::with_class(self, Tuple::class(), items))
+    }
+}

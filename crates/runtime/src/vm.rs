@@ -1,0 +1,201 @@
+//! A thread's state. It starts with CPython's `PyThreadState`, of which C extensions read a few fields.
+#![allow(unsafe_code)]
+
+use crate::frame::{Frame, FrameStack};
+use crate::heap::{Collector, Heap};
+use crate::prelude::*;
+use crate::{Hooks, Interpreter};
+use std::cell::Cell;
+use std::mem::offset_of;
+use std::ptr;
+use std::sync::atomic::AtomicU32;
+
+/// The native stack that is left when `RecursionError` is raised, for the code that handles it.
+const STACK_RESERVE: usize = 192 << 10;
+
+thread_local! {
+    static CURRENT: Cell<*const Vm> = const { Cell::new(ptr::null()) };
+}
+
+/// The exception that a thread, or a running generator, is handling: CPython's `_PyErr_StackItem`.
+#[repr(C)]
+#[derive(Default)]
+pub struct HandledException {
+    pub exception: Field<Option<Value>>,
+    pub outer: Cell<*const HandledException>,
+}
+
+#[repr(C)]
+pub struct Vm {
+    c_links: [usize; 2],
+    interpreter: *const Interpreter,
+    pub poll_word: AtomicU32,
+    c_status: [Cell<u32>; 5],
+    /// How many more Python frames the thread may push.
+    pub recursion_remaining: Cell<i32>,
+    /// The limit that `recursion_remaining` counts down from.
+    pub recursion_limit: Cell<i32>,
+    c_tracing: [Cell<u32>; 4],
+    /// The innermost Python frame.
+    pub frame: Cell<*mut Frame>,
+    c_trace_functions: [usize; 4],
+    /// The exception in flight while C or compiled code has control.
+    pub pending_exception: Field<Option<Error>>,
+    pub handled: Cell<*const HandledException>,
+    c_middle: [Cell<usize>; 16],
+    outermost_handled: HandledException,
+    c_end: [Cell<usize>; 4],
+
+    heap: *const Heap,
+    pub frames: FrameStack,
+    /// Native recursion stops when the stack pointer falls below this.
+    pub stack_limit: usize,
+    /// The containers whose `repr` is being computed.
+    pub(crate) in_repr: std::cell::RefCell<Vec<RawValue>>,
+    states: std::cell::RefCell<Vec<Box<dyn std::any::Any>>>,
+}
+
+const _: () = {
+    assert!(offset_of!(Vm, interpreter) == 16 && offset_of!(Vm, recursion_remaining) == 48);
+    assert!(offset_of!(Vm, frame) == 72 && offset_of!(Vm, pending_exception) == 112);
+    assert!(offset_of!(Vm, handled) == 120 && offset_of!(Vm, outermost_handled) == 256);
+};
+
+impl Vm {
+    /// The state of the calling thread, which becomes its current one.
+    ///
+    /// # Safety
+    /// `interpreter` outlives the state, and the thread holds its lock whenever it touches an object, this call included.
+    pub unsafe fn attach(interpreter: &Interpreter) -> Box<Self> {
+        let vm = Box::new(Self {
+            c_links: [0; _],
+            interpreter,
+            poll_word: AtomicU32::new(0),
+            c_status: Default::default(),
+            recursion_remaining: interpreter.recursion_limit.clone(),
+            recursion_limit: interpreter.recursion_limit.clone(),
+            c_tracing: Default::default(),
+            frame: Cell::new(ptr::null_mut()),
+            c_trace_functions: [0; _],
+            pending_exception: Field::default(),
+            handled: Cell::new(ptr::null()),
+            c_middle: Default::default(),
+            outermost_handled: HandledException::default(),
+            c_end: Default::default(),
+            heap: &*interpreter.heap,
+            frames: FrameStack::default(),
+            stack_limit: native_stack_limit(),
+            in_repr: Default::default(),
+            states: Default::default(),
+        });
+        vm.handled.set(&vm.outermost_handled);
+        CURRENT.set(&*vm);
+        vm
+    }
+
+    /// For destructors and other code that is not handed the state. It is not to be kept.
+    #[inline]
+    pub fn current<'a>() -> &'a Self {
+        Self::try_current().expect("objects are used only on a thread that is attached to their interpreter")
+    }
+
+    #[inline]
+    pub fn try_current<'a>() -> Option<&'a Self> {
+        // SAFETY: a state stops being current when it is dropped.
+        unsafe { CURRENT.get().as_ref() }
+    }
+
+    #[inline(always)]
+    pub fn interpreter(&self) -> &Interpreter {
+        // SAFETY: `attach`'s contract.
+        unsafe { &*self.interpreter }
+    }
+
+    #[inline(always)]
+    pub fn heap(&self) -> &Heap {
+        // SAFETY: the interpreter owns the heap.
+        unsafe { &*self.heap }
+    }
+
+    #[inline(always)]
+    pub fn collector(&self) -> &Collector {
+        &self.interpreter().collector
+    }
+
+    #[inline(always)]
+    pub fn hooks(&self) -> &Hooks {
+        &self.interpreter().hooks
+    }
+
+    /// This thread's one `T`, made when first asked for, and dropped when the thread ends.
+    pub fn thread_state<T: Default + 'static>(&self) -> &T {
+        let found = self.states.borrow().iter().find_map(|state| state.downcast_ref().map(ptr::from_ref));
+        let state = found.unwrap_or_else(|| {
+            let state = Box::<T>::default();
+            let address = ptr::from_ref(&*state);
+            self.states.borrow_mut().push(state);
+            address
+        });
+        // SAFETY: the box stays for as long as the thread state does.
+        unsafe { &*state }
+    }
+
+    /// The record that `except` blocks of the running frame write to.
+    #[inline(always)]
+    pub fn innermost_handled(&self) -> &HandledException {
+        // SAFETY: a generator unlinks its record before it stops running.
+        unsafe { &*self.handled.get() }
+    }
+
+    /// What `sys.exception()` returns.
+    pub fn handled_exception(&self) -> Option<Ref<BaseException>> {
+        // SAFETY: as above.
+        let mut records =
+            std::iter::successors(Some(self.innermost_handled()), |record| unsafe { record.outer.get().as_ref() });
+        records.find_map(|record| record.exception.get()?.into_ref().ok())
+    }
+
+    #[inline(always)]
+    pub fn has_stack_to_spare(&self) -> bool {
+        let marker = 0u8;
+        ptr::from_ref(&marker).addr() > self.stack_limit
+    }
+
+    /// Guards native recursion. `context` ends the message, as in `" in comparison"`.
+    #[inline(always)]
+    pub fn check_stack(&self, context: &'static str) -> PyResult<()> {
+        if self.has_stack_to_spare() { Ok(()) } else { Err(self.recursion_error(context)) }
+    }
+
+    #[cold]
+    pub fn recursion_error(&self, context: &str) -> Error {
+        error!(self, RecursionError, "maximum recursion depth exceeded{context}")
+    }
+}
+
+impl Drop for Vm {
+    fn drop(&mut self) {
+        while let Some(state) = self.states.get_mut().pop() {
+            drop(state);
+        }
+        self.pending_exception.set(None);
+        self.outermost_handled.exception.set(None);
+        if ptr::eq(CURRENT.get(), self) {
+            CURRENT.set(ptr::null());
+        }
+    }
+}
+
+fn native_stack_limit() -> usize {
+    let (mut lowest, mut size) = (ptr::null_mut(), 0);
+    // SAFETY: the attributes are read only if they were filled in.
+    unsafe {
+        let mut attributes = std::mem::zeroed();
+        if libc::pthread_getattr_np(libc::pthread_self(), &mut attributes) == 0 {
+            libc::pthread_attr_getstack(&attributes, &mut lowest, &mut size);
+            libc::pthread_attr_destroy(&mut attributes);
+        }
+    }
+    // An unlimited stack would otherwise let runaway recursion take all memory.
+    lowest.addr() + size.saturating_sub(256 << 20) + STACK_RESERVE.min(size / 2)
+}
