@@ -15,6 +15,12 @@ pub fn expand(group: TokenStream, mut item: ItemImpl) -> Result<TokenStream> {
         let ImplItem::Fn(method) = entry else { continue };
         let attributes = &mut method.attrs;
         let mut function = Function::new(attributes, &method.sig, Some(&class))?;
+        if markers::take(attributes, "constant").is_some() {
+            let (name, call) =
+                (&function.name, function.call(|_, _| quote!(compile_error!("a constant takes no arguments"))));
+            members.push(quote!(__native::Member::Constant(#name, |vm| __native::IntoValue::into_value(#call, vm))));
+            continue;
+        }
         if let Some(name) = markers::take_named(attributes, "getter", &function.name) {
             function.name = name;
             getters.push(function);

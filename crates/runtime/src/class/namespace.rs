@@ -22,6 +22,7 @@ pub(super) fn build(vm: &Vm, class: &Type, spec: &'static ClassSpec) -> Ref<Dict
             Member::StaticMethod(method) => {
                 add(method.name, NativeFunction::new(vm, method, class.to_value(), None).into())
             }
+            Member::Constant(name, value) => add(name, value(vm)),
             Member::Attribute(attribute) => add(attribute.name, AttributeDescriptor::create(vm, class, attribute)),
         }
     }

@@ -47,6 +47,8 @@ pub enum Member {
     ClassMethod(NativeDef),
     StaticMethod(NativeDef),
     Attribute(AttributeDef),
+    /// A plain attribute of the class.
+    Constant(&'static str, fn(&Vm) -> Value),
 }
 
 /// The contents of one `#[builtin] impl`.

@@ -13,7 +13,7 @@ use std::cell::{Cell, OnceCell};
 
 /// A mutable mapping that remembers the order of insertion.
 #[builtin(name = "dict", export = "PyDict_Type", resident, manual_trace, subclassable, mapping, match_self, unhashable,
-    bare, flags = flags::DICT_SUBCLASS)]
+    with(GENERIC), flags = flags::DICT_SUBCLASS)]
 pub struct Dict {
     length: Cell<usize>,
     /// Set once the dict is used as a namespace that something has cached.
@@ -323,6 +323,16 @@ impl Dict {
     pub fn iter(&self) -> impl Iterator<Item = (Value, Value)> {
         let mut position = 0;
         std::iter::from_fn(move || self.entry_from(&mut position)).map(|(_, key, value)| (key, value))
+    }
+
+    pub fn hashed_keys(&self) -> impl Iterator<Item = (i64, Value)> {
+        let mut position = 0;
+        std::iter::from_fn(move || self.entry_from(&mut position)).map(|(hash, key, _)| (hash, key))
+    }
+
+    /// The bytes that the table's block takes.
+    pub(super) fn table_size(&self) -> usize {
+        self.table.get().size()
     }
 
     pub fn keys(&self) -> Vec<Value> {

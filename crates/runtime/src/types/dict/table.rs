@@ -136,6 +136,11 @@ impl Table {
         (position < self.len()).then(|| unsafe { *self.entry(position) })
     }
 
+    pub fn size(self) -> usize {
+        // SAFETY: any other table is a block of the heap.
+        if self == Self::empty() { 0 } else { unsafe { heap::usable_size(self.0.as_ptr().cast()) } }
+    }
+
     pub fn live_entries(self) -> impl Iterator<Item = Entry> {
         (0..).map_while(move |position| self.get(position)).filter(|entry| !entry.key.is_null())
     }

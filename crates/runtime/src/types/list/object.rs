@@ -6,13 +6,14 @@
 use crate::class::flags;
 use crate::object::{Trace, Visitor};
 use crate::prelude::*;
+use crate::types::SliceRange;
 use crate::{exposure, heap};
 use std::cell::Cell;
 use std::ptr;
 
 /// A mutable sequence.
 #[builtin(name = "list", export = "PyList_Type", resident, manual_trace, subclassable, sequence, match_self, unhashable,
-    bare, flags = flags::LIST_SUBCLASS)]
+    with(GENERIC), flags = flags::LIST_SUBCLASS)]
 pub struct List {
     length: Cell<usize>,
     /// Null, or a block of the heap. An item is null only while C is filling a new list.
@@ -135,6 +136,184 @@ impl List {
             list.length.set(written.count());
         }
         Ok(list)
+    }
+
+    pub fn with_capacity(vm: &Vm, capacity: usize) -> PyResult<Ref<Self>> {
+        let list = Self::new(vm);
+        list.reserve(vm, capacity).map(|()| list)
+    }
+
+    pub fn capacity(&self) -> usize {
+        self.capacity.get()
+    }
+
+    /// The items. It is safe, though it may skip or repeat some, if the list changes meanwhile.
+    pub fn iter(&self) -> impl Iterator<Item = Value> {
+        (0..).map_while(|position| self.get(position))
+    }
+
+    /// Makes room for `additional` more items, and for later growth unless the list is empty.
+    #[inline]
+    pub fn reserve(&self, vm: &Vm, additional: usize) -> PyResult<()> {
+        let (length, needed) = (self.len(), self.len().saturating_add(additional));
+        if needed <= self.capacity() { Ok(()) } else { self.set_capacity(vm, needed.max(length + length / 4)) }
+    }
+
+    /// Shrinks a block that is mostly unused. A list that has had a block keeps one, by which a sort detects changes.
+    #[inline]
+    pub(super) fn release_spare_room(&self, vm: &Vm) {
+        if self.capacity() / 4 > self.len() + 8 {
+            let _ = self.set_capacity(vm, 2 * self.len() + 4);
+        }
+    }
+
+    /// Appends items whose iterator must not poll or run Python code.
+    #[inline]
+    pub fn append_items(
+        &self,
+        vm: &Vm,
+        items: impl IntoIterator<Item = Value, IntoIter: ExactSizeIterator>,
+    ) -> PyResult<()> {
+        let items = items.into_iter();
+        let (count, mut length) = (items.len(), self.len());
+        self.reserve(vm, count)?;
+        items.take(count).for_each(|item| {
+            // SAFETY: there is room for as many as are taken.
+            unsafe { self.items.get().add(length).write(self.admit(vm, item)) };
+            length += 1;
+        });
+        self.length.set(length);
+        Ok(())
+    }
+
+    /// Appends the items of `source`, which may be this list, `count` times.
+    pub fn append_copies(&self, vm: &Vm, source: &Self, count: usize) -> PyResult<()> {
+        let length = source.len();
+        self.reserve(vm, length.saturating_mul(count))?;
+        // SAFETY: the block does not move now that it has room, and only items beyond these are written.
+        match &unsafe { source.as_slice() }[..length] {
+            [] => Ok(()),
+            [only] => self.append_items(vm, std::iter::repeat_n(only, count).cloned()),
+            items => (0..count).try_for_each(|_| self.append_items(vm, items.iter().cloned())),
+        }
+    }
+
+    /// A new list of the items at the given positions, which must exist.
+    #[inline]
+    pub fn slice(&self, vm: &Vm, range: SliceRange) -> PyResult<Ref<Self>> {
+        // SAFETY: cloning and allocating run no Python code.
+        let items = unsafe { self.as_slice() };
+        match range.as_range() {
+            Some(range) => Self::from_items(vm, items[range].iter().cloned()),
+            None => Self::from_items(vm, range.indices().map(|position| items[position].clone())),
+        }
+    }
+
+    /// A position beyond the end means the end.
+    pub fn insert_at(&self, vm: &Vm, position: usize, item: Value) -> PyResult<()> {
+        self.push(vm, item)?;
+        let (last, items) = (self.len() - 1, self.items.get());
+        if position < last {
+            // SAFETY: this rotates items that exist.
+            unsafe {
+                let item = items.add(last).read();
+                items.add(position).copy_to(items.add(position + 1), last - position);
+                items.add(position).write(item);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn pop_last(&self) -> Option<Value> {
+        self.length.set(self.len().checked_sub(1)?);
+        // SAFETY: the item is no longer the list's.
+        Some(unsafe { self.items.get().add(self.len()).read() })
+    }
+
+    #[inline]
+    pub fn remove_at(&self, vm: &Vm, position: usize) -> Option<Value> {
+        let following = self.len().checked_sub(1)?.checked_sub(position)?;
+        // SAFETY: the position is in range, and the later items close the gap.
+        let item = unsafe {
+            let place = self.items.get().add(position);
+            let item = place.read();
+            if following > 0 {
+                place.copy_from(place.add(1), following);
+            }
+            item
+        };
+        self.length.set(self.len() - 1);
+        self.release_spare_room(vm);
+        Some(item)
+    }
+
+    /// Puts `items` in place of those in `range`, and returns the old ones.
+    pub fn splice(&self, vm: &Vm, range: std::ops::Range<usize>, mut items: Vec<Value>) -> PyResult<Vec<Value>> {
+        assert!(range.start <= range.end && range.end <= self.len());
+        let (added, following) = (items.len(), self.len() - range.end);
+        if added + range.len() == 0 {
+            return Ok(items);
+        }
+        self.reserve(vm, added.saturating_sub(range.len()))?;
+        let mut removed = Vec::with_capacity(range.len());
+        // SAFETY: there is room; the old items move out, the later ones move along, and the new ones fill the gap.
+        unsafe {
+            let gap = self.items.get().add(range.start);
+            gap.copy_to_nonoverlapping(removed.as_mut_ptr(), range.len());
+            removed.set_len(range.len());
+            gap.add(range.len()).copy_to(gap.add(added), following);
+            items.drain(..).enumerate().for_each(|(offset, item)| gap.add(offset).write(self.admit(vm, item)));
+        }
+        self.length.set(range.start + added + following);
+        self.release_spare_room(vm);
+        Ok(removed)
+    }
+
+    /// Removes and returns the items at the given positions, which must exist.
+    pub fn remove_slice(&self, vm: &Vm, range: SliceRange) -> Vec<Value> {
+        let range = range.ascending();
+        let Some(last) = range.indices().next_back() else { return Vec::new() };
+        assert!(range.start >= 0 && range.step > 0 && last < self.len());
+        let take = |(count, position): (usize, usize)| {
+            let kept = if position == last { self.len() - last - 1 } else { range.step as usize - 1 };
+            // SAFETY: each item moves out, and those up to the next removed one close the gap so far.
+            unsafe {
+                let place = self.items.get().add(position);
+                let item = place.read();
+                place.add(1).copy_to(place.sub(count), kept);
+                item
+            }
+        };
+        let removed = range.indices().enumerate().map(take).collect();
+        self.length.set(self.len() - range.len);
+        self.release_spare_room(vm);
+        removed
+    }
+
+    /// Moves all the items out, leaving the list without a block.
+    pub fn take_items(&self) -> Vec<Value> {
+        // SAFETY: each item is read once, after it has stopped being the list's.
+        let items =
+            (0..self.length.replace(0)).map(|position| unsafe { self.items.get().add(position).read() }).collect();
+        self.clear();
+        items
+    }
+
+    /// Exchanges two items, unless either position is out of range.
+    #[inline(always)]
+    pub fn swap(&self, first: usize, second: usize) {
+        if first.max(second) < self.len() {
+            // SAFETY: both are in range.
+            unsafe { ptr::swap(self.items.get().add(first), self.items.get().add(second)) }
+        }
+    }
+
+    pub fn reverse(&self) {
+        if !self.is_empty() {
+            // SAFETY: the first `length` items are values, and nothing else refers to them meanwhile.
+            unsafe { std::slice::from_raw_parts_mut(self.items.get(), self.len()) }.reverse();
+        }
     }
 
     #[inline]

@@ -8,10 +8,10 @@ use crate::prelude::*;
 use std::cell::Cell;
 
 /// An immutable sequence.
-#[builtin(name = "tuple", export = "PyTuple_Type", resident, manual_trace, subclassable, sequence, match_self, bare,
+#[builtin(name = "tuple", export = "PyTuple_Type", resident, manual_trace, subclassable, sequence, match_self, with(GENERIC),
     flags = flags::TUPLE_SUBCLASS, item_size = 8)]
 pub struct Tuple {
-    length: usize,
+    pub(super) length: usize,
     /// -1 until it is computed.
     pub(super) hash: Cell<i64>,
 }
@@ -26,8 +26,12 @@ impl Tuple {
     #[inline]
     pub unsafe fn allocate(vm: &Vm, class: &Type, length: usize) -> PyResult<Ref<Self>> {
         let size = length.saturating_mul(size_of::<Value>()).saturating_add(Self::ITEMS_OFFSET);
-        // SAFETY: the caller's promise.
-        unsafe { Ref::with_items(vm, class, Self { length, hash: Cell::new(-1) }, size) }
+        // SAFETY: the caller's promise. The payload starts empty, because it is dropped if the allocation fails.
+        unsafe {
+            let tuple = Ref::with_items(vm, class, Self { length: 0, hash: Cell::new(-1) }, size)?;
+            (*tuple.as_value().raw().pointer().cast::<Obj<Self>>()).payload.length = length;
+            Ok(tuple)
+        }
     }
 
     pub(crate) fn new_empty(vm: &Vm) -> Ref<Self> {

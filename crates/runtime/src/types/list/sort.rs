@@ -1,0 +1,197 @@
+//! Sorting. Keys of one simple type have a total order, so the standard library sorts them. Any other comparison can
+//! fail or contradict itself, and gets a natural merge sort that tolerates both and makes few comparisons.
+
+use crate::prelude::*;
+
+/// Runs are extended by insertion to between half this length and this length.
+const MAX_INSERTION_RUN: usize = 64;
+/// After this many items in a row come from one side of a merge, the rest of the streak is found by search.
+const STREAK: usize = 7;
+
+impl List {
+    /// The list looks empty meanwhile, and keeps its order if a comparison fails.
+    pub fn sort_with(&self, vm: &Vm, key: Option<&Value>, reverse: bool) -> PyResult<()> {
+        let mut items = self.take_items();
+        let outcome = sort_values(vm, &mut items, key, reverse);
+        let (was_modified, intruders) = (self.capacity() != 0, self.take_items());
+        self.append_items(vm, items)?;
+        drop(intruders);
+        if outcome.is_ok() && was_modified {
+            raise!(vm, ValueError, "list modified during sort");
+        }
+        outcome
+    }
+}
+
+fn sort_values(vm: &Vm, items: &mut Vec<Value>, key: Option<&Value>, reverse: bool) -> PyResult<()> {
+    let keys =
+        key.map(|key| items.iter().map(|item| vm.call(key, std::slice::from_ref(item))).collect::<PyResult<Vec<_>>>());
+    let keys = keys.transpose()?;
+    if keys.is_none() && items.iter().all(|item| item.raw().is_int()) {
+        items.sort_unstable_by_key(|item| item.raw().0.cast_signed());
+        if reverse {
+            items.reverse();
+        }
+    } else if items.len() > 1 {
+        let order = sorted_positions(vm, keys.as_ref().unwrap_or(items), reverse)?;
+        *items = order.into_iter().map(|position| std::mem::take(&mut items[position])).collect();
+    }
+    Ok(())
+}
+
+/// Sorts by what `extract` makes of each key, unless it refuses one. Reversing before and after keeps a descending
+/// sort stable.
+fn order_by<'a, K>(
+    keys: &'a [Value],
+    reverse: bool,
+    extract: impl Fn(&'a Value) -> Option<K>,
+    sort: impl FnOnce(&mut [(K, usize)]) -> PyResult<()>,
+) -> Option<PyResult<Vec<usize>>> {
+    extract(keys.first()?)?;
+    let mut entries = Vec::with_capacity(keys.len());
+    for (position, key) in keys.iter().enumerate() {
+        entries.push((extract(key)?, position));
+    }
+    let orient = |entries: &mut [(K, usize)]| {
+        if reverse {
+            entries.reverse()
+        }
+    };
+    orient(&mut entries);
+    let outcome = sort(&mut entries);
+    orient(&mut entries);
+    Some(outcome.map(|()| entries.into_iter().map(|(_, position)| position).collect()))
+}
+
+/// An integer that is ordered as the float is.
+fn float_rank(key: &Value) -> Option<i64> {
+    let number = key.as_f64().filter(|number| key.is_exactly::<Float>() && !number.is_nan())?;
+    let magnitude = number.abs().to_bits().cast_signed();
+    Some(if number < 0.0 { -magnitude } else { magnitude })
+}
+
+fn sorted_positions(vm: &Vm, keys: &[Value], reverse: bool) -> PyResult<Vec<usize>> {
+    fn totally<K: Ord>(entries: &mut [(K, usize)]) -> PyResult<()> {
+        entries.sort_by(|left, right| left.0.cmp(&right.0));
+        Ok(())
+    }
+    let less = |left: &Value, right: &Value| vm.compare_bool(left, right, CompareOp::Lt);
+    let tuple_less = |left: &[Value], right: &[Value]| {
+        for (left, right) in left.iter().zip(right) {
+            if !vm.equal(left, right)? {
+                return less(left, right);
+            }
+        }
+        Ok(left.len() < right.len())
+    };
+    let as_tuple = |key| Value::exact::<Tuple>(key).map(|tuple| &tuple[..]);
+    order_by(keys, reverse, Value::as_tagged_int, totally)
+        .or_else(|| order_by(keys, reverse, float_rank, totally))
+        .or_else(|| {
+            order_by(
+                keys,
+                reverse,
+                |key| key.exact::<Str>().filter(|text| text.width() == 1).map(|text| text.storage()),
+                totally,
+            )
+        })
+        .or_else(|| {
+            order_by(keys, reverse, as_tuple, |entries| merge_sort(entries, |left, right| tuple_less(left.0, right.0)))
+        })
+        .or_else(|| order_by(keys, reverse, Some, |entries| merge_sort(entries, |left, right| less(left.0, right.0))))
+        .unwrap_or_else(|| Ok(Vec::new()))
+}
+
+/// After an error, `items` holds nothing useful.
+fn merge_sort<T: Copy>(items: &mut [T], less: impl Fn(T, T) -> PyResult<bool>) -> PyResult<()> {
+    let total = items.len();
+    let shortest = total.div_ceil(1 << (usize::BITS - (total / MAX_INSERTION_RUN).leading_zeros()));
+    // Each pending run's start, and the depth in a balanced merge tree of the boundary after it.
+    let (mut pending, mut scratch) = (Vec::<(usize, u32)>::new(), Vec::new());
+    let (mut start, mut end) = (0, make_run(items, shortest, &less)?);
+    loop {
+        let next_end = end + make_run(&mut items[end..], shortest, &less)?;
+        let midpoint = |from: usize, to: usize| (((from + to) as u128) << 63) / total as u128;
+        let depth = if end == total { 0 } else { (midpoint(start, end) ^ midpoint(end, next_end)).leading_zeros() };
+        while let Some((earlier, _)) = pending.pop_if(|&mut (_, earlier_depth)| earlier_depth >= depth) {
+            merge(&mut items[earlier..end], start - earlier, &mut scratch, &less)?;
+            start = earlier;
+        }
+        if end == total {
+            return Ok(());
+        }
+        pending.push((start, depth));
+        (start, end) = (end, next_end);
+    }
+}
+
+/// Sorts a prefix of at least `shortest` items, or all of them, and returns its length.
+fn make_run<T: Copy>(items: &mut [T], shortest: usize, less: &impl Fn(T, T) -> PyResult<bool>) -> PyResult<usize> {
+    let [first, second, ..] = *items else { return Ok(items.len()) };
+    let (descending, mut length) = (less(second, first)?, 2);
+    while length < items.len() && less(items[length], items[length - 1])? == descending {
+        length += 1;
+    }
+    if descending {
+        items[..length].reverse();
+    }
+    while length < shortest.min(items.len()) {
+        let item = items[length];
+        let place = bisect(&items[..length], |other| Ok(!less(item, other)?))?;
+        items.copy_within(place..length, place + 1);
+        items[place] = item;
+        length += 1;
+    }
+    Ok(length)
+}
+
+/// The length of the prefix for which `holds` is true.
+fn bisect<T: Copy>(items: &[T], holds: impl Fn(T) -> PyResult<bool>) -> PyResult<usize> {
+    let (mut low, mut high) = (0, items.len());
+    while low < high {
+        let middle = low.midpoint(high);
+        if holds(items[middle])? { low = middle + 1 } else { high = middle }
+    }
+    Ok(low)
+}
+
+/// [`bisect`] for a prefix that is likely to be short.
+fn gallop<T: Copy>(items: &[T], holds: impl Fn(T) -> PyResult<bool>) -> PyResult<usize> {
+    let (mut known, mut probe) = (0, 0);
+    while probe < items.len() && holds(items[probe])? {
+        (known, probe) = (probe + 1, 2 * probe + 1);
+    }
+    Ok(known + bisect(&items[known..probe.min(items.len())], holds)?)
+}
+
+/// Merges the sorted runs before and after `middle`.
+fn merge<T: Copy>(
+    items: &mut [T],
+    middle: usize,
+    scratch: &mut Vec<T>,
+    less: &impl Fn(T, T) -> PyResult<bool>,
+) -> PyResult<()> {
+    let mut merged = gallop(&items[..middle], |item| Ok(!less(items[middle], item)?))?;
+    scratch.clear();
+    scratch.extend_from_slice(&items[merged..middle]);
+    let (mut left, mut right, mut streak, mut took_right) = (&scratch[..], middle, 0, false);
+    while let (Some(&from_left), Some(&from_right)) = (left.first(), items.get(right)) {
+        let takes_right = less(from_right, from_left)?;
+        streak = if takes_right == took_right { streak + 1 } else { 1 };
+        took_right = takes_right;
+        if streak < STREAK {
+            items[merged] = if takes_right { from_right } else { from_left };
+            (merged, right, left) = (merged + 1, right + usize::from(takes_right), &left[usize::from(!takes_right)..]);
+        } else if takes_right {
+            let count = 1 + gallop(&items[right + 1..], |item| less(item, from_left))?;
+            items.copy_within(right..right + count, merged);
+            (merged, right) = (merged + count, right + count);
+        } else {
+            let count = 1 + gallop(&left[1..], |item| Ok(!less(from_right, item)?))?;
+            items[merged..merged + count].copy_from_slice(&left[..count]);
+            (merged, left) = (merged + count, &left[count..]);
+        }
+    }
+    items[merged..right].copy_from_slice(left);
+    Ok(())
+}
