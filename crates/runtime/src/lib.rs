@@ -33,6 +33,7 @@ pub mod prelude {
     pub use crate::exceptions::*;
     pub use crate::native::{ArgError, Args, FromArg, IntoValue, Keywords, ModuleDef};
     pub use crate::object::{Class, Field, Obj, Ref, Resident};
+    pub use crate::types::HasDict;
     pub use crate::types::{
         Bool, BoundMethod, Bytes, CellObject, Code, Dict, Float, Function, Int, List, Module, Object, Slice, Str, Tuple,
     };

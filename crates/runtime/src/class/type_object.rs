@@ -265,6 +265,7 @@ impl Trace for Type {
         raw.dict.trace(visitor);
         raw.bases.trace(visitor);
         raw.mro.trace(visitor);
+        self.heap_fields().inspect(|fields| fields.module.trace(visitor));
         if let Some(base) = self.base() {
             visitor.visit(&base.as_value());
         }
@@ -280,6 +281,8 @@ impl Trace for Type {
 impl Drop for Type {
     fn drop(&mut self) {
         self.retire(Vm::current());
+        // SAFETY: the type is being destroyed.
+        unsafe { self.drop_heap_fields() };
         let raw = self.0.get_mut();
         // SAFETY: only heap types are dropped, and they own their description and their base.
         unsafe {

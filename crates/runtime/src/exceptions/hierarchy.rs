@@ -3,43 +3,54 @@
 use crate::prelude::*;
 
 macro_rules! exceptions {
-    ($($name:ident($base:ident) $doc:literal;)*) => {$(
-        #[doc = $doc]
-        #[builtin(base = $base, subclassable, bare)]
-        pub struct $name;
-    )*};
+    ($($name:ident($base:ident) $doc:literal;)*) => {
+        $(
+            #[doc = $doc]
+            #[builtin(base = $base, subclassable, bare)]
+            pub struct $name;
+        )*
+
+        const PLAIN: &[fn() -> &'static Type] = &[$($name::class),*];
+    };
 }
 
 exceptions! {
     Exception(BaseException) "The base of all errors that a program normally handles.";
     GeneratorExit(BaseException) "A generator or coroutine is being closed.";
     KeyboardInterrupt(BaseException) "The user has asked the program to stop.";
-    SystemExit(BaseException) "The program has asked to end.";
     ArithmeticError(Exception) "The base of errors in arithmetic.";
     FloatingPointError(ArithmeticError) "A floating-point operation has failed.";
     OverflowError(ArithmeticError) "A result is too large for its type.";
     ZeroDivisionError(ArithmeticError) "A divisor is zero.";
     AssertionError(Exception) "An assert statement has failed.";
-    AttributeError(Exception) "An attribute is missing or cannot be changed.";
     BufferError(Exception) "A buffer cannot be exported or changed.";
     EOFError(Exception) "Input has ended early.";
-    ImportError(Exception) "A module, or a name in one, cannot be imported.";
     ModuleNotFoundError(ImportError) "No module has this name.";
     LookupError(Exception) "The base of errors for a bad key or index.";
     IndexError(LookupError) "An index is out of range.";
-    KeyError(LookupError) "A mapping has no such key.";
     MemoryError(Exception) "There is not enough memory.";
-    NameError(Exception) "A name is not defined.";
     UnboundLocalError(NameError) "A local variable has no value yet.";
-    OSError(Exception) "The operating system has reported an error.";
+    BlockingIOError(OSError) "An operation would block.";
+    ChildProcessError(OSError) "An operation on a child process has failed.";
+    ConnectionError(OSError) "The base of errors in connections.";
+    BrokenPipeError(ConnectionError) "The other end of a pipe or socket has been closed.";
+    ConnectionAbortedError(ConnectionError) "A connection has been aborted.";
+    ConnectionRefusedError(ConnectionError) "The peer has refused a connection.";
+    ConnectionResetError(ConnectionError) "The peer has reset a connection.";
+    FileExistsError(OSError) "A file already exists.";
+    FileNotFoundError(OSError) "A file does not exist.";
+    InterruptedError(OSError) "A signal has interrupted a system call.";
+    IsADirectoryError(OSError) "A directory was given where a file is needed.";
+    NotADirectoryError(OSError) "A file was given where a directory is needed.";
+    PermissionError(OSError) "The process lacks a permission.";
+    ProcessLookupError(OSError) "A process does not exist.";
+    TimeoutError(OSError) "An operation has run out of time.";
     ReferenceError(Exception) "The object of a weak proxy has died.";
     RuntimeError(Exception) "An error that fits no other class.";
     NotImplementedError(RuntimeError) "An operation is not provided.";
     PythonFinalizationError(RuntimeError) "An operation is impossible during shutdown.";
     RecursionError(RuntimeError) "Calls or data are nested too deeply.";
     StopAsyncIteration(Exception) "An asynchronous iterator has no more items.";
-    StopIteration(Exception) "An iterator has no more items.";
-    SyntaxError(Exception) "Source code is not valid Python.";
     IndentationError(SyntaxError) "Source code is wrongly indented.";
     TabError(IndentationError) "Indentation mixes tabs and spaces ambiguously.";
     SystemError(Exception) "The interpreter or an extension has broken its own rules.";
@@ -63,9 +74,30 @@ exceptions! {
     UserWarning(Warning) "A warning from the program itself.";
 }
 
-impl AttributeError {
-    /// Records which object and name an `AttributeError` is about, unless it already says. Other errors pass through.
-    pub fn describe(error: Error, _object: &Value, _name: &Str) -> Error {
-        error
-    }
+/// The classes that other files define.
+const DETAILED: &[fn() -> &'static Type] = &[
+    BaseException::class,
+    BaseExceptionGroup::class,
+    AttributeError::class,
+    ImportError::class,
+    KeyError::class,
+    NameError::class,
+    OSError::class,
+    StopIteration::class,
+    SyntaxError::class,
+    SystemExit::class,
+    IncompleteInputError::class,
+];
+
+/// Every static exception class.
+pub fn exception_classes() -> impl Iterator<Item = &'static Type> {
+    DETAILED.iter().chain(PLAIN).map(|class| class())
+}
+
+/// Defines the exception classes in the `builtins` module.
+pub fn add_to_builtins(vm: &Vm, module: &Module) -> PyResult<()> {
+    exception_classes().for_each(|class| module.add(vm, class.name(), class));
+    module.add(vm, "ExceptionGroup", exception_group_class(vm)?);
+    ["EnvironmentError", "IOError"].into_iter().for_each(|alias| module.add(vm, alias, OSError::class()));
+    Ok(())
 }

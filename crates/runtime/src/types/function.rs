@@ -6,7 +6,7 @@ use krait_bytecode::code_flags;
 use std::cell::RefCell;
 
 /// A function written in Python.
-#[builtin(name = "function", export = "PyFunction_Type", weakref, flags = flags::METHOD_DESCRIPTOR)]
+#[builtin(name = "function", export = "PyFunction_Type", weakref, with(ATTRIBUTES, DICT), flags = flags::METHOD_DESCRIPTOR)]
 pub struct Function {
     #[get("__globals__")]
     pub globals: Ref<Dict>,
