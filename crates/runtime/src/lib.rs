@@ -18,6 +18,7 @@ pub mod object;
 pub mod ops;
 pub mod poll;
 pub mod types;
+pub mod typing;
 mod value;
 mod vm;
 mod warnings;

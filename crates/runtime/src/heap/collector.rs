@@ -12,7 +12,6 @@
 use super::PAGE_SIZE;
 use crate::class::slot;
 use crate::object::{Header, Visitor, lifecycle, weak};
-use crate::types::WeakRef;
 use crate::{Value, Vm};
 use rustc_hash::FxHashSet;
 use std::cell::{Cell, RefCell};
@@ -155,7 +154,7 @@ impl Collector {
             values.iter().filter_map(Value::header)
         }
         let mut due = Vec::new();
-        garbage.iter().filter_map(Value::downcast::<WeakRef>).for_each(|reference| weak::abandon(vm, reference));
+        garbage.iter().filter_map(weak::as_reference).for_each(|reference| weak::abandon(vm, reference));
         headers(&garbage).for_each(|object| weak::detach(vm, object, &mut due));
         let mut code_has_run = !due.is_empty();
         weak::run_callbacks(vm, due);

@@ -44,7 +44,7 @@ unsafe fn postpone(object: *mut Header) -> bool {
     // SAFETY: the object is ours alone, and its first word is free for the link.
     unsafe {
         let class = (*object).class();
-        if !class.has_flag(flags::HAVE_GC) || class.derives_from::<crate::types::WeakRef>() {
+        if !class.has_flag(flags::HAVE_GC) || weak::is_reference_class(class) {
             return false;
         }
         if class.has_flag(flags::WEAKREF) {

@@ -2,9 +2,9 @@
 //! count in each heap page says whether a dying object need consult it.
 #![allow(unsafe_code)]
 
-use super::{Field, Header, Obj, Ref, Resident, lifecycle};
+use super::{Class, Field, Header, Obj, Ref, Resident, lifecycle};
 use crate::class::flags;
-use crate::types::WeakRef;
+use crate::types::{CallableWeakProxy, WeakProxy, WeakRef};
 use crate::{PyResult, TypeError, Value, Vm, heap, raise};
 use rustc_hash::FxHashMap;
 use std::cell::{Cell, RefCell};
@@ -80,6 +80,19 @@ impl super::Trace for WeakLink {
         self.unlink(Vm::current());
         self.callback.set(None);
     }
+}
+
+/// Whether instances of `class` are weak references or proxies.
+#[inline]
+pub fn is_reference_class(class: &crate::Type) -> bool {
+    [WeakRef::TYPE, WeakProxy::TYPE, CallableWeakProxy::TYPE].contains(&class.info().layout.owner)
+}
+
+/// A weak reference or proxy, as the table sees it.
+#[inline]
+pub fn as_reference(value: &Value) -> Option<&Obj<WeakRef>> {
+    // SAFETY: a proxy has the layout of a reference.
+    is_reference_class(value.class()).then(|| unsafe { value.cast() })
 }
 
 /// Points a new reference at `referent`.
