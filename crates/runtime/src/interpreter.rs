@@ -31,6 +31,7 @@ pub struct Interpreter {
     pub(crate) strings: StringTables,
     pub(crate) roots: ManuallyDrop<OnceCell<Roots>>,
     pub recursion_limit: Cell<i32>,
+    pub threads: crate::threads::Threads,
     states: ManuallyDrop<RefCell<FxHashMap<TypeId, Box<dyn Any>>>>,
     pub(crate) heap: Box<Heap>,
 }
@@ -52,6 +53,7 @@ impl Interpreter {
             strings: StringTables::default(),
             roots: ManuallyDrop::default(),
             recursion_limit: Cell::new(1000),
+            threads: Default::default(),
             states: ManuallyDrop::default(),
             heap: Heap::new(),
         })

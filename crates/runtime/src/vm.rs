@@ -140,6 +140,13 @@ impl Vm {
         unsafe { &*state }
     }
 
+    /// Ends the thread's use of [`Vm::thread_state`]. Finalisers may run.
+    pub(crate) fn clear_thread_states(&self) {
+        while let Some(state) = { self.states.borrow_mut().pop() } {
+            drop(state);
+        }
+    }
+
     /// The record that `except` blocks of the running frame write to.
     #[inline(always)]
     pub fn innermost_handled(&self) -> &HandledException {
@@ -175,9 +182,7 @@ impl Vm {
 
 impl Drop for Vm {
     fn drop(&mut self) {
-        while let Some(state) = self.states.get_mut().pop() {
-            drop(state);
-        }
+        self.clear_thread_states();
         self.pending_exception.set(None);
         self.outermost_handled.exception.set(None);
         if ptr::eq(CURRENT.get(), self) {

@@ -6,19 +6,30 @@ use std::any::Any;
 use std::cell::{Cell, OnceCell};
 
 /// Compiled Python code.
-#[builtin(name = "code", export = "PyCode_Type", weakref, bare)]
+#[builtin(name = "code", export = "PyCode_Type", weakref)]
 pub struct Code {
     /// `co_code`. It is never executed: the first call translates it.
+    #[get("co_code")]
+    #[get("_co_code_adaptive")]
     pub bytecode: Ref<Bytes>,
+    #[get("co_consts")]
     pub constants: Ref<Tuple>,
     /// Interned strings.
+    #[get("co_names")]
     pub names: Ref<Tuple>,
+    #[get("co_exceptiontable")]
     pub exception_table: Ref<Bytes>,
+    #[get("co_flags")]
     pub flags: Cell<u32>,
+    #[get("co_argcount")]
     pub arg_count: u32,
+    #[get("co_posonlyargcount")]
     pub posonly_arg_count: u32,
+    #[get("co_kwonlyargcount")]
     pub kwonly_arg_count: u32,
+    #[get("co_stacksize")]
     pub stack_size: u32,
+    #[get("co_firstlineno")]
     pub first_line: i32,
     /// The interpreter's quick way to its translation; null before the first call.
     pub entry: Cell<*const ()>,
@@ -28,9 +39,13 @@ pub struct Code {
     pub local_names: Ref<Tuple>,
     /// As many as `local_names`.
     pub local_kinds: Ref<Bytes>,
+    #[get("co_filename")]
     pub filename: Field<Ref<Str>>,
+    #[get("co_name")]
     pub name: Ref<Str>,
+    #[get("co_qualname")]
     pub qualname: Ref<Str>,
+    #[get("co_linetable")]
     pub line_table: Ref<Bytes>,
     /// Extensions write to fields of CPython's that lie here.
     pub c_scratch: [Cell<usize>; 8],

@@ -1,0 +1,218 @@
+//! What every module that makes system calls needs: errors, retries, paths, descriptors and time-outs.
+#![allow(unsafe_code)]
+
+use crate::prelude::*;
+use std::ffi::{CStr, CString, c_char, c_int};
+use std::time::Duration;
+
+/// Makes a system call that returns -1 and sets `errno` on failure, and gives a `Result` of its value or that number.
+///
+/// The arguments must be what the C function requires: each pointer valid, for the whole call, for the stated length.
+#[macro_export]
+macro_rules! syscall {
+    ($function:ident($($argument:expr),* $(,)?)) => {{
+        #[allow(clippy::macro_metavars_in_unsafe)]
+        // SAFETY: the macro's contract.
+        let result = unsafe { libc::$function($($argument),*) };
+        if result as i64 == -1 { Err($crate::os::Errno::last()) } else { Ok(result) }
+    }};
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Errno(pub c_int);
+
+pub type OsResult<T> = Result<T, Errno>;
+
+pub fn set_errno(number: c_int) {
+    // SAFETY: the location is this thread's.
+    unsafe { *libc::__errno_location() = number }
+}
+
+impl Errno {
+    pub fn last() -> Self {
+        std::io::Error::last_os_error().into()
+    }
+
+    pub fn description(self) -> String {
+        let mut text = [0 as c_char; 256];
+        // SAFETY: the function writes a terminated string of at most the given length.
+        unsafe {
+            libc::strerror_r(self.0, text.as_mut_ptr(), text.len());
+            CStr::from_ptr(text.as_ptr()).to_string_lossy().into_owned()
+        }
+    }
+
+    /// The `OSError`, or subclass of it, for this number.
+    pub fn raise(self, vm: &Vm) -> Error {
+        self.about(vm, &[])
+    }
+
+    /// Like [`Errno::raise`], naming one or two files.
+    #[cold]
+    pub fn about(self, vm: &Vm, files: &[&Value]) -> Error {
+        if self.0 == libc::EINTR
+            && let Err(interruption) = vm.poll()
+        {
+            return interruption;
+        }
+        let mut arguments = vec![self.0.into_value(vm), self.description().into_value(vm)];
+        arguments.extend(files.iter().map(|&file| file.clone()));
+        if files.len() == 2 {
+            arguments.insert(3, Value::none());
+        }
+        vm.new_error(OSError::class(), &arguments)
+    }
+}
+
+impl From<std::io::Error> for Errno {
+    fn from(error: std::io::Error) -> Self {
+        Self(error.raw_os_error().unwrap_or(libc::EIO))
+    }
+}
+
+impl Vm {
+    /// Runs a blocking system call, again after each signal whose handler does not raise.
+    pub fn retry<T>(&self, mut call: impl FnMut() -> OsResult<T>) -> PyResult<OsResult<T>> {
+        loop {
+            match self.blocking(&mut call) {
+                Err(Errno(libc::EINTR)) => self.poll()?,
+                outcome => return Ok(outcome),
+            }
+        }
+    }
+
+    /// [`Vm::retry`], raising `OSError` on failure.
+    pub fn system_call<T>(&self, call: impl FnMut() -> OsResult<T>) -> PyResult<T> {
+        self.retry(call)?.map_err(|errno| errno.raise(self))
+    }
+
+    /// `os.fsdecode`. The file system's encoding is always UTF-8.
+    pub fn decode_os(&self, bytes: &[u8]) -> PyResult<Ref<Str>> {
+        str::from_utf8(bytes).map_or_else(|_| self.decode(bytes, "utf-8", "surrogateescape"), |text| Str::from_utf8(self, text))
+    }
+
+    /// `os.fsencode`.
+    pub fn encode_os(&self, text: &Str) -> PyResult<Vec<u8>> {
+        text.as_ascii().map_or_else(|| Ok(self.encode(text, "utf-8", "surrogateescape")?.to_vec()), |text| Ok(text.into()))
+    }
+
+    /// Decodes UTF-8 in which surrogates are encoded like other code points.
+    pub fn decode_generalised_utf8(&self, bytes: &[u8]) -> PyResult<Ref<Str>> {
+        str::from_utf8(bytes).map_or_else(|_| self.decode(bytes, "utf-8", "surrogatepass"), |text| Str::from_utf8(self, text))
+    }
+
+    /// `os.fspath`, with `None` for an object that is not a path.
+    pub fn try_fspath(&self, path: &Value) -> PyResult<Option<Value>> {
+        let is_plain = |path: &Value| path.is_a::<Str>() || path.is_a::<Bytes>();
+        if is_plain(path) {
+            return Ok(Some(path.clone()));
+        }
+        let Some(method) = self.lookup_special(path, name!(self, "__fspath__"))?.and_then(Value::unless_none) else { return Ok(None) };
+        match self.call(&method, &[])? {
+            plain if is_plain(&plain) => Ok(Some(plain)),
+            other => raise!(self, TypeError, "expected {}.__fspath__() to return str or bytes, not {}", path.class().short_name(), other.class().short_name()),
+        }
+    }
+
+    pub fn fspath(&self, path: &Value) -> PyResult {
+        let plain = self.try_fspath(path)?;
+        plain.ok_or_else(|| error!(self, TypeError, "expected str, bytes or os.PathLike object, not {}", path.class().short_name()))
+    }
+}
+
+/// An argument that is a `str`, `bytes` or path-like object.
+pub struct OsPath {
+    /// The `str` or `bytes`.
+    pub object: Value,
+    pub text: CString,
+}
+
+impl OsPath {
+    pub fn new(vm: &Vm, path: &Value) -> PyResult<Self> {
+        let object = vm.fspath(path)?;
+        let bytes = match object.downcast::<Str>() {
+            Some(text) => vm.encode_os(text)?,
+            None => object.downcast::<Bytes>().map(|bytes| bytes.to_vec()).unwrap_or_default(),
+        };
+        Ok(Self { text: CString::new(bytes).map_err(|_| error!(vm, ValueError, "embedded null byte"))?, object })
+    }
+
+    pub fn as_ptr(&self) -> *const c_char {
+        self.text.as_ptr()
+    }
+
+    /// A name from the system, as `bytes` if this path was given as `bytes`.
+    pub fn like(&self, vm: &Vm, name: &[u8]) -> PyResult {
+        if self.object.is_a::<Bytes>() { vm.new_bytes(name).map(Value::from) } else { vm.decode_os(name).map(Value::from) }
+    }
+
+    /// [`Vm::retry`], raising an `OSError` about this path on failure.
+    pub fn call<T>(&self, vm: &Vm, call: impl FnMut() -> OsResult<T>) -> PyResult<T> {
+        vm.retry(call)?.map_err(|errno| errno.about(vm, &[&self.object]))
+    }
+}
+
+impl FromArg<'_> for OsPath {
+    fn from_arg(vm: &Vm, value: &Value) -> Result<Self, ArgError> {
+        Ok(Self::new(vm, value)?)
+    }
+}
+
+/// An argument that is a file descriptor, or has a `fileno` method.
+#[derive(Clone, Copy)]
+pub struct Fileno(pub c_int);
+
+impl FromArg<'_> for Fileno {
+    fn from_arg(vm: &Vm, value: &Value) -> Result<Self, ArgError> {
+        if value.is_a::<Bool>() {
+            vm.warn(RuntimeWarning::class(), "bool is used as a file descriptor", 1)?;
+        }
+        let number = match vm.getattr_opt(value, name!(vm, "fileno"))? {
+            _ if value.is_a::<Int>() => value.clone(),
+            Some(method) => Some(vm.call(&method, &[])?).filter(Value::is_a::<Int>).ok_or_else(|| error!(vm, TypeError, "fileno() returned a non-integer"))?,
+            None => Err(error!(vm, TypeError, "argument must be an int, or have a fileno() method."))?,
+        };
+        match c_int::from_arg(vm, &number)? {
+            descriptor @ 0.. => Ok(Self(descriptor)),
+            negative => Err(error!(vm, ValueError, "file descriptor cannot be a negative integer ({negative})"))?,
+        }
+    }
+}
+
+/// An argument that is a number of seconds, held as nanoseconds and rounded away from zero.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Seconds(pub i64);
+
+impl Seconds {
+    /// `None` if it is negative.
+    pub fn duration(self) -> Option<Duration> {
+        u64::try_from(self.0).ok().map(Duration::from_nanos)
+    }
+}
+
+impl FromArg<'_> for Seconds {
+    fn from_arg(vm: &Vm, value: &Value) -> Result<Self, ArgError> {
+        let nanoseconds = match value.as_f64().filter(|_| value.is_a::<Float>()) {
+            Some(seconds) if seconds.is_nan() => Err(error!(vm, ValueError, "Invalid value NaN (not a number)"))?,
+            Some(seconds) => (seconds.abs() * 1e9).ceil().copysign(seconds) as i128,
+            None if vm.is_index(value) => vm.to_clamped_isize(value)? as i128 * 1_000_000_000,
+            None => Err(error!(vm, TypeError, "'{}' object cannot be interpreted as an integer or float", value.type_name()))?,
+        };
+        Ok(Self(nanoseconds.try_into().map_err(|_| error!(vm, OverflowError, "timestamp out of range for C PyTime_t"))?))
+    }
+}
+
+pub fn timespec(duration: Duration) -> libc::timespec {
+    libc::timespec { tv_sec: duration.as_secs() as _, tv_nsec: duration.subsec_nanos().into() }
+}
+
+/// Sleeps while `word` holds `expected`, until [`wake`], a signal or the time-out. It may also return for no reason.
+pub fn sleep_on(word: &std::sync::atomic::AtomicU32, expected: u32, timeout: Option<Duration>) {
+    let timeout = timeout.map(timespec);
+    let timeout = timeout.as_ref().map_or(std::ptr::null(), std::ptr::from_ref);
+    _ = syscall!(syscall(libc::SYS_futex, word.as_ptr(), libc::FUTEX_WAIT | libc::FUTEX_PRIVATE_FLAG, expected, timeout));
+}
+
+pub fn wake(word: &std::sync::atomic::AtomicU32, sleepers: c_int) {
+    _ = syscall!(syscall(libc::SYS_futex, word.as_ptr(), libc::FUTEX_WAKE | libc::FUTEX_PRIVATE_FLAG, sleepers));
+}
