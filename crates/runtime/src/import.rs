@@ -18,7 +18,9 @@ impl Vm {
 
     pub fn importlib(&self) -> PyResult {
         let installed = self.state::<Imports>().installed.get();
-        installed.map(|(importlib, _)| importlib.clone()).ok_or_else(|| error!(self, ImportError, "importlib is not installed"))
+        installed
+            .map(|(importlib, _)| importlib.clone())
+            .ok_or_else(|| error!(self, ImportError, "importlib is not installed"))
     }
 
     /// Imports a module by its absolute dotted name, and returns that module.
@@ -54,7 +56,14 @@ impl Vm {
     }
 
     /// The `IMPORT_NAME` instruction.
-    pub fn import_name(&self, name: &Value, globals: &Value, locals: &Value, fromlist: &Value, level: &Value) -> PyResult {
+    pub fn import_name(
+        &self,
+        name: &Value,
+        globals: &Value,
+        locals: &Value,
+        fromlist: &Value,
+        level: &Value,
+    ) -> PyResult {
         let builtins = self.current_frame().map_or(self.builtins().as_value(), |frame| &frame.function().builtins);
         let Some(import) = self.getitem_opt(builtins, &name!(self, "__import__").as_value())? else {
             raise!(self, ImportError, "__import__ not found");
@@ -104,7 +113,8 @@ impl Vm {
         let origin = Origin::of(self, spec.as_ref(), package.as_ref())?;
         let own_file = || module.downcast::<Module>()?.dict.get_str(name!(self, "__file__")).filter(Value::is_a::<Str>);
         let path = origin.path.clone().or_else(own_file);
-        let shown = package.as_ref().map_or(Ok(self.new_str("'<unknown module name>'")), |package| self.repr(package))?;
+        let shown =
+            package.as_ref().map_or(Ok(self.new_str("'<unknown module name>'")), |package| self.repr(package))?;
         let start = format!("cannot import name {} from", self.repr(&name.as_value())?);
         let location = path.as_ref().and_then(Value::downcast::<Str>).map(|path| format!(" ({path})"));
         let message = match origin.shadowing_advice(self, &shown)? {
@@ -128,7 +138,9 @@ impl Vm {
         let (names, is_explicit) = match all {
             Some(all) => (all, true),
             None => match self.getattr_opt(module, name!(self, "__dict__"))? {
-                Some(dict) => (self.collect(&self.call_method(&dict, name!(self, "keys"), &[])?)?.into_value(self), false),
+                Some(dict) => {
+                    (self.collect(&self.call_method(&dict, name!(self, "keys"), &[])?)?.into_value(self), false)
+                }
                 None => raise!(self, ImportError, "from-import-* object has no __dict__ and no __all__"),
             },
         };
@@ -164,9 +176,13 @@ fn parent_of(name: Text) -> Option<Text> {
 
 fn resolve_relative(vm: &Vm, name: &Str, globals: Option<&Value>, level: i32) -> PyResult<Ref<Str>> {
     let no_name = || error!(vm, KeyError, "'__name__' not in globals");
-    let Some(globals) = globals.ok_or_else(no_name)?.downcast::<Dict>() else { raise!(vm, TypeError, "globals must be a dict") };
+    let Some(globals) = globals.ok_or_else(no_name)?.downcast::<Dict>() else {
+        raise!(vm, TypeError, "globals must be a dict")
+    };
     let global = |name: &Str| globals.get_str(name).and_then(Value::unless_none);
-    let text = |value: Value, what: &str| value.into_ref::<Str>().map_err(|_| error!(vm, TypeError, "{what} must be a string"));
+    let text = |value: Value, what: &str| {
+        value.into_ref::<Str>().map_err(|_| error!(vm, TypeError, "{what} must be a string"))
+    };
     let parent = |spec: &Value| vm.getattr(spec, name!(vm, "parent"));
     let package = match (global(name!(vm, "__package__")), global(name!(vm, "__spec__"))) {
         (Some(package), spec) => {
@@ -208,7 +224,10 @@ fn hide_importlib_frames(vm: &Vm, error: &Error) -> PyResult<()> {
     while let Some(current) = entry.and_then(Value::unless_none) {
         let next = vm.getattr(&current, next_name)?;
         let code = vm.getattr(&vm.getattr(&current, name!(vm, "tb_frame"))?, name!(vm, "f_code"))?;
-        match code.downcast::<Code>().filter(|code| code.filename.get().text().starts_with(Text::ascii("<frozen importlib._bootstrap"))) {
+        match code
+            .downcast::<Code>()
+            .filter(|code| code.filename.get().text().starts_with(Text::ascii("<frozen importlib._bootstrap")))
+        {
             None => before_run = None,
             Some(code) => {
                 let before = before_run.get_or_insert_with(|| previous.clone());
@@ -247,22 +266,28 @@ impl Origin {
 
     /// If the module lies beside the script, it may be hiding the one that was meant.
     fn shadowing_advice(&self, vm: &Vm, shown_name: &Str) -> PyResult<Option<String>> {
-        let (Some(path), Some(name)) = (self.path.as_ref().and_then(Value::downcast::<Str>), &self.name) else { return Ok(None) };
+        let (Some(path), Some(name)) = (self.path.as_ref().and_then(Value::downcast::<Str>), &self.name) else {
+            return Ok(None);
+        };
         let (text, script_folder) = (path.to_string(), vm.state::<ScriptFolder>().0.get());
         let file = std::path::Path::new(text.strip_suffix("/__init__.py").unwrap_or(&text));
-        let resolve = |folder: &String| if folder.is_empty() { std::env::current_dir().unwrap_or_default() } else { folder.into() };
+        let resolve = |folder: &String| {
+            if folder.is_empty() { std::env::current_dir().unwrap_or_default() } else { folder.into() }
+        };
         if script_folder.map(resolve).as_deref().is_none_or(|folder| Some(folder) != file.parent()) {
             return Ok(None);
         }
         let (path, standard) = (vm.repr(&path.as_value())?, vm.sys().get_str(name!(vm, "stdlib_module_names")));
-        let standard = standard.filter(|names| names.is_a::<crate::types::FrozenSet>() || names.is_a::<crate::types::Set>());
+        let standard =
+            standard.filter(|names| names.is_a::<crate::types::FrozenSet>() || names.is_a::<crate::types::Set>());
         Ok(if standard.map_or(Ok(false), |names| vm.contains(&names, name))? {
             Some(format!(
                 "(consider renaming {path} since it has the same name as the standard library module named {shown_name} \
                  and prevents importing that standard library module)"
             ))
         } else {
-            let advice = || format!("(consider renaming {path} if it has the same name as a library you intended to import)");
+            let advice =
+                || format!("(consider renaming {path} if it has the same name as a library you intended to import)");
             self.is_initialising.then(advice)
         })
     }
@@ -283,8 +308,16 @@ pub(crate) fn missing_attribute(vm: &Vm, module: &Module, name: &Str) -> PyResul
         return Ok(error!(vm, AttributeError, "module '{owner}' has no attribute '{name}' {advice}"));
     }
     if origin.is_initialising {
-        let path = origin.path.as_ref().and_then(Value::downcast::<Str>).map(|path| format!(" from '{path}'")).unwrap_or_default();
-        return Ok(error!(vm, AttributeError, "partially initialized module '{owner}'{path} has no attribute '{name}' {circular}"));
+        let path = origin
+            .path
+            .as_ref()
+            .and_then(Value::downcast::<Str>)
+            .map(|path| format!(" from '{path}'"))
+            .unwrap_or_default();
+        return Ok(error!(
+            vm,
+            AttributeError, "partially initialized module '{owner}'{path} has no attribute '{name}' {circular}"
+        ));
     }
     let loading = spec.map_or(Ok(None), |spec| vm.getattr_opt(&spec, name!(vm, "_uninitialized_submodules")))?;
     Ok(if loading.map_or(Ok(false), |names| vm.contains(&names, &name.as_value()))? {

@@ -4,12 +4,12 @@
 
 extern crate self as krait_runtime;
 
+mod audit;
 pub mod class;
 mod error;
 pub mod exceptions;
 pub mod exposure;
 pub mod frame;
-mod audit;
 pub mod heap;
 pub mod import;
 mod interpreter;

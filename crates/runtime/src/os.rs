@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use crate::prelude::*;
-use std::ffi::{CStr, CString, c_char, c_int};
+use std::ffi::{CString, c_char, c_int};
 use std::time::Duration;
 
 /// Makes a system call that returns -1 and sets `errno` on failure, and gives a `Result` of its value or that number.
@@ -34,12 +34,7 @@ impl Errno {
     }
 
     pub fn description(self) -> String {
-        let mut text = [0 as c_char; 256];
-        // SAFETY: the function writes a terminated string of at most the given length.
-        unsafe {
-            libc::strerror_r(self.0, text.as_mut_ptr(), text.len());
-            CStr::from_ptr(text.as_ptr()).to_string_lossy().into_owned()
-        }
+        OSError::describe_errno(self.0)
     }
 
     /// The `OSError`, or subclass of it, for this number.
@@ -50,17 +45,7 @@ impl Errno {
     /// Like [`Errno::raise`], naming one or two files.
     #[cold]
     pub fn about(self, vm: &Vm, files: &[&Value]) -> Error {
-        if self.0 == libc::EINTR
-            && let Err(interruption) = vm.poll()
-        {
-            return interruption;
-        }
-        let mut arguments = vec![self.0.into_value(vm), self.description().into_value(vm)];
-        arguments.extend(files.iter().map(|&file| file.clone()));
-        if files.len() == 2 {
-            arguments.insert(3, Value::none());
-        }
-        vm.new_error(OSError::class(), &arguments)
+        vm.os_error(self.0, files.first().copied(), files.get(1).copied())
     }
 }
 
@@ -88,17 +73,40 @@ impl Vm {
 
     /// `os.fsdecode`. The file system's encoding is always UTF-8.
     pub fn decode_os(&self, bytes: &[u8]) -> PyResult<Ref<Str>> {
-        str::from_utf8(bytes).map_or_else(|_| self.decode(bytes, "utf-8", "surrogateescape"), |text| Str::from_utf8(self, text))
+        str::from_utf8(bytes)
+            .map_or_else(|_| self.decode_by_method(bytes, "surrogateescape"), |text| Str::from_utf8(self, text))
+    }
+
+    fn decode_by_method(&self, bytes: &[u8], errors: &str) -> PyResult<Ref<Str>> {
+        self.str(&self.call_method(
+            self.new_bytes(bytes)?.as_value(),
+            name!(self, "decode"),
+            &["utf-8".into_value(self), errors.into_value(self)],
+        )?)
     }
 
     /// `os.fsencode`.
     pub fn encode_os(&self, text: &Str) -> PyResult<Vec<u8>> {
-        text.as_ascii().map_or_else(|| Ok(self.encode(text, "utf-8", "surrogateescape")?.to_vec()), |text| Ok(text.into()))
+        text.as_ascii().map_or_else(
+            || {
+                Ok(self
+                    .call_method(
+                        &text.as_value(),
+                        name!(self, "encode"),
+                        &["utf-8".into_value(self), "surrogateescape".into_value(self)],
+                    )?
+                    .downcast::<Bytes>()
+                    .map(|bytes| bytes.to_vec())
+                    .unwrap_or_default())
+            },
+            |text| Ok(text.into()),
+        )
     }
 
     /// Decodes UTF-8 in which surrogates are encoded like other code points.
     pub fn decode_generalised_utf8(&self, bytes: &[u8]) -> PyResult<Ref<Str>> {
-        str::from_utf8(bytes).map_or_else(|_| self.decode(bytes, "utf-8", "surrogatepass"), |text| Str::from_utf8(self, text))
+        str::from_utf8(bytes)
+            .map_or_else(|_| self.decode_by_method(bytes, "surrogatepass"), |text| Str::from_utf8(self, text))
     }
 
     /// `os.fspath`, with `None` for an object that is not a path.
@@ -107,16 +115,26 @@ impl Vm {
         if is_plain(path) {
             return Ok(Some(path.clone()));
         }
-        let Some(method) = self.lookup_special(path, name!(self, "__fspath__"))?.and_then(Value::unless_none) else { return Ok(None) };
+        let Some(method) = self.lookup_special(path, name!(self, "__fspath__"))?.and_then(Value::unless_none) else {
+            return Ok(None);
+        };
         match self.call(&method, &[])? {
             plain if is_plain(&plain) => Ok(Some(plain)),
-            other => raise!(self, TypeError, "expected {}.__fspath__() to return str or bytes, not {}", path.class().short_name(), other.class().short_name()),
+            other => raise!(
+                self,
+                TypeError,
+                "expected {}.__fspath__() to return str or bytes, not {}",
+                path.class().short_name(),
+                other.class().short_name()
+            ),
         }
     }
 
     pub fn fspath(&self, path: &Value) -> PyResult {
         let plain = self.try_fspath(path)?;
-        plain.ok_or_else(|| error!(self, TypeError, "expected str, bytes or os.PathLike object, not {}", path.class().short_name()))
+        plain.ok_or_else(|| {
+            error!(self, TypeError, "expected str, bytes or os.PathLike object, not {}", path.class().short_name())
+        })
     }
 }
 
@@ -143,7 +161,11 @@ impl OsPath {
 
     /// A name from the system, as `bytes` if this path was given as `bytes`.
     pub fn like(&self, vm: &Vm, name: &[u8]) -> PyResult {
-        if self.object.is_a::<Bytes>() { vm.new_bytes(name).map(Value::from) } else { vm.decode_os(name).map(Value::from) }
+        if self.object.is_a::<Bytes>() {
+            vm.new_bytes(name).map(Value::from)
+        } else {
+            vm.decode_os(name).map(Value::from)
+        }
     }
 
     /// [`Vm::retry`], raising an `OSError` about this path on failure.
@@ -169,7 +191,9 @@ impl FromArg<'_> for Fileno {
         }
         let number = match vm.getattr_opt(value, name!(vm, "fileno"))? {
             _ if value.is_a::<Int>() => value.clone(),
-            Some(method) => Some(vm.call(&method, &[])?).filter(Value::is_a::<Int>).ok_or_else(|| error!(vm, TypeError, "fileno() returned a non-integer"))?,
+            Some(method) => Some(vm.call(&method, &[])?)
+                .filter(Value::is_a::<Int>)
+                .ok_or_else(|| error!(vm, TypeError, "fileno() returned a non-integer"))?,
             None => Err(error!(vm, TypeError, "argument must be an int, or have a fileno() method."))?,
         };
         match c_int::from_arg(vm, &number)? {
@@ -196,9 +220,16 @@ impl FromArg<'_> for Seconds {
             Some(seconds) if seconds.is_nan() => Err(error!(vm, ValueError, "Invalid value NaN (not a number)"))?,
             Some(seconds) => (seconds.abs() * 1e9).ceil().copysign(seconds) as i128,
             None if vm.is_index(value) => vm.to_clamped_isize(value)? as i128 * 1_000_000_000,
-            None => Err(error!(vm, TypeError, "'{}' object cannot be interpreted as an integer or float", value.type_name()))?,
+            None => Err(error!(
+                vm,
+                TypeError,
+                "'{}' object cannot be interpreted as an integer or float",
+                value.type_name()
+            ))?,
         };
-        Ok(Self(nanoseconds.try_into().map_err(|_| error!(vm, OverflowError, "timestamp out of range for C PyTime_t"))?))
+        Ok(Self(
+            nanoseconds.try_into().map_err(|_| error!(vm, OverflowError, "timestamp out of range for C PyTime_t"))?,
+        ))
     }
 }
 
@@ -210,9 +241,46 @@ pub fn timespec(duration: Duration) -> libc::timespec {
 pub fn sleep_on(word: &std::sync::atomic::AtomicU32, expected: u32, timeout: Option<Duration>) {
     let timeout = timeout.map(timespec);
     let timeout = timeout.as_ref().map_or(std::ptr::null(), std::ptr::from_ref);
-    _ = syscall!(syscall(libc::SYS_futex, word.as_ptr(), libc::FUTEX_WAIT | libc::FUTEX_PRIVATE_FLAG, expected, timeout));
+    _ = syscall!(syscall(
+        libc::SYS_futex,
+        word.as_ptr(),
+        libc::FUTEX_WAIT | libc::FUTEX_PRIVATE_FLAG,
+        expected,
+        timeout
+    ));
 }
 
 pub fn wake(word: &std::sync::atomic::AtomicU32, sleepers: c_int) {
     _ = syscall!(syscall(libc::SYS_futex, word.as_ptr(), libc::FUTEX_WAKE | libc::FUTEX_PRIVATE_FLAG, sleepers));
+}
+
+/// A C struct of numbers and raw pointers, for which all zeros is a valid value.
+///
+/// # Safety
+/// That must be true of the type.
+pub unsafe trait Plain: Copy {}
+
+macro_rules! plain {
+    ($($name:ident)*) => {$(
+        // SAFETY: each has only numbers and raw pointers.
+        unsafe impl Plain for libc::$name {}
+    )*};
+}
+
+plain!(sigaction sigset_t siginfo_t itimerval timespec timeval stat statvfs tm tms utsname winsize rusage fd_set termios flock passwd cpu_set_t);
+
+/// A struct for a system call to fill in.
+pub fn zeroed<T: Plain>() -> T {
+    // SAFETY: what `Plain` means.
+    unsafe { std::mem::zeroed() }
+}
+
+/// Adds the C library's integer constants to a module, under their own names.
+#[macro_export]
+macro_rules! c_constants {
+    ($vm:expr, $module:expr; $($name:ident)*) => {
+        for (name, value) in [$((stringify!($name), libc::$name as i64)),*] {
+            $module.add($vm, name, value);
+        }
+    };
 }

@@ -30,7 +30,10 @@ struct Lock {
 impl Lock {
     /// A lock that the caller holds.
     fn held(interval: Duration) -> Arc<Self> {
-        Arc::new(Self { queue: Mutex::new(Queue { next_ticket: 1, serving: 0, holder: 0, interval }), advanced: Condvar::new() })
+        Arc::new(Self {
+            queue: Mutex::new(Queue { next_ticket: 1, serving: 0, holder: 0, interval }),
+            advanced: Condvar::new(),
+        })
     }
 
     fn queue(&self) -> MutexGuard<'_, Queue> {
@@ -160,7 +163,12 @@ impl Vm {
     /// Runs `body` on a new thread, and `afterwards` once that thread's state is gone. Returns its identifier.
     ///
     /// The interpreter must not be dropped while [`Threads::other_count`] is above zero.
-    pub fn spawn(&self, stack_size: usize, body: impl FnOnce(&Vm) + 'static, afterwards: impl FnOnce() + Send + 'static) -> io::Result<u64> {
+    pub fn spawn(
+        &self,
+        stack_size: usize,
+        body: impl FnOnce(&Vm) + 'static,
+        afterwards: impl FnOnce() + Send + 'static,
+    ) -> io::Result<u64> {
         let threads = self.threads();
         let lock = threads.lock.borrow().clone();
         lock.record_holder(self);
@@ -236,7 +244,8 @@ impl WaitLock {
     pub fn acquire(&self, vm: &Vm, timeout: Option<Duration>) -> PyResult<bool> {
         let mut start = None;
         while !self.try_acquire() {
-            let remaining = timeout.map(|timeout| timeout.saturating_sub(start.get_or_insert_with(std::time::Instant::now).elapsed()));
+            let remaining = timeout
+                .map(|timeout| timeout.saturating_sub(start.get_or_insert_with(std::time::Instant::now).elapsed()));
             if remaining == Some(Duration::ZERO) {
                 return Ok(false);
             }

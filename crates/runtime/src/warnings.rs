@@ -30,7 +30,9 @@ impl WarningSite {
             let filename = frame.code().filename.get().to_string();
             filename.contains("importlib") && filename.contains("_bootstrap")
         };
-        let is_skipped = |frame: &FrameRef| skipped.iter().any(|prefix| frame.code().filename.get().text().starts_with(prefix.text()));
+        let is_skipped = |frame: &FrameRef| {
+            skipped.iter().any(|prefix| frame.code().filename.get().text().starts_with(prefix.text()))
+        };
         let counts_all = vm.current_frame().as_ref().is_some_and(is_internal);
         let mut frames = std::iter::successors(vm.current_frame(), |frame| frame.caller());
         let frame = match frames.next() {
@@ -47,7 +49,12 @@ impl WarningSite {
             registry.into()
         });
         let module = globals.get_str(name!(vm, "__name__")).filter(|name| name.is_none() || name.is_a::<Str>());
-        Ok(Self { filename, line, module: module.or_else(|| Some("<string>".into_value(vm))), registry: Some(registry) })
+        Ok(Self {
+            filename,
+            line,
+            module: module.or_else(|| Some("<string>".into_value(vm))),
+            registry: Some(registry),
+        })
     }
 }
 
@@ -86,7 +93,8 @@ fn setting<T: Class>(vm: &Vm, public: &str, private: &str, problem: &str) -> PyR
         vm.import("_warnings")?;
     }
     let defaults = state.defaults.get().ok_or_else(|| error!(vm, RuntimeError, "_warnings is not initialised"))?;
-    let value = python_attribute(vm, &vm.intern(public))?.or_else(|| defaults.get_str(&vm.intern(private))).unwrap_or_default();
+    let value =
+        python_attribute(vm, &vm.intern(public))?.or_else(|| defaults.get_str(&vm.intern(private))).unwrap_or_default();
     let value = value.into_ref::<T>().map_err(|other| match public {
         "filters" => error!(vm, ValueError, "_warnings.filters must be a list"),
         _ => error!(vm, TypeError, "_warnings.{public} must be {problem}, not '{}'", other.type_name()),
@@ -116,9 +124,13 @@ fn action_for(vm: &Vm, category: &Value, text: &Value, module: &Value, line: i32
         let Some([action, message, class, place, number]) = filter.downcast::<Tuple>().map(|filter| &filter[..]) else {
             raise!(vm, ValueError, "_warnings.filters item {index} isn't a 5-tuple");
         };
-        let Some(action) = action.downcast::<Str>() else { raise!(vm, TypeError, "action must be a string, not '{}'", action.type_name()) };
+        let Some(action) = action.downcast::<Str>() else {
+            raise!(vm, TypeError, "action must be a string, not '{}'", action.type_name())
+        };
         let number = vm.to_isize(number)?;
-        if matches(message, text)? & matches(place, module)? & vm.is_subclass(category, class)? && (number == 0 || number == line as isize) {
+        if matches(message, text)? & matches(place, module)? & vm.is_subclass(category, class)?
+            && (number == 0 || number == line as isize)
+        {
             return Ok((action.to_ref(), filter.clone()));
         }
     }
@@ -164,7 +176,12 @@ fn issue(vm: &Vm, category: Value, message: Value, site: WarningSite, source: Op
         registry.set(vm, key, true.into())?;
     }
     let is_repeat = match (action_name, registry) {
-        ("error", _) => return Err(warning.into_ref().map_or_else(|_| error!(vm, TypeError, "exceptions must derive from BaseException"), |warning| vm.raise(warning))),
+        ("error", _) => {
+            return Err(warning.into_ref().map_or_else(
+                |_| error!(vm, TypeError, "exceptions must derive from BaseException"),
+                |warning| vm.raise(warning),
+            ));
+        }
         ("ignore", _) => true,
         ("always" | "all" | "default", _) | ("module", None) => false,
         ("once", registry) => {
@@ -172,7 +189,13 @@ fn issue(vm: &Vm, category: Value, message: Value, site: WarningSite, source: Op
             already_warned(vm, &registry, &(&text, &category).into_value(vm), true)?
         }
         ("module", Some(registry)) => already_warned(vm, &registry, &(&text, &category, 0).into_value(vm), true)?,
-        _ => raise!(vm, RuntimeError, "Unrecognized action ({}) in warnings.filters:\n {}", vm.repr(action.as_value())?, vm.repr(&filter)?),
+        _ => raise!(
+            vm,
+            RuntimeError,
+            "Unrecognized action ({}) in warnings.filters:\n {}",
+            vm.repr(action.as_value())?,
+            vm.repr(&filter)?
+        ),
     };
     if is_repeat {
         return Ok(());
@@ -191,7 +214,8 @@ fn issue(vm: &Vm, category: Value, message: Value, site: WarningSite, source: Op
     let Some(record) = python_attribute(vm, name!(vm, "WarningMessage"))? else {
         raise!(vm, RuntimeError, "unable to get warnings.WarningMessage");
     };
-    let fields = [warning, category, filename.into(), line.into_value(vm), Value::none(), Value::none(), source.into_value(vm)];
+    let fields =
+        [warning, category, filename.into(), line.into_value(vm), Value::none(), Value::none(), source.into_value(vm)];
     vm.call(&show, &[vm.call(&record, &fields)?]).map(drop)
 }
 

@@ -56,7 +56,9 @@ impl Module {
         }
         match this.dict.get_str(name!(vm, "__getattr__")) {
             Some(fallback) => vm.call(&fallback, &[name.to_value()]),
-            None => Err(AttributeError::describe(crate::import::missing_attribute(vm, this, name)?, &this.as_value(), name)),
+            None => {
+                Err(AttributeError::describe(crate::import::missing_attribute(vm, this, name)?, &this.as_value(), name))
+            }
         }
     }
 

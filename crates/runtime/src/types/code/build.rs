@@ -1,7 +1,7 @@
 //! Making code objects, from the compiler's output or from parts that a program supplies.
 
 use crate::prelude::*;
-use crate::types::{Complex, FrozenSet};
+use crate::types::FrozenSet;
 use krait_bytecode::{CodeUnit, Constant, code_flags, local_kind, marshal::is_name_like};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
@@ -168,17 +168,25 @@ impl Converter<'_> {
             Constant::None => Ok(Value::none()),
             Constant::Ellipsis => Ok(Value::ellipsis()),
             Constant::Bool(truth) => Ok(Value::bool(*truth)),
-            Constant::Int(number) => {
-                let (sign, limbs) = number.as_sign_words();
-                Int::from_view(vm, krait_bigint::IntRef::new(sign.into(), limbs))
-            }
+            Constant::Int(number) => i128::try_from(number).map_or_else(
+                |_| vm.call(&Int::class().as_value(), &[format!("{number:x}").into_value(vm), Value::small_int(16)]),
+                |small| Ok(small.into_value(vm)),
+            ),
             Constant::Float(number) => Ok(Value::float(vm, *number)),
-            Constant::Complex(real, imag) => vm.call(&Complex::class().as_value(), &[real.into_value(vm), imag.into_value(vm)]),
-            Constant::Str(text) => self.once(text, |_| Ok(interned_if_name_like(vm, vm.decode_generalised_utf8(&text.0)?.as_value()))),
+            Constant::Complex(real, imag) => {
+                vm.call(&vm.builtin("complex")?, &[real.into_value(vm), imag.into_value(vm)])
+            }
+            Constant::Str(text) => {
+                self.once(text, |_| Ok(interned_if_name_like(vm, vm.decode_generalised_utf8(&text.0)?.as_value())))
+            }
             Constant::Bytes(bytes) => self.once(bytes, |_| Ok(vm.new_bytes(bytes)?.into())),
             Constant::Tuple(items) => self.once(items, |this| Ok(this.tuple(items)?.into())),
-            Constant::FrozenSet(items) => self.once(items, |this| vm.call(&FrozenSet::class().as_value(), &[this.tuple(items)?.into()])),
-            Constant::Slice(parts) => self.once(parts, |this| vm.call(&Slice::class().as_value(), &this.tuple(&**parts)?)),
+            Constant::FrozenSet(items) => {
+                self.once(items, |this| vm.call(&FrozenSet::class().as_value(), &[this.tuple(items)?.into()]))
+            }
+            Constant::Slice(parts) => {
+                self.once(parts, |this| vm.call(&Slice::class().as_value(), &this.tuple(&**parts)?))
+            }
             Constant::Code(unit) => Ok(self.code(unit)?.into()),
         }
     }

@@ -2,7 +2,7 @@
 
 use super::{CodeParts, interned_if_name_like};
 use crate::prelude::*;
-use crate::types::{Complex, FrozenSet};
+use crate::types::FrozenSet;
 use krait_bytecode::local_kind::{CELL, FREE, HIDDEN, LOCAL};
 use krait_bytecode::{Instructions, LineEntry, Opcode, line_table};
 
@@ -35,12 +35,17 @@ impl Code {
 /// A stand-in that is equal only for constants of the same type and representation.
 fn constant_key(vm: &Vm, constant: &Value) -> PyResult {
     vm.check_stack(" in comparison")?;
-    let keys = || vm.iterate(constant)?.map(|item| constant_key(vm, &item?)).collect::<PyResult<Vec<_>>>().map(|keys| vm.new_tuple(keys));
+    let keys = || {
+        vm.iterate(constant)?
+            .map(|item| constant_key(vm, &item?))
+            .collect::<PyResult<Vec<_>>>()
+            .map(|keys| vm.new_tuple(keys))
+    };
     let key = if constant.is_exactly::<Tuple>() {
         keys()?.into()
     } else if constant.is_exactly::<FrozenSet>() {
         vm.call(&FrozenSet::class().as_value(), &[keys()?.into()])?
-    } else if constant.is_exactly::<Float>() || constant.is_exactly::<Complex>() || constant.is_exactly::<Slice>() {
+    } else if constant.is_exactly::<Float>() || constant.type_name() == "complex" || constant.is_exactly::<Slice>() {
         (constant, vm.repr(constant)?).into_value(vm)
     } else {
         constant.clone()
@@ -59,7 +64,8 @@ fn set_variables(vm: &Vm, parts: &mut CodeParts, count: usize, [locals, cells, f
     }
     let (mut names, mut kinds) = (locals.to_vec(), vec![LOCAL; locals.len()]);
     for cell in cells.iter() {
-        let same = |local: &Value| local.downcast::<Str>().zip(cell.downcast::<Str>()).is_some_and(|(a, b)| a.equals(b));
+        let same =
+            |local: &Value| local.downcast::<Str>().zip(cell.downcast::<Str>()).is_some_and(|(a, b)| a.equals(b));
         match locals.iter().position(same) {
             Some(slot) => kinds[slot] |= CELL,
             None => {
@@ -71,7 +77,8 @@ fn set_variables(vm: &Vm, parts: &mut CodeParts, count: usize, [locals, cells, f
     names.extend_from_slice(frees);
     kinds.resize(names.len(), FREE);
     if parts.flags & krait_bytecode::code_flags::OPTIMIZED == 0 {
-        for load in Instructions::new(&parts.bytecode).flatten().filter(|load| load.opcode == Opcode::LoadFastAndClear) {
+        for load in Instructions::new(&parts.bytecode).flatten().filter(|load| load.opcode == Opcode::LoadFastAndClear)
+        {
             let Some(kind) = kinds[..count].get_mut(load.arg as usize) else {
                 raise!(vm, ValueError, "code: LOAD_FAST_AND_CLEAR oparg {} out of range", load.arg);
             };
@@ -93,16 +100,33 @@ fn unless_negative(number: i32) -> Option<i32> {
 #[builtin]
 impl Code {
     fn __new__(
-        vm: &Vm, argcount: i32, posonlyargcount: i32, kwonlyargcount: i32, nlocals: i32, stacksize: i32, flags: i32,
-        codestring: Ref<Bytes>, constants: &Obj<Tuple>, names: Ref<Tuple>, varnames: Ref<Tuple>, filename: Ref<Str>,
-        name: Ref<Str>, qualname: Ref<Str>, firstlineno: i32, linetable: Ref<Bytes>, exceptiontable: Ref<Bytes>,
-        freevars: Option<&Tuple>, cellvars: Option<&Tuple>,
+        vm: &Vm,
+        argcount: i32,
+        posonlyargcount: i32,
+        kwonlyargcount: i32,
+        nlocals: i32,
+        stacksize: i32,
+        flags: i32,
+        codestring: Ref<Bytes>,
+        constants: &Obj<Tuple>,
+        names: Ref<Tuple>,
+        varnames: Ref<Tuple>,
+        filename: Ref<Str>,
+        name: Ref<Str>,
+        qualname: Ref<Str>,
+        firstlineno: i32,
+        linetable: Ref<Bytes>,
+        exceptiontable: Ref<Bytes>,
+        freevars: Option<&Tuple>,
+        cellvars: Option<&Tuple>,
     ) -> PyResult<Ref<Self>> {
         vm.audit("code.__new__", || {
             let numbers = [argcount, posonlyargcount, kwonlyargcount, nlocals, stacksize, flags].map(Value::small_int);
             vm.new_tuple([&[codestring.to_value(), filename.to_value(), name.to_value()][..], &numbers].concat())
         })?;
-        let count = |name: &str, count: i32| u32::try_from(count).map_err(|_| error!(vm, ValueError, "code: {name} must not be negative"));
+        let count = |name: &str, count: i32| {
+            u32::try_from(count).map_err(|_| error!(vm, ValueError, "code: {name} must not be negative"))
+        };
         let mut parts = CodeParts {
             arg_count: count("argcount", argcount)?,
             posonly_arg_count: count("posonlyargcount", posonlyargcount)?,
@@ -132,14 +156,30 @@ impl Code {
         co_code, co_consts, co_names, co_varnames, co_freevars, co_cellvars, co_filename, co_name, co_qualname,
         co_linetable, co_exceptiontable)]
     fn replace(
-        &self, vm: &Vm, argcount: Option<i32>, posonly: Option<i32>, kwonly: Option<i32>, nlocals: Option<i32>,
-        stacksize: Option<i32>, flags: Option<i32>, first_line: Option<i32>, code: Option<Ref<Bytes>>,
-        constants: Option<&Obj<Tuple>>, names: Option<Ref<Tuple>>, locals: Option<Ref<Tuple>>, frees: Option<Ref<Tuple>>,
-        cells: Option<Ref<Tuple>>, filename: Option<Ref<Str>>, name: Option<Ref<Str>>, qualname: Option<Ref<Str>>,
-        line_table: Option<Ref<Bytes>>, exception_table: Option<Ref<Bytes>>,
+        &self,
+        vm: &Vm,
+        argcount: Option<i32>,
+        posonly: Option<i32>,
+        kwonly: Option<i32>,
+        nlocals: Option<i32>,
+        stacksize: Option<i32>,
+        flags: Option<i32>,
+        first_line: Option<i32>,
+        code: Option<Ref<Bytes>>,
+        constants: Option<&Obj<Tuple>>,
+        names: Option<Ref<Tuple>>,
+        locals: Option<Ref<Tuple>>,
+        frees: Option<Ref<Tuple>>,
+        cells: Option<Ref<Tuple>>,
+        filename: Option<Ref<Str>>,
+        name: Option<Ref<Str>>,
+        qualname: Option<Ref<Str>>,
+        line_table: Option<Ref<Bytes>>,
+        exception_table: Option<Ref<Bytes>>,
     ) -> PyResult<Ref<Self>> {
         let count = |name: &str, new: Option<i32>, old: u32| {
-            new.map_or(Ok(old), u32::try_from).map_err(|_| error!(vm, ValueError, "co_{name} must be a positive integer"))
+            new.map_or(Ok(old), u32::try_from)
+                .map_err(|_| error!(vm, ValueError, "co_{name} must be a positive integer"))
         };
         let old = self.parts();
         let mut parts = CodeParts {
@@ -159,7 +199,8 @@ impl Code {
             exception_table: exception_table.unwrap_or(old.exception_table),
             ..old
         };
-        let variables = [(locals, LOCAL), (cells, CELL), (frees, FREE)].map(|(new, kind)| new.unwrap_or_else(|| self.variables(vm, kind)));
+        let variables = [(locals, LOCAL), (cells, CELL), (frees, FREE)]
+            .map(|(new, kind)| new.unwrap_or_else(|| self.variables(vm, kind)));
         let nlocals = count("nlocals", nlocals, self.co_nlocals() as u32)?;
         set_variables(vm, &mut parts, nlocals as usize, variables.each_ref().map(|names| &***names))?;
         parts.build(vm)
@@ -188,15 +229,24 @@ impl Code {
 
     /// Iterate over (start, end, line) for each range of bytes.
     fn co_lines(&self, vm: &Vm) -> PyResult {
-        iterator_of(vm, self.line_ranges().iter().map(|range| (2 * range.start, 2 * range.end, unless_negative(range.location.line))))
+        iterator_of(
+            vm,
+            self.line_ranges()
+                .iter()
+                .map(|range| (2 * range.start, 2 * range.end, unless_negative(range.location.line))),
+        )
     }
 
     /// Iterate over (line, end line, column, end column) for each code unit.
     fn co_positions(&self, vm: &Vm) -> PyResult {
-        let positions = line_table::decode(&self.line_table, self.first_line).flat_map(|LineEntry { start, end, location }| {
-            let parts = [location.line, location.end_line, location.column, location.end_column];
-            std::iter::repeat_n(vm.new_tuple(parts.map(|part| unless_negative(part).into_value(vm))), (end - start) as usize)
-        });
+        let positions =
+            line_table::decode(&self.line_table, self.first_line).flat_map(|LineEntry { start, end, location }| {
+                let parts = [location.line, location.end_line, location.column, location.end_column];
+                std::iter::repeat_n(
+                    vm.new_tuple(parts.map(|part| unless_negative(part).into_value(vm))),
+                    (end - start) as usize,
+                )
+            });
         iterator_of(vm, positions)
     }
 
@@ -207,7 +257,9 @@ impl Code {
             let (offset, next, arg) = (i64::from(branch.offset), i64::from(branch.next), i64::from(branch.arg));
             match branch.opcode {
                 ForIter => Some([offset, next, next + arg + 2]),
-                PopJumpIfFalse | PopJumpIfTrue | PopJumpIfNone | PopJumpIfNotNone => Some([offset, next + 1, next + arg]),
+                PopJumpIfFalse | PopJumpIfTrue | PopJumpIfNone | PopJumpIfNotNone => {
+                    Some([offset, next + 1, next + arg])
+                }
                 EndAsyncFor => Some([next - arg, next - arg + 2, next]),
                 _ => None,
             }
