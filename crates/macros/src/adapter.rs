@@ -15,6 +15,8 @@ pub struct Function {
     pub owner: TokenStream,
     pub signature: Signature,
     effects: TokenStream,
+    /// What `__text_signature__` says, where the parameters do not show it.
+    pub stated_signature: Option<String>,
 }
 
 impl Function {
@@ -29,6 +31,7 @@ impl Function {
             owner: class.map_or_else(|| quote!(""), |class| quote!(<#class as __native::Class>::NAME)),
             signature: Signature::new(function, markers::take(attributes, "signature"))?,
             effects: quote!(__native::Effects::#effects()),
+            stated_signature: markers::take_named(attributes, "text_signature", ""),
         })
     }
 
@@ -66,7 +69,8 @@ impl Function {
     /// The `NativeDef` expression of an ordinary function or method.
     pub fn definition(&self, receiver: Option<&str>) -> TokenStream {
         let Self { name, doc, effects, .. } = self;
-        let (text, call) = (self.signature.text(receiver), self.bind_and_call(&TokenStream::new()));
+        let text = self.stated_signature.clone().unwrap_or_else(|| self.signature.text(receiver));
+        let call = self.bind_and_call(&TokenStream::new());
         quote!(__native::NativeDef {
             name: #name, doc: #doc, text_signature: #text, effects: #effects,
             call: |vm, this, args| Ok(__native::IntoValue::into_value(#call, vm)),

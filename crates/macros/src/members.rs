@@ -31,8 +31,9 @@ pub fn expand(group: TokenStream, mut item: ItemImpl) -> Result<TokenStream> {
             setters.push(function);
             continue;
         }
-        if matches!(function.name.as_str(), "__new__" | "__init__") && !function.signature.takes_everything() {
-            constructor_signature = function.signature.text(None);
+        if matches!(function.name.as_str(), "__new__" | "__init__") {
+            let derived = (!function.signature.takes_everything()).then(|| function.signature.text(None));
+            constructor_signature = function.stated_signature.clone().or(derived).unwrap_or(constructor_signature);
         }
         let symmetric = markers::take(attributes, "symmetric").is_some();
         let entries = slots::entries(&function, &class, symmetric);

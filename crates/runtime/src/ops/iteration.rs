@@ -26,7 +26,10 @@ impl Iterator for Iteration<'_> {
         match &mut self.source {
             Source::List(list, position) => list.get(advance(position)).map(Ok),
             Source::Tuple(tuple, position) => tuple.get(advance(position)).cloned().map(Ok),
-            Source::Iterator(iterator) => self.vm.poll().and_then(|()| self.vm.next(iterator)).transpose(),
+            Source::Iterator(iterator) => {
+                let item = self.vm.poll().and_then(|()| self.vm.pull(iterator));
+                item.or_else(Error::catch::<StopIteration, _>).transpose()
+            }
         }
     }
 }

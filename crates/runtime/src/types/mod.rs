@@ -1,5 +1,6 @@
 //! The core built-in types.
 
+mod adapters;
 mod bytes;
 mod cell;
 mod code;
@@ -34,6 +35,7 @@ mod weak_proxy;
 mod weakref;
 
 pub use self::str::*;
+pub use adapters::*;
 pub use bytes::*;
 pub use cell::*;
 pub use code::*;
