@@ -49,7 +49,19 @@ pub struct Frame {
 pub struct FrameStack {
     pub top: Cell<*mut u8>,
     pub end: Cell<*mut u8>,
-    pub chunks: std::cell::RefCell<Vec<Box<[std::mem::MaybeUninit<u64>]>>>,
+    /// The result of a frame that has just finished, on its way to native code.
+    pub result: Cell<RawValue>,
+    /// The start and size of the mapping, once there is one.
+    pub reservation: Cell<Option<(*mut u8, usize)>>,
+}
+
+impl Drop for FrameStack {
+    fn drop(&mut self) {
+        if let Some((start, size)) = self.reservation.get() {
+            // SAFETY: the mapping is ours, and the thread has no frames left.
+            unsafe { libc::munmap(start.cast(), size) };
+        }
+    }
 }
 
 /// A frame of the current thread that is below the caller on the stack.

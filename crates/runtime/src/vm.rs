@@ -50,6 +50,7 @@ pub struct Vm {
     pub frames: FrameStack,
     /// Native recursion stops when the stack pointer falls below this.
     pub stack_limit: usize,
+    pub compiled_stack_limit: usize,
     /// The containers whose `repr` is being computed.
     pub(crate) in_repr: std::cell::RefCell<Vec<RawValue>>,
     states: std::cell::RefCell<Vec<Box<dyn std::any::Any>>>,
@@ -67,6 +68,7 @@ impl Vm {
     /// # Safety
     /// `interpreter` outlives the state, and the thread holds its lock whenever it touches an object, this call included.
     pub unsafe fn attach(interpreter: &Interpreter) -> Box<Self> {
+        let stack_limit = native_stack_limit();
         let vm = Box::new(Self {
             c_links: [0; _],
             interpreter,
@@ -84,7 +86,8 @@ impl Vm {
             c_end: Default::default(),
             heap: &*interpreter.heap,
             frames: FrameStack::default(),
-            stack_limit: native_stack_limit(),
+            stack_limit,
+            compiled_stack_limit: stack_limit.midpoint(ptr::from_ref(&stack_limit).addr()),
             in_repr: Default::default(),
             states: Default::default(),
         });
@@ -166,6 +169,13 @@ impl Vm {
     pub fn has_stack_to_spare(&self) -> bool {
         let marker = 0u8;
         ptr::from_ref(&marker).addr() > self.stack_limit
+    }
+
+    /// Compiled code calls on the native stack, and leaves enough of it that interpreted code can go on below.
+    #[inline(always)]
+    pub fn has_stack_for_compiled_code(&self) -> bool {
+        let marker = 0u8;
+        ptr::from_ref(&marker).addr() > self.compiled_stack_limit
     }
 
     /// Guards native recursion. `context` ends the message, as in `" in comparison"`.

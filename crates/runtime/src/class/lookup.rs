@@ -74,13 +74,15 @@ pub struct LookupCache {
     entries: Box<[CacheEntry; CACHE_SIZE]>,
     builtin_states: RefCell<Vec<Option<Box<TypeState>>>>,
     last_serial: Cell<u64>,
+    /// The types whose present versions inline caches hold.
+    by_version: RefCell<rustc_hash::FxHashMap<u32, *const Type>>,
 }
 
 impl Default for LookupCache {
     fn default() -> Self {
         // SAFETY: an entry of zeros is an empty one.
         let entries = unsafe { Box::new_zeroed().assume_init() };
-        Self { entries, builtin_states: RefCell::default(), last_serial: Cell::new(0) }
+        Self { entries, builtin_states: RefCell::default(), last_serial: Cell::new(0), by_version: RefCell::default() }
     }
 }
 
@@ -183,6 +185,17 @@ impl Type {
         }
     }
 
+    /// [`Self::version`] for an inline cache: [`Self::with_version`] will find the type by it.
+    pub fn version_for_cache(&self, vm: &Vm) -> Option<u32> {
+        self.version(vm).inspect(|&version| _ = vm.interpreter().lookups.by_version.borrow_mut().insert(version, self))
+    }
+
+    /// The type that a cache has met, unless it has changed or died since.
+    pub fn with_version(vm: &Vm, version: u32) -> Option<Ref<Self>> {
+        // SAFETY: a type leaves the map when its version is withdrawn, as it is before the type is freed.
+        vm.interpreter().lookups.by_version.borrow().get(&version).map(|&class| unsafe { &*class }.to_ref())
+    }
+
     #[cold]
     fn assign_version(&self, vm: &Vm) -> Option<u32> {
         let mro = self.mro(vm);
@@ -211,7 +224,8 @@ impl Type {
         while let Some(class) = pending.pop() {
             // SAFETY: subclasses leave the map before they are freed, and nothing here frees one.
             let class = unsafe { &*class };
-            if class.raw().version.swap(0, Relaxed) != 0 {
+            if let version @ 1.. = class.raw().version.swap(0, Relaxed) {
+                vm.interpreter().lookups.by_version.borrow_mut().remove(&version);
                 class.state(vm).dependents.invalidate(vm);
                 pending.extend(class.state(vm).subclasses.borrow().values());
             }

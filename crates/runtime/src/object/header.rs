@@ -96,6 +96,19 @@ impl Header {
         }
     }
 
+    /// Gives up a reference and returns true, unless it is the last one.
+    ///
+    /// # Safety
+    /// The caller owns the reference.
+    #[inline(always)]
+    pub unsafe fn release_unless_last(&self) -> bool {
+        let count = self.count.get();
+        if count.cast_signed() > 1 {
+            self.count.set(count - 1);
+        }
+        count != 1
+    }
+
     /// A new handle to the object.
     #[inline(always)]
     pub fn to_value(&self) -> Value {

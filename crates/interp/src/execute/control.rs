@@ -1,0 +1,187 @@
+//! Jumps, loops, generators, and passing to compiled code.
+
+use super::calls::deliver;
+use super::*;
+use crate::frame::{kind, retain};
+use crate::generator::{self, Body, Outcome};
+use crate::tier::{self, EntryPoint};
+use krait_runtime::types::{ListIterator, RangeIterator, TupleIterator};
+
+impl Machine<'_> {
+    /// Goes past an `Enter`, unless something is due there.
+    #[inline(always)]
+    pub(super) unsafe fn pass(self, entry: &EntryPoint) -> RawValue {
+        let countdown = entry.countdown.get();
+        unsafe {
+            if countdown <= 0 || self.vm.is_poll_due() {
+                return self.defer(attend);
+            }
+            entry.countdown.set(countdown - 1);
+            self.next()
+        }
+    }
+}
+
+handlers! {
+    fn enter(m) {
+        m.pass(m.pc.site())
+    }
+
+    fn jump(m) {
+        let m = Machine { pc: m.ahead(m.pc.data as isize), ..m };
+        if m.pc.op == Op::Enter { m.pass(m.pc.site()) } else { m.go(m.pc) }
+    }
+
+    fn bool_branch(m) {
+        match m.a().borrow().as_bool() {
+            Some(truth) => m.branch(truth),
+            None => m.defer(any_branch),
+        }
+    }
+
+    fn int_branch(m) {
+        if m.a().is_int() { m.branch(m.a().int() != 0) } else { m.defer(any_branch) }
+    }
+
+    fn for_range(m) {
+        let iterator = m.a().borrow();
+        let Some(range) = iterator.exact::<RangeIterator>() else { return m.defer(any_for_iter) };
+        match RawValue::from_int(range.next.get()) {
+            _ if range.remaining.get() == 0 => m.go(m.ahead(m.pc.data as isize)),
+            Some(number) => {
+                range.next.set(range.next.get().wrapping_add(range.step));
+                range.remaining.set(range.remaining.get() - 1);
+                m.finish(number)
+            }
+            None => m.defer(any_for_iter),
+        }
+    }
+
+    fn for_list(m) {
+        let iterator = m.a().borrow();
+        let Some(iterator) = iterator.exact::<ListIterator>() else { return m.defer(any_for_iter) };
+        match iterator.list.peek().as_ref().and_then(|list| list.as_slice().get(iterator.index.get())) {
+            Some(item) => {
+                iterator.index.set(iterator.index.get() + 1);
+                m.finish(retain(item.raw()))
+            }
+            None => m.defer(any_for_iter),
+        }
+    }
+
+    fn for_tuple(m) {
+        let iterator = m.a().borrow();
+        let Some(iterator) = iterator.exact::<TupleIterator>() else { return m.defer(any_for_iter) };
+        match iterator.tuple.peek().as_ref().and_then(|tuple| tuple.get(iterator.index.get())) {
+            Some(item) => {
+                iterator.index.set(iterator.index.get() + 1);
+                m.finish(retain(item.raw()))
+            }
+            None => m.defer(any_for_iter),
+        }
+    }
+}
+
+/// Goes on with the current frame after compiled code has left it unfinished.
+pub unsafe fn after_compiled_code(vm: &Vm) -> &Instruction {
+    unsafe {
+        match vm.pending_exception.take() {
+            Some(error) => unwind::unwind(vm, error),
+            None => Activation::current(vm).position(),
+        }
+    }
+}
+
+/// Interprets the rest of the current frame for compiled code that called it.
+pub unsafe extern "C" fn finish_in_interpreter(vm: &Vm) -> RawValue {
+    unsafe {
+        let frame = Activation::current(vm);
+        frame.set_extra(frame.extra() | kind::ENTRY);
+        let next = after_compiled_code(vm);
+        next.handler.get()(next, Activation::current(vm), vm)
+    }
+}
+
+steps! {
+    fn attend(m) {
+        let entry: &EntryPoint = m.pc.site();
+        m.vm.poll()?;
+        if entry.code.get().is_none() && entry.countdown.get() <= 0 {
+            entry.countdown.set(i32::MAX);
+            tier::compiler(m.vm).inspect(|compiler| (compiler.compile)(m.vm, m.frame, entry));
+        }
+        let (kind, has_stack) = (m.frame.extra(), m.vm.has_stack_for_compiled_code());
+        let Some(code) = entry.code.get().filter(|_| has_stack) else {
+            return Ok(m.ahead(1));
+        };
+        let generator = m.frame.is(kind::GENERATOR).then(|| generator::body_of(m.frame));
+        let Some(mut value) = Value::from_nullable(code(m.frame.pointer(), m.vm)) else { return Ok(after_compiled_code(m.vm)) };
+        if kind & kind::CONSTRUCTOR != 0 {
+            let start = m.frame.pointer().cast::<RawValue>().sub(1);
+            let result = std::mem::replace(&mut value, Value::from_raw(*start));
+            m.vm.frames.top.set(start.cast());
+            if let Err(error) = m.vm.check_init_result(&result) {
+                return Ok(unwind::fail(m.vm, kind, error));
+            }
+        }
+        Ok(deliver(m.vm, kind, value, generator.is_some_and(Body::is_suspended)))
+    }
+
+    fn any_branch(m) {
+        let condition = m.operand(m.pc.source_a());
+        match (m.pc.seen[0].get(), kind_of(&condition)) {
+            (0, seen::BOOL) => m.pc.handler.set(bool_branch),
+            (0, seen::INT) => m.pc.handler.set(int_branch),
+            _ => {}
+        }
+        m.observe(0, kind_of(&condition));
+        Ok(m.ahead(if m.vm.is_true(&condition)? == m.pc.has(flag::WHEN_TRUE) { m.pc.dst as isize } else { 1 }))
+    }
+
+    fn any_for_iter(m) {
+        let iterator = m.a().borrow();
+        if let Some(generator) = iterator.exact::<generator::Generator>().filter(|generator| generator.body.is_suspended()) {
+            m.observe(0, seen::GENERATOR);
+            return generator.body.enter(m.vm, Value::none(), 0);
+        }
+        let (kind, handler): (u8, Handler) = match iterator.class() {
+            class if class.is(RangeIterator::class()) => (seen::RANGE, for_range),
+            class if class.is(ListIterator::class()) => (seen::LIST, for_list),
+            class if class.is(TupleIterator::class()) => (seen::TUPLE, for_tuple),
+            class if class.is(generator::Generator::class()) => (seen::GENERATOR, any_for_iter),
+            _ => (seen::OTHER, any_for_iter),
+        };
+        m.observe(0, kind);
+        m.pc.handler.set(handler);
+        match m.vm.next(&iterator)? {
+            Some(item) => m.complete(item),
+            None => Ok(m.ahead(m.pc.data as isize)),
+        }
+    }
+
+    fn send(m) {
+        let (receiver, sent) = (m.a().borrow(), Value::from_raw(m.frame.take(m.pc.source_b())));
+        m.observe(0, seen::OTHER);
+        if let Some(body) = Body::of_delegate(&receiver).filter(|body| body.accepts(&sent)) {
+            return body.enter(m.vm, sent, 0);
+        }
+        match generator::send(m.vm, &receiver, sent)? {
+            Outcome::Yielded(value) => m.complete(value),
+            Outcome::Returned(value) => m.complete(value).map(|_| m.ahead(m.pc.data as isize)),
+        }
+    }
+
+    fn make_generator(m) {
+        let kind = m.frame.extra();
+        if kind & kind::CONSTRUCTOR != 0 {
+            raise!(m.vm, TypeError, "__init__() should return None, not '{}'", generator::class_for(m.frame.code()).name());
+        }
+        Ok(deliver(m.vm, kind, generator::create(m.vm, m.frame)?, false))
+    }
+
+    fn yield_value(m) {
+        let (value, kind) = (Value::from_raw(m.frame.take(m.pc.source_b())), m.frame.extra());
+        generator::body_of(m.frame).suspend(m.vm);
+        Ok(deliver(m.vm, kind, value, true))
+    }
+}

@@ -1,0 +1,254 @@
+//! The handlers of the register code.
+//!
+//! Each handler ends by jumping to the next one with the same three words in registers. Rust does not promise that
+//! jump: a destructor or an address-taken local would turn it into a call. So a *handler* uses only raw values and
+//! inlined accessors, and does only what needs no other code to run. For everything else it jumps to a *step*, whose
+//! body is ordinary Rust in a function of its own. A test checks the jumps in the built executable.
+//!
+//! All of it is unsafe on one condition: the registers hold what the translator says they do.
+#![allow(unsafe_code, clippy::missing_safety_doc, clippy::undocumented_unsafe_blocks)]
+
+/// Defines handlers, whose bodies see the [`Machine`] under the name given.
+macro_rules! handlers {
+    ($($(#[$doc:meta])* fn $name:ident $(<$(const $parameter:ident: $type:ty),+>)? ($machine:ident) $body:block)*) => {$(
+        $(#[$doc])*
+        #[inline(never)]
+        pub unsafe fn $name $(<$(const $parameter: $type),+>)? (pc: &Instruction, frame: Activation, vm: &Vm) -> RawValue {
+            let $machine = Machine { pc, frame, vm };
+            unsafe { $body }
+        }
+    )*};
+}
+
+/// Defines steps. A body may run any code, and gives the next instruction of whichever frame is then current.
+macro_rules! steps {
+    ($($(#[$doc:meta])* fn $name:ident($machine:ident) $body:block)*) => {$(
+        $(#[$doc])*
+        #[inline(never)]
+        pub unsafe fn $name(pc: &Instruction, frame: Activation, vm: &Vm) -> RawValue {
+            #[inline(always)]
+            unsafe fn attempt<'a>($machine: Machine<'a>) -> PyResult<&'a Instruction> {
+                unsafe { $body }
+            }
+            #[inline(never)]
+            unsafe fn body<'a>(pc: &'a Instruction, frame: Activation, vm: &'a Vm) -> &'a Instruction {
+                frame.set_position(pc);
+                unsafe { attempt(Machine { pc, frame, vm }).unwrap_or_else(|error| unwind::unwind(vm, error)) }
+            }
+            unsafe {
+                let next = body(pc, frame, vm);
+                next.handler.get()(next, Activation::current(vm), vm)
+            }
+        }
+    )*};
+}
+
+pub mod arithmetic;
+pub mod calls;
+pub mod control;
+pub mod items;
+mod names;
+mod registers;
+pub mod unwind;
+
+use crate::frame::{Activation, release};
+use crate::instruction::{Instruction, Op, Source, flag, seen};
+use krait_runtime::prelude::*;
+
+/// Runs until a frame that native code called finishes, and returns its result, or null with the exception pending.
+pub type Handler = unsafe fn(&Instruction, Activation, &Vm) -> RawValue;
+
+#[derive(Clone, Copy)]
+pub struct Machine<'a> {
+    pc: &'a Instruction,
+    frame: Activation,
+    vm: &'a Vm,
+}
+
+/// An operand that is released, if it is a temporary, when this goes.
+struct Operand(RawValue, bool);
+
+impl std::ops::Deref for Operand {
+    type Target = Value;
+
+    #[inline(always)]
+    fn deref(&self) -> &Value {
+        unsafe { &*std::ptr::from_ref(&self.0).cast() }
+    }
+}
+
+impl Drop for Operand {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if self.1 {
+            unsafe { release(self.0) }
+        }
+    }
+}
+
+impl<'a> Machine<'a> {
+    #[inline(always)]
+    unsafe fn a(self) -> RawValue {
+        unsafe { self.frame.get(self.pc.a) }
+    }
+
+    #[inline(always)]
+    unsafe fn b<const IS_CONSTANT: bool>(self) -> RawValue {
+        if IS_CONSTANT { RawValue(self.pc.data) } else { unsafe { self.frame.get(self.pc.b) } }
+    }
+
+    #[inline(always)]
+    unsafe fn operand(self, source: Source) -> Operand {
+        Operand(unsafe { self.frame.read(source) }, matches!(source, Source::Owned(_)))
+    }
+
+    #[inline(always)]
+    unsafe fn ahead(self, distance: isize) -> &'a Instruction {
+        unsafe { &*std::ptr::from_ref(self.pc).offset(distance) }
+    }
+
+    #[inline(always)]
+    unsafe fn go(self, pc: &Instruction) -> RawValue {
+        unsafe { pc.handler.get()(pc, self.frame, self.vm) }
+    }
+
+    #[inline(always)]
+    unsafe fn next(self) -> RawValue {
+        unsafe { self.go(self.ahead(1)) }
+    }
+
+    /// Hands the same instruction to another handler.
+    #[inline(always)]
+    unsafe fn defer(self, handler: Handler) -> RawValue {
+        unsafe { handler(self.pc, self.frame, self.vm) }
+    }
+
+    /// Stores the result, which is owned, and goes on.
+    #[inline(always)]
+    unsafe fn finish(self, value: RawValue) -> RawValue {
+        unsafe {
+            let register = self.frame.register(self.pc.dst);
+            if self.pc.has(flag::TO_VARIABLE | flag::DISCARD) && (self.pc.has(flag::DISCARD) || (*register).is_pointer()) {
+                return finish_and_release(self.pc, self.frame, self.vm, value);
+            }
+            *register = value;
+            self.next()
+        }
+    }
+
+    /// A step's way to store its result and go on.
+    #[inline(always)]
+    unsafe fn complete(self, value: Value) -> PyResult<&'a Instruction> {
+        unsafe {
+            self.frame.store(self.pc.destination(), value.into_raw());
+            Ok(self.ahead(1))
+        }
+    }
+
+    /// Consumes an operand that is an object, unless that would destroy it.
+    #[inline(always)]
+    unsafe fn try_consume(self, object: RawValue, is_owned: u8) -> bool {
+        !self.pc.has(is_owned) || unsafe { (*object.pointer()).release_unless_last() }
+    }
+
+    #[inline(always)]
+    fn observe(self, operand: usize, kinds: u8) {
+        self.pc.seen[operand].set(self.pc.seen[operand].get() | kinds);
+    }
+}
+
+#[inline(never)]
+unsafe fn finish_and_release(pc: &Instruction, frame: Activation, vm: &Vm, value: RawValue) -> RawValue {
+    unsafe {
+        let old = if pc.has(flag::DISCARD) { value } else { frame.register(pc.dst).replace(value) };
+        if old.is_pointer() && !old.is_null() && !(*old.pointer()).release_unless_last() {
+            return release_and_go_on(pc, frame, vm, old);
+        }
+        Machine { pc, frame, vm }.next()
+    }
+}
+
+#[inline(never)]
+unsafe fn release_and_go_on(pc: &Instruction, frame: Activation, vm: &Vm, value: RawValue) -> RawValue {
+    frame.set_position(pc);
+    unsafe {
+        release(value);
+        Machine { pc, frame, vm }.next()
+    }
+}
+
+/// The bit of [`seen`] for a value.
+#[inline]
+pub fn kind_of(value: &Value) -> u8 {
+    let class = match value.header() {
+        None if value.raw().is_int() => return seen::INT,
+        None => return seen::FLOAT,
+        Some(header) => header.class(),
+    };
+    let kinds = [
+        (Str::class(), seen::STR),
+        (List::class(), seen::LIST),
+        (Tuple::class(), seen::TUPLE),
+        (Dict::class(), seen::DICT),
+        (Bool::class(), seen::BOOL),
+        (Float::class(), seen::FLOAT),
+    ];
+    kinds.iter().find(|(candidate, _)| class.is(candidate)).map_or(seen::OTHER, |&(_, kind)| kind)
+}
+
+/// Runs the current frame, which is marked as an entry, from `pc`.
+#[inline]
+pub unsafe fn run(vm: &Vm, frame: Activation, pc: &Instruction) -> PyResult {
+    unsafe { Value::from_nullable(pc.handler.get()(pc, frame, vm)) }.ok_or_else(|| take_pending(vm))
+}
+
+#[inline]
+pub fn take_pending(vm: &Vm) -> Error {
+    vm.pending_exception.take().unwrap_or_else(|| error!(vm, SystemError, "error return without exception set"))
+}
+
+/// The handler of [`Op::Leave`]. A step that has a result for native code leaves it in the frame stack.
+pub unsafe fn leave(_: &Instruction, _: Activation, vm: &Vm) -> RawValue {
+    vm.frames.result.replace(RawValue::NULL)
+}
+
+/// The handler that an instruction starts with. Those that record what they see choose a quicker one when they run.
+pub fn initial_handler(instruction: &Instruction) -> Handler {
+    let is_constant = instruction.has(flag::B_CONSTANT);
+    match instruction.op {
+        Op::Enter => control::enter,
+        Op::Move if instruction.has(flag::A_OWNED) => registers::move_owned,
+        Op::Move => registers::copy::<false>,
+        Op::Constant => registers::copy::<true>,
+        Op::Take => registers::take,
+        Op::CheckBound => registers::check_bound,
+        Op::LoadCell => registers::load_cell,
+        Op::StoreCell => registers::store_cell,
+        Op::CopyFreeVariables => registers::copy_free_variables,
+        Op::Binary => arithmetic::any_binary,
+        Op::Unary => arithmetic::any_unary,
+        Op::Test | Op::BranchTest => arithmetic::any_test,
+        Op::Branch => control::any_branch,
+        Op::Jump => control::jump,
+        Op::ForIter => control::any_for_iter,
+        Op::Send => control::send,
+        Op::MakeGenerator => control::make_generator,
+        Op::Yield => control::yield_value,
+        Op::GetItem => items::any_get_item,
+        Op::SetItem => items::any_set_item,
+        Op::BuildTuple => items::build_tuple,
+        Op::Append => items::append,
+        Op::Unpack => items::unpack,
+        Op::LoadAttribute => names::load_attribute,
+        Op::LoadMethod => names::load_method,
+        Op::StoreAttribute => names::store_attribute,
+        Op::LoadGlobal if instruction.c == 0 => names::load_global::<false>,
+        Op::LoadGlobal => names::load_global::<true>,
+        Op::StoreGlobal => names::store_global,
+        Op::Call => calls::any_call,
+        Op::Operation => calls::operation,
+        Op::Return if is_constant => calls::return_value::<true>,
+        Op::Return => calls::return_value::<false>,
+        Op::Leave => leave,
+    }
+}

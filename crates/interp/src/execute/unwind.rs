@@ -1,0 +1,85 @@
+//! Finding the handler for an exception.
+
+use super::calls::pop_frame;
+use super::*;
+use crate::frame::{kind, retain};
+use crate::inspect::Traceback;
+use std::cell::Cell;
+
+struct Leaving(Instruction);
+
+// SAFETY: nothing writes to it.
+unsafe impl Sync for Leaving {}
+
+/// An instruction that hands control back to native code. `offset` is all that other code may read of it.
+pub const fn leave_at(offset: u32) -> Instruction {
+    let seen = [Cell::new(0), Cell::new(0)];
+    Instruction { handler: Cell::new(leave), offset, op: Op::Leave, flags: 0, seen, dst: 0, a: 0, b: 0, c: 0, data: 0 }
+}
+
+pub fn leaving() -> &'static Instruction {
+    static LEAVING: Leaving = Leaving(leave_at(0));
+    &LEAVING.0
+}
+
+/// Passes the exception that ended a frame of this `kind` to whoever is waiting for it.
+pub unsafe fn fail(vm: &Vm, kind: usize, error: Error) -> &Instruction {
+    if kind & kind::ENTRY == 0 {
+        return unsafe { unwind(vm, error) };
+    }
+    vm.pending_exception.set(Some(error));
+    leaving()
+}
+
+/// Unwinds from the position of the current frame, whose operands have been consumed. Returns where to go on.
+#[cold]
+#[inline(never)]
+pub unsafe fn unwind(vm: &Vm, mut error: Error) -> &Instruction {
+    unsafe {
+        loop {
+            let frame = Activation::current(vm);
+            error = match catch(vm, frame, error) {
+                Ok(handler) => return handler,
+                Err(error) => error,
+            };
+            let kind = frame.extra();
+            error = pop_frame(vm, frame, Err(error)).err().unwrap_or_else(|| take_pending(vm));
+            if kind & kind::ENTRY != 0 {
+                return fail(vm, kind, error);
+            }
+        }
+    }
+}
+
+/// Empties the frame's stack down to what its handler keeps, if it has one here.
+unsafe fn catch<'a>(vm: &Vm, frame: Activation, error: Error) -> PyResult<&'a Instruction> {
+    let (unit, position) = (frame.unit(), frame.position());
+    let index = unit.index_of(position);
+    let is_reraise = position.op == Op::Operation && position.has(flag::RERAISES);
+    if !is_reraise || error.exception().traceback.is_none() {
+        Traceback::extend(vm, error.exception(), frame);
+    }
+    let handler = unit.handlers.get(unit.points[index].handler as usize);
+    let (depth, mut kept) = (handler.map_or(0, |handler| handler.depth as usize), Vec::new());
+    let mut excess = unit.stack_at(index).count().saturating_sub(depth);
+    unsafe {
+        let original = unit.stack_at(index).nth(usize::from(position.c).wrapping_sub(1)).filter(|_| is_reraise);
+        let original = original.map(|source| frame.read(source)).filter(|value| value.is_int());
+        let index_raised = original.map(|value| value.int() as usize).filter(|&at| at < unit.instructions.len()).unwrap_or(index);
+        for source in unit.stack_at(index) {
+            match excess.checked_sub(1) {
+                Some(fewer) => (excess, ()) = (fewer, frame.consume(source)),
+                None => kept.push(frame.take(source)),
+            }
+        }
+        frame.set_position(&unit.instructions[index_raised]);
+        let Some(handler) = handler else { return Err(error) };
+        // An exception thrown into a generator takes the place of the value that would have been sent.
+        let kept = kept.into_iter().rev().chain(std::iter::repeat(retain(Value::none_ref().raw()))).take(depth);
+        let raised_at = handler.push_position.then(|| Value::small_int(index_raised as i32).into_raw());
+        for (slot, value) in kept.chain(raised_at).chain([Value::from(error.into_exception()).into_raw()]).enumerate() {
+            *frame.register(unit.variables as usize + slot) = value;
+        }
+        Ok(&unit.instructions[handler.target as usize])
+    }
+}

@@ -1,0 +1,13 @@
+//! Generators, coroutines and asynchronous generators: three faces of one suspended frame.
+
+mod asynchronous;
+mod awaiting;
+mod body;
+mod objects;
+mod protocol;
+
+pub use asynchronous::{AsyncGenerator, AsyncHooks, WrappedValue};
+pub use awaiting::{awaitable_iterator, is_coroutine};
+pub use body::{Body, FRAME_OFFSET, State, body_of, class_for, create, finish};
+pub use objects::{Coroutine, Generator};
+pub use protocol::{Outcome, send, stop_value};

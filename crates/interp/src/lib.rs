@@ -1,0 +1,30 @@
+//! The interpreter. A code object's first call translates its bytecode to register code, which handlers execute,
+//! each jumping straight to the next. Python calls, generators and exceptions use no native recursion.
+
+pub mod call;
+pub mod execute;
+pub mod frame;
+pub mod generator;
+mod inspect;
+pub mod instruction;
+pub mod operations;
+pub mod sites;
+pub mod tier;
+mod translate;
+pub mod unit;
+
+use krait_runtime::ModuleDef;
+use krait_runtime::frame::Executor;
+
+pub use inspect::{FrameObject, Traceback};
+
+pub const EXECUTOR: Executor = Executor {
+    call: call::call_function,
+    run: call::run_with_namespace,
+    frame_object: |vm, frame| inspect::frame_object(vm, frame.into()).into(),
+    locals: inspect::locals,
+    variable: inspect::variable,
+};
+
+/// The parts of `builtins` and `sys` that need the interpreter.
+pub static MODULES: &[&ModuleDef] = &[&operations::classes::builtins::MODULE, &inspect::sys::MODULE];

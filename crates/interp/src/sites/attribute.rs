@@ -1,0 +1,305 @@
+//! Polymorphic inline caches for attributes, keyed by the version of the receiver's class.
+#![allow(unsafe_code)]
+
+use krait_runtime::class::instance::{Attributes, DictPlace, MAX_FILLED_OFFSET};
+use krait_runtime::class::{flags, slot};
+use krait_runtime::heap::Page;
+use krait_runtime::native::FieldDescriptor;
+use krait_runtime::object::Header;
+use krait_runtime::prelude::*;
+use krait_runtime::types::{ClassMethod, GlobalCell, Property, StaticMethod};
+use std::cell::Cell;
+use std::rc::Rc;
+
+const WAYS: usize = 4;
+/// After this many evictions of entries that were still good, the site stops changing.
+const MAX_EVICTIONS: u8 = 8;
+
+/// How to reach the attribute of an instance of one class.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
+#[repr(u8)]
+pub enum Access {
+    /// Through the general mechanism.
+    #[default]
+    General,
+    /// In the slot at `offset`, unless that is null. For a store, `word` is the offset of the storage word, or zero
+    /// for an entry of `__slots__`.
+    Slot,
+    /// The same, if the instance is large enough to have the slot.
+    LateSlot,
+    /// In the dict at `word`, probably at position `offset`.
+    DictEntry,
+    /// `value`, a method to be called with the receiver; unless `word` is not zero and the instance has a dict there.
+    Method,
+    /// `value`, which is no descriptor, with the same exception.
+    Plain,
+    /// The result of calling the function `value` with the receiver.
+    Property,
+    /// The receiver is a module, and the site's cell is for its dict.
+    ModuleGlobal,
+    /// The receiver is a class, whose own version is `offset`; the attribute is `value`.
+    OfClass,
+    /// The same, and `value` is the function of a class method.
+    ClassMethod,
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct CacheEntry {
+    /// Never zero, which is the version of a class that has none.
+    pub version: u32,
+    pub access: Access,
+    pub word: u32,
+    pub offset: u32,
+    /// Kept alive by a class's dict for as long as the version stands.
+    pub value: RawValue,
+}
+
+const UNUSED: CacheEntry = CacheEntry { version: u32::MAX, access: Access::General, word: 0, offset: 0, value: RawValue::NULL };
+
+#[repr(C)]
+pub struct AttributeSite {
+    pub first: Cell<CacheEntry>,
+    pub name: Ref<Str>,
+    others: std::cell::OnceCell<Box<[Cell<CacheEntry>; WAYS - 1]>>,
+    pub cell: Field<Option<Rc<GlobalCell>>>,
+    evictions: Cell<u8>,
+    /// Whether an access has gone through the general mechanism although its class had an entry.
+    pub has_missed: Cell<bool>,
+}
+
+#[inline(always)]
+fn word_at(object: &Header, offset: u32) -> *mut RawValue {
+    std::ptr::from_ref(object).cast_mut().wrapping_byte_add(offset as usize).cast()
+}
+
+impl CacheEntry {
+    /// Whether the storage word is a dict.
+    #[inline(always)]
+    unsafe fn dict<'a>(&self, object: &'a Header) -> Option<&'a Obj<Dict>> {
+        // SAFETY: the entry is for the object's class, which has a storage word there.
+        unsafe {
+            let word = *word_at(object, self.word);
+            (word.0 > MAX_FILLED_OFFSET as u64 && word.is_pointer()).then(|| &*word.pointer().cast())
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn fits(&self, object: &Header) -> bool {
+        // SAFETY: an instance with inline slots is a small block.
+        self.access == Access::Slot || self.offset < unsafe { Page::of(std::ptr::from_ref(object).cast()) }.block_size
+    }
+}
+
+impl AttributeSite {
+    pub fn new(name: Ref<Str>) -> Self {
+        let (others, cell) = Default::default();
+        Self { first: Cell::new(UNUSED), name, others, cell, evictions: Cell::new(0), has_missed: Cell::new(false) }
+    }
+
+    fn ways(&self) -> impl Iterator<Item = &Cell<CacheEntry>> {
+        std::iter::once(&self.first).chain(self.others.get().into_iter().flat_map(|others| &**others))
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = CacheEntry> {
+        self.ways().map(Cell::get).filter(|entry| entry.version != UNUSED.version)
+    }
+
+    pub fn is_megamorphic(&self) -> bool {
+        self.evictions.get() > 0
+    }
+
+    #[inline(always)]
+    pub fn entry_for(&self, receiver: &Value) -> Option<CacheEntry> {
+        let version = receiver.class().current_version();
+        if self.first.get().version == version {
+            return Some(self.first.get());
+        }
+        self.others.get()?.iter().map(Cell::get).find(|entry| entry.version == version)
+    }
+
+    /// The attribute, without a reference, and whether it is a method that needs the receiver. It runs no other code.
+    #[inline(always)]
+    pub fn read(&self, entry: &CacheEntry, receiver: &Value) -> Option<(RawValue, bool)> {
+        let present = |value: RawValue| (!value.is_null()).then_some((value, false));
+        // SAFETY: the entry is for the receiver's class, and describes its layout. Tags have no slots or dicts.
+        unsafe {
+            let object = || &*receiver.raw().pointer();
+            match entry.access {
+                Access::Slot | Access::LateSlot if entry.fits(object()) => present(*word_at(object(), entry.offset)),
+                Access::Method | Access::Plain => {
+                    let dict = if entry.word == 0 { None } else { entry.dict(object()) };
+                    dict.is_none_or(|dict| dict.find_str(&self.name).is_none()).then_some((entry.value, entry.access == Access::Method))
+                }
+                Access::DictEntry => present(entry.dict(object())?.value_at_hint(entry.offset as usize, self.name.as_value().raw())?),
+                Access::ModuleGlobal => {
+                    let cell = self.cell.peek().as_deref()?;
+                    let is_own = std::ptr::eq(cell.globals.get(), &*receiver.cast::<Module>().dict) && !cell.is_builtin();
+                    present(*cell.place.get().as_ref().filter(|_| is_own)?)
+                }
+                Access::OfClass | Access::ClassMethod if receiver.cast::<Type>().current_version() == entry.offset => {
+                    Some((entry.value, entry.access == Access::ClassMethod))
+                }
+                _ => None,
+            }
+        }
+    }
+
+    /// `receiver.name`, and whether it is a method that has been left unbound, as it may be if `for_call`.
+    #[inline]
+    pub fn load(&self, vm: &Vm, receiver: &Value, for_call: bool) -> PyResult<(Value, bool)> {
+        let entry = self.entry_for(receiver);
+        if let Some(entry) = &entry {
+            // SAFETY: the values are alive until other code runs, and are retained first.
+            let owned = |value: RawValue| unsafe { value.borrow() }.clone();
+            match self.read(entry, receiver) {
+                Some((value, is_method)) if for_call || !is_method => return Ok((owned(value), is_method)),
+                Some((method, _)) if owned(method).is_exactly::<Function>() => {
+                    return Ok((BoundMethod::new(vm, owned(method), receiver.clone()), false));
+                }
+                _ if entry.access == Access::Property => {
+                    let result = vm.call_with_first(&owned(entry.value), receiver, Args::new(&[]));
+                    return Ok((result.map_err(|error| AttributeError::describe(error, receiver, &self.name))?, false));
+                }
+                _ => {}
+            }
+        }
+        self.learn(vm, receiver, entry, Self::plan_load);
+        if for_call { vm.load_method(receiver, &self.name) } else { Ok((vm.getattr(receiver, &self.name)?, false)) }
+    }
+
+    /// Stores in a slot, taking over `value`'s reference. Returns the old value, which may be null, unless it cannot.
+    ///
+    /// # Safety
+    /// `entry` is this site's for the class of `object`.
+    #[inline(always)]
+    pub unsafe fn write(entry: &CacheEntry, object: &Header, value: impl FnOnce() -> RawValue) -> Option<RawValue> {
+        // SAFETY: the entry describes the object's layout.
+        unsafe {
+            if !matches!(entry.access, Access::Slot | Access::LateSlot) || !entry.fits(object) {
+                return None;
+            }
+            let (slot, word) = (word_at(object, entry.offset), word_at(object, entry.word));
+            if (*slot).is_null() && entry.word != 0 {
+                if (*word).0 > entry.offset.into() {
+                    return None;
+                }
+                *word = RawValue(u64::from(entry.offset) + 8);
+            }
+            Some(slot.replace(value()))
+        }
+    }
+
+    pub fn store(&self, vm: &Vm, receiver: &Value, value: &Value) -> PyResult<()> {
+        let entry = self.entry_for(receiver);
+        if let (Some(entry), Some(object)) = (&entry, receiver.header()) {
+            // SAFETY: the entry is for the receiver's class, and the old value's reference passes to us.
+            if let Some(old) = unsafe { Self::write(entry, object, || value.clone().into_raw()) } {
+                // SAFETY: as above.
+                unsafe { crate::frame::release(old) };
+                return Ok(());
+            }
+        }
+        vm.setattr(receiver, &self.name, value)?;
+        self.learn(vm, receiver, entry, Self::plan_store);
+        Ok(())
+    }
+
+    /// Makes or renews the entry for the receiver's class.
+    #[inline(never)]
+    fn learn(&self, vm: &Vm, receiver: &Value, old: Option<CacheEntry>, plan: fn(&Self, &Vm, &Value) -> Option<CacheEntry>) {
+        let is_settled = |entry: CacheEntry| !matches!(entry.access, Access::ModuleGlobal | Access::OfClass | Access::ClassMethod | Access::DictEntry);
+        if old.is_some_and(|old| old.access != Access::ModuleGlobal) {
+            self.has_missed.set(true);
+        }
+        if old.is_some_and(is_settled) || self.evictions.get() >= MAX_EVICTIONS {
+            return;
+        }
+        let Some(version) = receiver.class().version_for_cache(vm) else { return self.has_missed.set(true) };
+        let entry = CacheEntry { version, ..plan(self, vm, receiver).unwrap_or(UNUSED) };
+        let is_free = |way: &&Cell<CacheEntry>| Type::with_version(vm, way.get().version).is_none();
+        let way = self.ways().find(|way| way.get().version == version).or_else(|| self.ways().find(is_free));
+        let others = || self.others.get_or_init(|| Box::new([const { Cell::new(UNUSED) }; _]));
+        let way = way.or_else(|| others().iter().find(is_free));
+        if way.is_none() || old.is_some_and(|old| old.offset != entry.offset) {
+            self.evictions.set(self.evictions.get() + 1);
+        }
+        way.unwrap_or_else(|| &others()[usize::from(self.evictions.get()) % (WAYS - 1)]).set(entry);
+    }
+
+    fn slot_entry(&self, class: &Type, word: usize) -> Option<CacheEntry> {
+        let layout = &class.info().instances;
+        let offset = layout.inline_offset(class, &self.name)?;
+        let access = if layout.all_instances_have(offset) { Access::Slot } else { Access::LateSlot };
+        Some(CacheEntry { access, word: word as u32, offset: offset as u32, ..UNUSED })
+    }
+
+    fn declared_slot(class: &Type, descriptor: &Value) -> Option<CacheEntry> {
+        let descriptor = descriptor.exact::<FieldDescriptor>().filter(|descriptor| class.is_subtype(descriptor.owner()))?;
+        Some(CacheEntry { access: Access::Slot, offset: descriptor.slot_offset()? as u32, ..UNUSED })
+    }
+
+    fn plan_load(&self, vm: &Vm, receiver: &Value) -> Option<CacheEntry> {
+        let class = receiver.class();
+        let (inherited, is_stable) = class.lookup_with_stability(vm, &self.name);
+        if let Some(module) = receiver.exact::<Module>().filter(|_| inherited.is_none()) {
+            self.cell.set(Some(module.dict.global_cell(&self.name, None)));
+            return Some(CacheEntry { access: Access::ModuleGlobal, ..UNUSED });
+        }
+        if let Some(subject) = receiver.downcast::<Type>() {
+            let is_ordinary = inherited.is_none() && class.shares_slot(slot::__getattribute__, Type::class());
+            return self.plan_class_load(vm, subject).filter(|_| is_ordinary);
+        }
+        if class.slot(slot::__getattribute__).is_some() {
+            return None;
+        }
+        // An instance of a heap type could become a descriptor at any time, without this class's version changing.
+        if let Some(descriptor) = inherited.as_ref().filter(|found| found.class().is_data_descriptor() || found.class().is_heap_type()) {
+            let getter = descriptor.exact::<Property>().and_then(|property| property.getter.get()).filter(Value::is_exactly::<Function>);
+            let getter = getter.filter(|_| class.slot(slot::__getattr__).is_none());
+            let property = getter.map(|getter| CacheEntry { access: Access::Property, value: getter.raw(), ..UNUSED });
+            return property.or_else(|| Self::declared_slot(class, descriptor));
+        }
+        let layout = &class.info().instances;
+        let word = match layout.dict {
+            DictPlace::Nowhere => 0,
+            DictPlace::Native(word) | DictPlace::Inline(word) => word,
+            DictPlace::BlockEnd => return None,
+        };
+        if let Some(position) = Attributes::of(receiver).and_then(|attributes| attributes.existing_dict()?.find_str(&self.name)) {
+            return Some(CacheEntry { access: Access::DictEntry, word: word as u32, offset: position as u32, ..UNUSED });
+        }
+        if let Some(entry) = self.slot_entry(class, word) {
+            return Some(entry);
+        }
+        let found = inherited.filter(|_| is_stable)?;
+        let (access, value) = match found.exact::<StaticMethod>() {
+            Some(method) => (Access::Plain, method.function.get()),
+            None if found.class().has_flag(flags::METHOD_DESCRIPTOR) => (Access::Method, found),
+            None => (Access::Plain, Some(found).filter(|found| found.class().is_always_plain_data())?),
+        };
+        Some(CacheEntry { access, word: if layout.may_have_dict() { word as u32 } else { 0 }, value: value.raw(), ..UNUSED })
+    }
+
+    fn plan_class_load(&self, vm: &Vm, class: &Type) -> Option<CacheEntry> {
+        let version = class.version_for_cache(vm)?;
+        let (Some(found), true) = class.lookup_with_stability(vm, &self.name) else { return None };
+        let (access, value) = match (found.exact::<StaticMethod>(), found.exact::<ClassMethod>()) {
+            (Some(method), _) => (Access::OfClass, method.function.get()),
+            (_, Some(method)) => (Access::ClassMethod, Some(method.function.get()).filter(Value::is_exactly::<Function>)?),
+            _ if found.is_exactly::<Function>() || found.class().slot(slot::__get__).is_none() => (Access::OfClass, found),
+            _ => return None,
+        };
+        Some(CacheEntry { access, offset: version, value: value.raw(), ..UNUSED })
+    }
+
+    fn plan_store(&self, vm: &Vm, receiver: &Value) -> Option<CacheEntry> {
+        let class = receiver.class();
+        match (class.lookup(vm, &self.name), class.info().instances.dict) {
+            _ if class.slot(slot::__setattr__).is_some() => None,
+            (Some(found), _) if found.class().is_data_descriptor() || found.class().is_heap_type() => Self::declared_slot(class, &found),
+            (_, DictPlace::Inline(word)) => self.slot_entry(class, word),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,33 @@
+//! What an instruction keeps beside itself: its longer operand lists, and its caches.
+
+mod attribute;
+mod global;
+
+pub use attribute::{Access, AttributeSite, CacheEntry};
+pub use global::{GlobalSite, load_uncached, undefined};
+
+use crate::instruction::{Destination, Source};
+use crate::operations::Operation;
+use krait_runtime::prelude::*;
+
+pub struct CallSite {
+    /// The first argument, unless it is null.
+    pub receiver: Source,
+    pub arguments: Box<[Source]>,
+    /// The names of the last arguments.
+    pub names: Option<Ref<Tuple>>,
+}
+
+pub struct OperationSite {
+    pub operation: Operation,
+    /// The bytecode instruction's argument.
+    pub arg: u32,
+    pub sources: Box<[Source]>,
+}
+
+pub struct UnpackSite {
+    /// For each item in turn.
+    pub destinations: Box<[Destination]>,
+    /// The position of the starred target.
+    pub star: Option<usize>,
+}

@@ -1,0 +1,141 @@
+//! From CPython's bytecode to register code.
+//!
+//! The translator follows CPython's stack at compile time. Loading a variable or a constant emits nothing: the entry
+//! just names it, until an instruction uses it as an operand or the variable is about to change. Where paths meet,
+//! every entry is owned in the temporary of its own depth.
+
+mod emit;
+mod flow;
+mod lower;
+
+use crate::execute;
+use crate::instruction::{Instruction, Op, Register, Source};
+use crate::tier::{self, EntryPoint};
+use crate::unit::{ExceptionHandler, NO_NODE, NOT_PLAIN, Point, StackNode, Unit};
+use flow::Flow;
+use krait_bytecode::code_flags;
+use krait_runtime::frame::Frame;
+use krait_runtime::prelude::*;
+use std::any::Any;
+
+/// Why bytecode that a program has made cannot run.
+struct Malformed(&'static str);
+
+type Outcome<T = ()> = Result<T, Malformed>;
+
+struct Translator<'a> {
+    vm: &'a Vm,
+    code: &'a Code,
+    flow: &'a Flow,
+    /// The index in `flow.steps` of the bytecode instruction being translated.
+    cursor: usize,
+    /// CPython's stack. `Borrowed` entries are variables.
+    stack: Vec<Source>,
+    first_temporary: Register,
+    /// Whether each temporary is on the stack or an operand of the instruction being built.
+    in_use: Vec<bool>,
+    instructions: Vec<Instruction>,
+    points: Vec<Point>,
+    stack_nodes: Vec<StackNode>,
+    /// The nodes of the last recorded stack, from the bottom up.
+    recorded: Vec<u32>,
+    sites: Vec<Box<dyn Any>>,
+    /// The first instruction of each step.
+    starts: Vec<u32>,
+    /// Jumps, and the steps that they go to.
+    jumps: Vec<(usize, usize)>,
+    /// The last instruction, if its result is on top of the stack and could as well go elsewhere.
+    redirectable: Option<usize>,
+    /// Whether conditional jumps must go by way of an unconditional one, because the code is too long for them.
+    far_branches: bool,
+    loop_threshold: i32,
+}
+
+pub fn translate(vm: &Vm, code: &Code) -> PyResult<Box<Unit>> {
+    let translated = Flow::analyse(code).and_then(|flow| match build(vm, code, &flow, false)? {
+        Some(unit) => Ok(unit),
+        None => build(vm, code, &flow, true)?.ok_or(Malformed("a jump is out of range")),
+    });
+    translated.map_err(|Malformed(reason)| error!(vm, SystemError, "cannot run '{}': {reason}", code.qualname))
+}
+
+fn build(vm: &Vm, code: &Code, flow: &Flow, far_branches: bool) -> Outcome<Option<Box<Unit>>> {
+    let variables = code.local_names.len() + usize::from(!code.has_flag(code_flags::OPTIMIZED));
+    let thresholds = tier::compiler(vm).map_or((i32::MAX, i32::MAX), |jit| (jit.call_threshold, jit.loop_threshold));
+    let mut translator = Translator {
+        vm,
+        code,
+        flow,
+        cursor: 0,
+        stack: Vec::new(),
+        first_temporary: variables.try_into().map_err(|_| Malformed("it has more than 65535 variables"))?,
+        in_use: vec![false; flow.max_depth],
+        instructions: Vec::with_capacity(flow.steps.len()),
+        points: Vec::with_capacity(flow.steps.len()),
+        stack_nodes: Vec::new(),
+        recorded: Vec::new(),
+        sites: Vec::new(),
+        starts: vec![NO_NODE; flow.steps.len()],
+        jumps: Vec::new(),
+        redirectable: None,
+        far_branches,
+        loop_threshold: thresholds.1,
+    };
+    translator.run()?;
+    let Translator { mut instructions, starts, in_use, .. } = translator;
+    if variables + in_use.len() > usize::from(Register::MAX) {
+        return Err(Malformed("it needs more than 65535 registers"));
+    }
+    for (index, step) in translator.jumps {
+        let (jump, distance) = (&mut instructions[index], i64::from(starts[step]) - index as i64);
+        match (jump.op, Register::try_from(distance)) {
+            (Op::Branch | Op::BranchTest, Ok(distance)) => jump.dst = distance,
+            (Op::Branch | Op::BranchTest, Err(_)) => return Ok(None),
+            _ => jump.data = distance.cast_unsigned(),
+        }
+    }
+    instructions.iter().for_each(|instruction| instruction.handler.set(execute::initial_handler(instruction)));
+    let handlers = flow.handlers.iter().map(|entry| ExceptionHandler { target: starts[entry.target as usize], ..*entry });
+    let is_plain = code.kwonly_arg_count == 0 && !code.has_flag(code_flags::VARARGS | code_flags::VARKEYWORDS);
+    let mut unit = Box::new(Unit {
+        start: EntryPoint::new(thresholds.0),
+        first: std::ptr::null(),
+        plain_arguments: if is_plain { code.arg_count } else { NOT_PLAIN },
+        variables: variables as u32,
+        frame_size: size_of::<Frame>() + (variables + in_use.len()) * size_of::<Value>(),
+        instructions: instructions.into(),
+        points: translator.points.into(),
+        stack_nodes: translator.stack_nodes.into(),
+        handlers: handlers.collect(),
+        sites: translator.sites,
+    });
+    unit.instructions[0].data = std::ptr::from_ref(&unit.start).expose_provenance() as u64;
+    unit.first = unit.instructions.as_ptr();
+    Ok(Some(unit))
+}
+
+impl Translator<'_> {
+    fn run(&mut self) -> Outcome {
+        self.emit(Op::Enter);
+        let mut falls_in = true;
+        while let Some(step) = self.flow.steps.get(self.cursor) {
+            if let Some(depth) = step.depth {
+                if step.is_target {
+                    if falls_in {
+                        self.settle();
+                    }
+                    self.start_block(depth);
+                }
+                self.starts[self.cursor] = self.instructions.len() as u32;
+                if step.is_loop {
+                    self.emit_entry_point();
+                }
+                self.lower(step.instruction)?;
+                self.free_operands();
+                falls_in = self.flow.steps[self.cursor].instruction.opcode.falls_through();
+            }
+            self.cursor += 1;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,101 @@
+//! The register code of one code object.
+#![allow(unsafe_code)]
+
+use crate::instruction::{Instruction, Source};
+use crate::tier::EntryPoint;
+use crate::translate;
+use krait_runtime::prelude::*;
+use std::any::Any;
+
+/// `Unit::plain_arguments` of code that takes anything but positional arguments.
+pub const NOT_PLAIN: u32 = u32::MAX;
+pub const NO_NODE: u32 = u32::MAX;
+
+#[repr(C)]
+pub struct Unit {
+    /// The entry point of the first instruction.
+    pub start: EntryPoint,
+    pub first: *const Instruction,
+    /// The number of parameters, if they are all positional.
+    pub plain_arguments: u32,
+    /// The registers that own their values: the code's variables and then, unless it is optimised, its namespace.
+    pub variables: u32,
+    /// The size of a frame in bytes.
+    pub frame_size: usize,
+    pub instructions: Box<[Instruction]>,
+    /// One for each instruction.
+    pub points: Box<[Point]>,
+    pub stack_nodes: Box<[StackNode]>,
+    pub handlers: Box<[ExceptionHandler]>,
+    /// What the instructions' `data` point to.
+    pub sites: Vec<Box<dyn Any>>,
+}
+
+/// The frame's state while an instruction is in progress, its operands consumed and its result not yet stored.
+#[derive(Clone, Copy)]
+pub struct Point {
+    /// The node of the top of CPython's stack.
+    pub stack: u32,
+    /// The index of the exception handler; out of range if there is none.
+    pub handler: u32,
+}
+
+/// Points share the parts of the stack that they have in common.
+#[derive(Clone, Copy)]
+pub struct StackNode {
+    pub source: Source,
+    pub below: u32,
+}
+
+#[derive(Clone, Copy)]
+pub struct ExceptionHandler {
+    /// The index of its first instruction, which expects each stack entry owned in its own temporary.
+    pub target: u32,
+    pub depth: u32,
+    pub push_position: bool,
+}
+
+impl Unit {
+    /// The register code of `code`, translated now if this is its first call.
+    #[inline(always)]
+    pub fn of<'a>(vm: &Vm, code: &'a Obj<Code>) -> PyResult<&'a Self> {
+        match Self::existing(code) {
+            Some(unit) => Ok(unit),
+            None => Self::translate(vm, code),
+        }
+    }
+
+    #[inline(always)]
+    pub fn existing(code: &Code) -> Option<&Self> {
+        // SAFETY: only `translate` sets the pointer, to a unit that the code owns.
+        unsafe { code.entry.get().cast::<Self>().as_ref() }
+    }
+
+    #[cold]
+    fn translate<'a>(vm: &Vm, code: &'a Obj<Code>) -> PyResult<&'a Self> {
+        let unit = translate::translate(vm, code)?;
+        let unit: &dyn Any = &**code.translation.get_or_init(|| unit);
+        code.entry.set(std::ptr::from_ref(unit).cast());
+        Self::of(vm, code)
+    }
+
+    pub fn index_of(&self, instruction: *const Instruction) -> usize {
+        (instruction.addr() - self.first.addr()) / size_of::<Instruction>()
+    }
+
+    /// CPython's stack at an instruction, from the top down.
+    pub fn stack_at(&self, index: usize) -> impl Iterator<Item = Source> {
+        let node = |index: u32| self.stack_nodes.get(index as usize);
+        std::iter::successors(node(self.points[index].stack), move |above| node(above.below)).map(|node| node.source)
+    }
+}
+
+impl Instruction {
+    /// # Safety
+    /// `T` is the kind of site that the instruction's [`Op`](crate::instruction::Op) names.
+    #[inline(always)]
+    pub unsafe fn site<T>(&self) -> &T {
+        // SAFETY: the caller's promise; the unit owns the site.
+        unsafe { &*std::ptr::with_exposed_provenance(self.data as usize) }
+    }
+}
