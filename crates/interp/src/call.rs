@@ -10,7 +10,13 @@ use krait_runtime::prelude::*;
 
 /// Pushes the frame for `function(first, *args)` and makes it current. A constructor's frame is preceded by a word.
 #[inline]
-pub fn push_frame(vm: &Vm, function: &Obj<Function>, first: Option<&Value>, args: Args, kind: usize) -> PyResult<Activation> {
+pub fn push_frame(
+    vm: &Vm,
+    function: &Obj<Function>,
+    first: Option<&Value>,
+    args: Args,
+    kind: usize,
+) -> PyResult<Activation> {
     // SAFETY: a function keeps alive each code object that has been translated while it had it.
     let code: &Obj<Code> = unsafe { function.code.peek() };
     let unit = Unit::of(vm, code)?;
@@ -22,7 +28,11 @@ pub fn push_frame(vm: &Vm, function: &Obj<Function>, first: Option<&Value>, args
         let frame = Activation::new(start.add(prefix).cast());
         let (skip, values, count) = (usize::from(first.is_some()), args.values(), unit.variables as usize);
         if skip + values.len() == unit.plain_arguments as usize && !args.has_keywords() {
-            first.into_iter().chain(values).enumerate().for_each(|(index, value)| *frame.register(index) = retain(value.raw()));
+            first
+                .into_iter()
+                .chain(values)
+                .enumerate()
+                .for_each(|(index, value)| *frame.register(index) = retain(value.raw()));
             clear_registers(frame, skip + values.len(), count);
         } else {
             clear_registers(frame, 0, count);
@@ -83,7 +93,14 @@ pub fn plain_initialiser(vm: &Vm, class: &Obj<Type>) -> Option<Ref<Function>> {
 
 /// Fills the parameters, which are null and come first among `variables`.
 #[inline(never)]
-fn bind(vm: &Vm, function: &Function, code: &Code, first: Option<&Value>, args: Args, variables: &mut [Option<Value>]) -> PyResult<()> {
+fn bind(
+    vm: &Vm,
+    function: &Function,
+    code: &Code,
+    first: Option<&Value>,
+    args: Args,
+    variables: &mut [Option<Value>],
+) -> PyResult<()> {
     let (positional, named) = (code.arg_count as usize, (code.arg_count + code.kwonly_arg_count) as usize);
     let (has_rest, has_keywords) = (code.has_flag(code_flags::VARARGS), code.has_flag(code_flags::VARKEYWORDS));
     let given = usize::from(first.is_some()) + args.positional().len();
@@ -98,7 +115,9 @@ fn bind(vm: &Vm, function: &Function, code: &Code, first: Option<&Value>, args: 
     for (name, value) in args.keywords() {
         match (find_parameter(vm, code, name, named)?, &others) {
             (Some(index), _) if variables[index].is_none() => variables[index] = Some(value.clone()),
-            (Some(_), _) => raise!(vm, TypeError, "{}() got multiple values for argument '{name}'", function.qualname.get()),
+            (Some(_), _) => {
+                raise!(vm, TypeError, "{}() got multiple values for argument '{name}'", function.qualname.get())
+            }
             (None, Some(others)) => others.set(vm, name.to_value(), value.clone())?,
             (None, None) => return Err(call.unexpected_keyword(name, args)),
         }
@@ -137,7 +156,8 @@ fn find_parameter(vm: &Vm, code: &Code, name: &Str, named: usize) -> PyResult<Op
     if found.is_some() || name.is_interned() {
         return Ok(found);
     }
-    let mut matches = |index: usize| vm.equal(&name.as_value(), &code.local_names[index]).map(|equal| equal.then_some(index));
+    let matches =
+        |index: usize| vm.equal(&name.as_value(), &code.local_names[index]).map(|equal| equal.then_some(index));
     candidates.find_map(|index| matches(index).transpose()).transpose()
 }
 
@@ -163,7 +183,11 @@ impl Mismatch<'_> {
 
     #[inline]
     fn require(&self, variables: &[Option<Value>], range: std::ops::Range<usize>, kind: &str) -> PyResult<()> {
-        if variables[range.clone()].iter().all(Option::is_some) { Ok(()) } else { Err(self.missing(variables, range, kind)) }
+        if variables[range.clone()].iter().all(Option::is_some) {
+            Ok(())
+        } else {
+            Err(self.missing(variables, range, kind))
+        }
     }
 
     #[cold]
@@ -180,14 +204,17 @@ impl Mismatch<'_> {
 
     #[cold]
     fn too_many(&self, given: usize, keyword_only: usize) -> Error {
-        let (most, defaults) = (self.code.arg_count as usize, self.function.defaults.get().map_or(0, |defaults| defaults.len()));
+        let (most, defaults) =
+            (self.code.arg_count as usize, self.function.defaults.get().map_or(0, |defaults| defaults.len()));
         let takes = match defaults {
             0 => format!("{most} positional argument{}", plural(most)),
             _ => format!("from {} to {most} positional arguments", most.cast_signed() - defaults.cast_signed()),
         };
         let also = match keyword_only {
             0 => String::new(),
-            count => format!(" positional argument{} (and {count} keyword-only argument{})", plural(given), plural(count)),
+            count => {
+                format!(" positional argument{} (and {count} keyword-only argument{})", plural(given), plural(count))
+            }
         };
         let verb = if given == 1 && keyword_only == 0 { "was" } else { "were" };
         self.error(format_args!("takes {takes} but {given}{also} {verb} given"))
@@ -196,12 +223,17 @@ impl Mismatch<'_> {
     #[cold]
     fn unexpected_keyword(&self, name: &Str, args: Args) -> Error {
         let (code, positional_only) = (self.code, self.code.posonly_arg_count as usize);
-        let misused = self.names(0..positional_only).filter(|name| args.keywords().any(|(given, _)| given.equals(name)));
+        let misused =
+            self.names(0..positional_only).filter(|name| args.keywords().any(|(given, _)| given.equals(name)));
         let misused: Vec<_> = misused.map(ToString::to_string).collect();
         if !misused.is_empty() {
-            return self.error(format_args!("got some positional-only arguments passed as keyword arguments: '{}'", misused.join(", ")));
+            return self.error(format_args!(
+                "got some positional-only arguments passed as keyword arguments: '{}'",
+                misused.join(", ")
+            ));
         }
-        let candidates = self.names(positional_only..(code.arg_count + code.kwonly_arg_count) as usize).map(ToString::to_string);
+        let candidates =
+            self.names(positional_only..(code.arg_count + code.kwonly_arg_count) as usize).map(ToString::to_string);
         let hint = krait_runtime::ops::suggestion_suffix(&name.to_string(), candidates);
         self.error(format_args!("got an unexpected keyword argument '{name}'{hint}"))
     }

@@ -232,7 +232,9 @@ impl Activation {
     pub fn namespace(self) -> Option<Value> {
         let index = self.code().local_names.len();
         // Compiled code leaves this register alone.
-        unsafe { Value::from_nullable(retain(*self.register((index < self.unit().variables as usize).then_some(index)?))) }
+        unsafe {
+            Value::from_nullable(retain(*self.register((index < self.unit().variables as usize).then_some(index)?)))
+        }
     }
 }
 
@@ -252,7 +254,8 @@ fn grow(vm: &Vm, size: usize) -> PyResult<()> {
         let sizes = std::iter::successors(Some(RESERVED_SIZE), |size| Some(size / 4)).take_while(|&size| size > GROWTH);
         let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
         // SAFETY: a new anonymous mapping aliases nothing.
-        let mut mappings = sizes.map(|size| (unsafe { libc::mmap(ptr::null_mut(), size, libc::PROT_NONE, flags, -1, 0) }, size));
+        let mut mappings =
+            sizes.map(|size| (unsafe { libc::mmap(ptr::null_mut(), size, libc::PROT_NONE, flags, -1, 0) }, size));
         let (start, size) = mappings.find(|(start, _)| *start != libc::MAP_FAILED).ok_or_else(|| vm.memory_error())?;
         stack.reservation.set(Some((start.cast(), size)));
         stack.top.set(start.cast());

@@ -213,7 +213,11 @@ impl Instruction {
 
     #[inline(always)]
     pub fn source_b(&self) -> Source {
-        if self.has(flag::B_CONSTANT) { Source::Constant(RawValue(self.data)) } else { self.source(self.b, flag::B_OWNED) }
+        if self.has(flag::B_CONSTANT) {
+            Source::Constant(RawValue(self.data))
+        } else {
+            self.source(self.b, flag::B_OWNED)
+        }
     }
 
     #[inline(always)]

@@ -10,6 +10,7 @@ pub mod instruction;
 pub mod operations;
 pub mod sites;
 pub mod tier;
+mod tracing;
 mod translate;
 pub mod unit;
 
@@ -27,4 +28,4 @@ pub const EXECUTOR: Executor = Executor {
 };
 
 /// The parts of `builtins` and `sys` that need the interpreter.
-pub static MODULES: &[&ModuleDef] = &[&operations::classes::builtins::MODULE, &inspect::sys::MODULE];
+pub static MODULES: &[&ModuleDef] = &[&operations::classes::builtins::MODULE, &inspect::sys_functions::sys::MODULE];

@@ -26,7 +26,12 @@ pub struct EntryPoint {
 
 impl EntryPoint {
     pub fn new(countdown: i32) -> Self {
-        Self { countdown: Cell::new(countdown), compilations: Cell::new(0), code: Cell::new(None), owner: Field::default() }
+        Self {
+            countdown: Cell::new(countdown),
+            compilations: Cell::new(0),
+            code: Cell::new(None),
+            owner: Field::default(),
+        }
     }
 }
 

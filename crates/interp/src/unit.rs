@@ -22,6 +22,8 @@ pub struct Unit {
     pub variables: u32,
     /// The size of a frame in bytes.
     pub frame_size: usize,
+    /// Whether its instructions report to trace functions.
+    pub is_traced: std::cell::Cell<bool>,
     pub instructions: Box<[Instruction]>,
     /// One for each instruction.
     pub points: Box<[Point]>,
@@ -91,6 +93,28 @@ impl Unit {
 }
 
 impl Instruction {
+    /// Everything that it reads.
+    pub fn operands(&self) -> Vec<Source> {
+        use crate::instruction::Op::*;
+        use crate::sites::{CallSite, OperationSite};
+        let (a, b) = (self.source_a(), self.source_b());
+        match self.op {
+            Enter | Jump | LoadGlobal | CopyFreeVariables | MakeGenerator | Leave => vec![],
+            Constant | Yield | Return => vec![b],
+            Move | Take | CheckBound | Unary | Branch | LoadAttribute | LoadMethod | StoreGlobal | LoadCell
+            | Unpack | ForIter => vec![a],
+            Binary | Test | BranchTest | GetItem | StoreAttribute | StoreCell | Append | Send => vec![a, b],
+            SetItem => vec![self.source_c(), a, b],
+            Call => {
+                // SAFETY: the site is of the kind that the operation names.
+                let site = unsafe { self.site::<CallSite>() };
+                [a, site.receiver].into_iter().chain(site.arguments.iter().copied()).collect()
+            }
+            // SAFETY: as above.
+            Operation | BuildTuple => unsafe { self.site::<OperationSite>() }.sources.to_vec(),
+        }
+    }
+
     /// # Safety
     /// `T` is the kind of site that the instruction's [`Op`](crate::instruction::Op) names.
     #[inline(always)]

@@ -11,6 +11,8 @@ pub const SIGNAL: u32 = 2;
 pub const YIELD_LOCK: u32 = 4;
 /// Another thread has asked this one to raise an exception.
 pub const ASYNC_EXCEPTION: u32 = 8;
+/// The thread has a trace or profile function. Polling leaves this bit set.
+pub const TRACING: u32 = 1 << 31;
 
 impl Vm {
     /// Asks the thread to attend to `requests` at its next poll.
@@ -31,7 +33,7 @@ impl Vm {
 
     #[cold]
     fn attend(&self) -> PyResult<()> {
-        let requests = self.poll_word.swap(0, Relaxed);
+        let requests = self.poll_word.fetch_and(TRACING, Relaxed) & !TRACING;
         if requests & COLLECT != 0 {
             self.collector().collect_if_enabled(self);
         }

@@ -22,7 +22,9 @@ fn of_ints(op: BinaryOp, left: RawValue, right: RawValue) -> Option<RawValue> {
         BinaryOp::Remainder if b > 0 => a.rem_euclid(b) << 1 | 1,
         BinaryOp::Rshift if b >= 0 => tagged_left >> b.min(63) | 1,
         BinaryOp::Lshift if (0..63).contains(&b) && (a << (b + 1)) >> (b + 1) == a => a << (b + 1) | 1,
-        BinaryOp::TrueDivide if is_exact_as_float(a) && is_exact_as_float(b) => return of_floats(op, a as f64, b as f64),
+        BinaryOp::TrueDivide if is_exact_as_float(a) && is_exact_as_float(b) => {
+            return of_floats(op, a as f64, b as f64);
+        }
         _ => return None,
     };
     Some(RawValue(word.cast_unsigned()))
@@ -50,7 +52,8 @@ fn as_float(m: Machine, operand: usize, value: RawValue) -> Option<f64> {
     if value.is_float() {
         return Some(value.float());
     }
-    (value.is_int() && m.pc.seen[operand].get() & seen::INT != 0 && is_exact_as_float(value.int())).then(|| value.int() as f64)
+    (value.is_int() && m.pc.seen[operand].get() & seen::INT != 0 && is_exact_as_float(value.int()))
+        .then(|| value.int() as f64)
 }
 
 #[inline(always)]
@@ -219,7 +222,7 @@ steps! {
             Some(kinds) if kinds & !NUMBER == 0 => specialised!(float_binary, pc, op.plain(), BinaryOp: Add Subtract Multiply TrueDivide),
             _ => None,
         };
-        quicker.inspect(|&handler| pc.handler.set(handler));
+        quicker.inspect(|&handler| m.specialise(handler));
         let is_overwritten = pc.has(flag::A_OWNED) || pc.destination() == Destination::Variable(pc.a);
         let result = match right.exact::<Str>() {
             Some(tail) if op.plain() == BinaryOp::Add && is_overwritten && left.is_exactly::<Str>() && left.0 != right.0 => {
@@ -254,7 +257,7 @@ steps! {
             }
             _ => None,
         };
-        quicker.inspect(|&handler| pc.handler.set(handler));
+        quicker.inspect(|&handler| m.specialise(handler));
         if pc.op == Op::Test {
             let result = test(m.vm, kind, &left, &right);
             drop((right, left));

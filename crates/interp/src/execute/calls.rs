@@ -5,7 +5,6 @@ use crate::call::{clear_registers, plain_initialiser, push_frame};
 use crate::frame::{kind, retain};
 use crate::generator;
 use crate::sites::{CallSite, OperationSite};
-use crate::unit::Unit;
 use krait_runtime::native::{MethodDescriptor, NativeFunction};
 use std::mem::MaybeUninit;
 
@@ -174,7 +173,7 @@ steps! {
         if !callee.is_exactly::<Function>() {
             m.observe(0, seen::OTHER);
         } else if m.pc.seen[0].replace(m.pc.seen[0].get() | seen::FUNCTION) == 0 && site.names.is_none() {
-            m.pc.handler.set(call);
+            m.specialise(call);
         }
         let receiver = m.operand(site.receiver);
         let first = (!receiver.0.is_null()).then(|| &*receiver);

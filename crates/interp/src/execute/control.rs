@@ -5,6 +5,7 @@ use super::*;
 use crate::frame::{kind, retain};
 use crate::generator::{self, Body, Outcome};
 use crate::tier::{self, EntryPoint};
+use crate::tracing;
 use krait_runtime::types::{ListIterator, RangeIterator, TupleIterator};
 
 impl Machine<'_> {
@@ -82,6 +83,42 @@ handlers! {
     }
 }
 
+/// Tells the thread's hooks of an `Enter`.
+#[cold]
+unsafe fn report_entry(m: Machine) -> PyResult<()> {
+    let before = (m.frame.unit().index_of(m.pc).checked_sub(1)).map(|index| m.frame.unit().instructions[index].op);
+    match before {
+        None if generator::is_made_by(m.frame.code()) => Ok(()),
+        None | Some(Op::MakeGenerator) => tracing::report_call(m.vm, m.frame, true),
+        Some(Op::Yield) => tracing::report_call(m.vm, m.frame, false),
+        Some(_) => tracing::report_step(m.vm, m.frame, None),
+    }
+}
+
+/// The handler of every other instruction of a traced unit.
+pub unsafe fn traced(pc: &Instruction, frame: Activation, vm: &Vm) -> RawValue {
+    /// Gives the instruction to go on with, which is another if a hook has raised.
+    #[inline(never)]
+    unsafe fn report<'a>(pc: &'a Instruction, frame: Activation, vm: &'a Vm) -> Option<&'a Instruction> {
+        frame.set_position(pc);
+        if !tracing::is_on(vm) {
+            tracing::retire_if_unused(vm, frame.unit());
+        }
+        unsafe {
+            let result = matches!(pc.op, Op::Return | Op::Yield).then(|| frame.read(pc.source_b()).borrow().clone());
+            let error = tracing::report_step(vm, frame, result).err()?;
+            pc.operands().into_iter().for_each(|source| frame.consume(source));
+            Some(unwind::unwind(vm, error))
+        }
+    }
+    unsafe {
+        match report(pc, frame, vm) {
+            Some(next) => next.handler.get()(next, Activation::current(vm), vm),
+            None => initial_handler(pc)(pc, frame, vm),
+        }
+    }
+}
+
 /// Goes on with the current frame after compiled code has left it unfinished.
 pub unsafe fn after_compiled_code(vm: &Vm) -> &Instruction {
     unsafe {
@@ -106,6 +143,9 @@ steps! {
     fn attend(m) {
         let entry: &EntryPoint = m.pc.site();
         m.vm.poll()?;
+        if tracing::is_on(m.vm) {
+            return report_entry(m).map(|()| m.ahead(1));
+        }
         if entry.code.get().is_none() && entry.countdown.get() <= 0 {
             entry.countdown.set(i32::MAX);
             tier::compiler(m.vm).inspect(|compiler| (compiler.compile)(m.vm, m.frame, entry));
@@ -130,8 +170,8 @@ steps! {
     fn any_branch(m) {
         let condition = m.operand(m.pc.source_a());
         match (m.pc.seen[0].get(), kind_of(&condition)) {
-            (0, seen::BOOL) => m.pc.handler.set(bool_branch),
-            (0, seen::INT) => m.pc.handler.set(int_branch),
+            (0, seen::BOOL) => m.specialise(bool_branch),
+            (0, seen::INT) => m.specialise(int_branch),
             _ => {}
         }
         m.observe(0, kind_of(&condition));
@@ -152,7 +192,7 @@ steps! {
             _ => (seen::OTHER, any_for_iter),
         };
         m.observe(0, kind);
-        m.pc.handler.set(handler);
+        m.specialise(handler);
         match m.vm.next(&iterator)? {
             Some(item) => m.complete(item),
             None => Ok(m.ahead(m.pc.data as isize)),

@@ -72,7 +72,13 @@ pub fn unpack_items(vm: &Vm, iterable: &Value, count: usize, star: Option<usize>
     };
     let mut rest = if values.len() < before { Vec::new() } else { items.collect::<PyResult<Vec<_>>>()? };
     if values.len() + rest.len() < count - 1 {
-        raise!(vm, ValueError, "not enough values to unpack (expected at least {}, got {})", count - 1, values.len() + rest.len());
+        raise!(
+            vm,
+            ValueError,
+            "not enough values to unpack (expected at least {}, got {})",
+            count - 1,
+            values.len() + rest.len()
+        );
     }
     let after = rest.split_off(rest.len() - (count - 1 - before));
     values.push(List::from_items(vm, rest)?.into());
@@ -88,10 +94,10 @@ steps! {
         m.observe(1, kind_of(&key));
         match (kind, m.pc.has(flag::B_CONSTANT)) {
             _ if !is_new || !key.0.is_int() => {}
-            (seen::LIST, false) => m.pc.handler.set(get_item::<true, false>),
-            (seen::LIST, true) => m.pc.handler.set(get_item::<true, true>),
-            (seen::TUPLE, false) => m.pc.handler.set(get_item::<false, false>),
-            (seen::TUPLE, true) => m.pc.handler.set(get_item::<false, true>),
+            (seen::LIST, false) => m.specialise(get_item::<true, false>),
+            (seen::LIST, true) => m.specialise(get_item::<true, true>),
+            (seen::TUPLE, false) => m.specialise(get_item::<false, false>),
+            (seen::TUPLE, true) => m.specialise(get_item::<false, true>),
             _ => {}
         }
         let result = m.vm.getitem(&container, &key);
@@ -104,7 +110,7 @@ steps! {
         m.observe(0, kind_of(&container));
         m.observe(1, kind_of(&key));
         if m.pc.seen[0].get() == seen::LIST && key.0.is_int() {
-            m.pc.handler.set(if m.pc.has(flag::B_CONSTANT) { set_list_item::<true> } else { set_list_item::<false> });
+            m.specialise(if m.pc.has(flag::B_CONSTANT) { set_list_item::<true> } else { set_list_item::<false> });
         }
         m.vm.setitem(&container, &key, &value)?;
         Ok(m.ahead(1))

@@ -27,6 +27,7 @@ macro_rules! steps {
         #[inline(never)]
         pub unsafe fn $name(pc: &Instruction, frame: Activation, vm: &Vm) -> RawValue {
             #[inline(always)]
+            #[allow(unused_unsafe)]
             unsafe fn attempt<'a>($machine: Machine<'a>) -> PyResult<&'a Instruction> {
                 unsafe { $body }
             }
@@ -53,6 +54,7 @@ pub mod unwind;
 
 use crate::frame::{Activation, release};
 use crate::instruction::{Instruction, Op, Source, flag, seen};
+use crate::unit::Unit;
 use krait_runtime::prelude::*;
 
 /// Runs until a frame that native code called finishes, and returns its result, or null with the exception pending.
@@ -128,7 +130,9 @@ impl<'a> Machine<'a> {
     unsafe fn finish(self, value: RawValue) -> RawValue {
         unsafe {
             let register = self.frame.register(self.pc.dst);
-            if self.pc.has(flag::TO_VARIABLE | flag::DISCARD) && (self.pc.has(flag::DISCARD) || (*register).is_pointer()) {
+            if self.pc.has(flag::TO_VARIABLE | flag::DISCARD)
+                && (self.pc.has(flag::DISCARD) || (*register).is_pointer())
+            {
                 return finish_and_release(self.pc, self.frame, self.vm, value);
             }
             *register = value;
@@ -149,6 +153,14 @@ impl<'a> Machine<'a> {
     #[inline(always)]
     unsafe fn try_consume(self, object: RawValue, is_owned: u8) -> bool {
         !self.pc.has(is_owned) || unsafe { (*object.pointer()).release_unless_last() }
+    }
+
+    /// Gives the instruction a handler that suits what it has seen, unless it is being traced.
+    #[inline(always)]
+    fn specialise(self, handler: Handler) {
+        if !self.frame.unit().is_traced.get() {
+            self.pc.handler.set(handler);
+        }
     }
 
     #[inline(always)]
@@ -210,6 +222,15 @@ pub fn take_pending(vm: &Vm) -> Error {
 /// The handler of [`Op::Leave`]. A step that has a result for native code leaves it in the frame stack.
 pub unsafe fn leave(_: &Instruction, _: Activation, vm: &Vm) -> RawValue {
     vm.frames.result.replace(RawValue::NULL)
+}
+
+/// Makes each of a unit's instructions report to the thread's hooks before it runs, or stop doing so.
+pub fn set_traced(unit: &Unit, is_traced: bool) {
+    if unit.is_traced.replace(is_traced) != is_traced {
+        for instruction in unit.instructions.iter().filter(|instruction| instruction.op != Op::Enter) {
+            instruction.handler.set(if is_traced { control::traced } else { initial_handler(instruction) });
+        }
+    }
 }
 
 /// The handler that an instruction starts with. Those that record what they see choose a quicker one when they run.

@@ -52,7 +52,7 @@ pub unsafe fn unwind(vm: &Vm, mut error: Error) -> &Instruction {
 }
 
 /// Empties the frame's stack down to what its handler keeps, if it has one here.
-unsafe fn catch<'a>(vm: &Vm, frame: Activation, error: Error) -> PyResult<&'a Instruction> {
+unsafe fn catch<'a>(vm: &Vm, frame: Activation, mut error: Error) -> PyResult<&'a Instruction> {
     let (unit, position) = (frame.unit(), frame.position());
     let index = unit.index_of(position);
     let is_reraise = position.op == Op::Operation && position.has(flag::RERAISES);
@@ -60,12 +60,16 @@ unsafe fn catch<'a>(vm: &Vm, frame: Activation, error: Error) -> PyResult<&'a In
         Traceback::extend(vm, error.exception(), frame);
     }
     let handler = unit.handlers.get(unit.points[index].handler as usize);
+    if crate::tracing::is_on(vm) {
+        error = crate::tracing::report_exception(vm, frame, error, !is_reraise, handler.is_none());
+    }
     let (depth, mut kept) = (handler.map_or(0, |handler| handler.depth as usize), Vec::new());
     let mut excess = unit.stack_at(index).count().saturating_sub(depth);
     unsafe {
         let original = unit.stack_at(index).nth(usize::from(position.c).wrapping_sub(1)).filter(|_| is_reraise);
         let original = original.map(|source| frame.read(source)).filter(|value| value.is_int());
-        let index_raised = original.map(|value| value.int() as usize).filter(|&at| at < unit.instructions.len()).unwrap_or(index);
+        let index_raised =
+            original.map(|value| value.int() as usize).filter(|&at| at < unit.instructions.len()).unwrap_or(index);
         for source in unit.stack_at(index) {
             match excess.checked_sub(1) {
                 Some(fewer) => (excess, ()) = (fewer, frame.consume(source)),

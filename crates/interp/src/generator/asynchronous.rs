@@ -136,7 +136,11 @@ impl Step {
         }
         match throw(&[GeneratorExit::class().to_value()]) {
             Ok(_) => raise!(vm, RuntimeError, "coroutine ignored GeneratorExit"),
-            Err(error) if error.is::<StopIteration>() || error.is::<StopAsyncIteration>() || error.is::<GeneratorExit>() => Ok(()),
+            Err(error)
+                if error.is::<StopIteration>() || error.is::<StopAsyncIteration>() || error.is::<GeneratorExit>() =>
+            {
+                Ok(())
+            }
             Err(error) => Err(error),
         }
     }
@@ -192,7 +196,8 @@ impl Sending {
 
     fn throw(&self, vm: &Vm, arguments: &[Value]) -> PyResult {
         self.step.begin(vm, "__anext__()/asend()", "")?;
-        let outcome = check_throw_arguments(vm, "throw", arguments).and_then(|()| self.step.generator.body.throw(vm, arguments, true));
+        let outcome = check_throw_arguments(vm, "throw", arguments)
+            .and_then(|()| self.step.generator.body.throw(vm, arguments, true));
         self.step.end(vm, outcome, false)
     }
 
@@ -223,7 +228,8 @@ impl Throwing {
         let is_due = progress == Progress::Unstarted && !body.is_awaited.get();
         if progress != Progress::Over && body.state.get() == State::Finished || is_due && body.is_closed.get() {
             self.step.progress.set(Progress::Over);
-            let class = if body.state.get() == State::Finished { StopIteration::class() } else { StopAsyncIteration::class() };
+            let class =
+                if body.state.get() == State::Finished { StopIteration::class() } else { StopAsyncIteration::class() };
             return Err(vm.new_error(class, &[]));
         }
         if is_due && !value.is_none() {
@@ -242,7 +248,8 @@ impl Throwing {
 
     fn throw(&self, vm: &Vm, arguments: &[Value]) -> PyResult {
         self.begin(vm)?;
-        let outcome = check_throw_arguments(vm, "throw", arguments).and_then(|()| self.step.generator.body.throw(vm, arguments, true));
+        let outcome = check_throw_arguments(vm, "throw", arguments)
+            .and_then(|()| self.step.generator.body.throw(vm, arguments, true));
         self.step.end(vm, outcome, self.arguments.is_none())
     }
 

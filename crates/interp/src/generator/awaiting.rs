@@ -9,7 +9,9 @@ use krait_runtime::prelude::*;
 #[inline]
 pub fn is_coroutine(value: &Value) -> bool {
     value.is_exactly::<Coroutine>()
-        || value.exact::<Generator>().is_some_and(|generator| generator.body.code.has_flag(code_flags::ITERABLE_COROUTINE))
+        || value
+            .exact::<Generator>()
+            .is_some_and(|generator| generator.body.code.has_flag(code_flags::ITERABLE_COROUTINE))
 }
 
 /// The iterator that awaiting `value` delegates to.

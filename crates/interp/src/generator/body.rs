@@ -53,6 +53,11 @@ pub unsafe fn body_of<'a>(frame: Activation) -> &'a Body {
     unsafe { &*frame.pointer().byte_sub(FRAME_OFFSET).cast() }
 }
 
+/// Whether calling the code makes a generator of some kind.
+pub fn is_made_by(code: &Code) -> bool {
+    code.has_flag(code_flags::GENERATOR | code_flags::COROUTINE | code_flags::ASYNC_GENERATOR)
+}
+
 pub fn class_for(code: &Code) -> &'static Type {
     match code.flags.get() {
         flags if flags & code_flags::COROUTINE != 0 => Coroutine::class(),
@@ -202,7 +207,8 @@ impl Body {
                     if let Some(handled) = self.handled.exception.get().and_then(|handled| handled.into_ref().ok()) {
                         error.exception().chain_to(handled);
                     }
-                    unwind::unwind(vm, error)
+                    let replacement = crate::tracing::report_call(vm, self.frame(), false).err();
+                    unwind::unwind(vm, replacement.unwrap_or(error))
                 }
             };
             execute::run(vm, Activation::current(vm), next)

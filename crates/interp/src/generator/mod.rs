@@ -8,6 +8,6 @@ mod protocol;
 
 pub use asynchronous::{AsyncGenerator, AsyncHooks, WrappedValue};
 pub use awaiting::{awaitable_iterator, is_coroutine};
-pub use body::{Body, FRAME_OFFSET, State, body_of, class_for, create, finish};
+pub use body::{Body, FRAME_OFFSET, State, body_of, class_for, create, finish, is_made_by};
 pub use objects::{Coroutine, Generator};
 pub use protocol::{Outcome, send, stop_value};

@@ -196,5 +196,6 @@ pub(super) fn warn_never_awaited(vm: &Vm, body: &Body, coroutine: &Value) -> PyR
             outcome => return outcome,
         }
     }
-    vm.warn(RuntimeWarning::class(), &format!("coroutine '{}' was never awaited", body.qualname.get()), 1).map(|()| Value::none())
+    vm.warn(RuntimeWarning::class(), &format!("coroutine '{}' was never awaited", body.qualname.get()), 1)
+        .map(|()| Value::none())
 }

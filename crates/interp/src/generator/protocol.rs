@@ -49,7 +49,9 @@ pub(super) fn check_throw_arguments(vm: &Vm, method: &str, arguments: &[Value]) 
         0 => raise!(vm, TypeError, "{method} expected at least 1 argument, got 0"),
         1 => Ok(()),
         2 | 3 => {
-            let message = format!("the (type, exc, tb) signature of {method}() is deprecated, use the single-arg signature instead.");
+            let message = format!(
+                "the (type, exc, tb) signature of {method}() is deprecated, use the single-arg signature instead."
+            );
             vm.warn(DeprecationWarning::class(), &message, 1)
         }
         count => raise!(vm, TypeError, "{method} expected at most 3 arguments, got {count}"),
@@ -58,13 +60,16 @@ pub(super) fn check_throw_arguments(vm: &Vm, method: &str, arguments: &[Value]) 
 
 /// The exception that `throw(*arguments)` stands for. The inner error is thrown; the outer one is the caller's.
 fn exception_to_throw(vm: &Vm, arguments: &[Value]) -> PyResult<Error> {
-    let [subject, value, traceback] = [0, 1, 2].map(|index| arguments.get(index).and_then(|value| value.clone().unless_none()));
+    let [subject, value, traceback] =
+        [0, 1, 2].map(|index| arguments.get(index).and_then(|value| value.clone().unless_none()));
     if traceback.as_ref().is_some_and(|traceback| !traceback.is_a::<crate::Traceback>()) {
         raise!(vm, TypeError, "throw() third argument must be a traceback object");
     }
     let subject = subject.unwrap_or_default();
     let exception = match (subject.downcast::<Type>().filter(|class| class.derives_from::<BaseException>()), value) {
-        (Some(class), Some(value)) if value.class().is_subtype(class) => value.into_ref().map_err(|_| vm.memory_error()),
+        (Some(class), Some(value)) if value.class().is_subtype(class) => {
+            value.into_ref().map_err(|_| vm.memory_error())
+        }
         (Some(class), Some(value)) => match value.downcast::<Tuple>() {
             Some(values) => BaseException::instantiate(vm, class, values),
             None => BaseException::instantiate(vm, class, std::slice::from_ref(&value)),
@@ -75,7 +80,11 @@ fn exception_to_throw(vm: &Vm, arguments: &[Value]) -> PyResult<Error> {
             Some(exception) => Ok(exception.to_ref()),
             None => {
                 let class = subject.type_name();
-                raise!(vm, TypeError, "exceptions must be classes or instances deriving from BaseException, not {class}")
+                raise!(
+                    vm,
+                    TypeError,
+                    "exceptions must be classes or instances deriving from BaseException, not {class}"
+                )
             }
         },
     };
@@ -124,7 +133,9 @@ impl Body {
     #[cold]
     fn refuse(&self, vm: &Vm, sent: PyResult) -> PyResult<Outcome> {
         match self.state.get() {
-            State::Finished if self.is::<Coroutine>() => raise!(vm, RuntimeError, "cannot reuse already awaited coroutine"),
+            State::Finished if self.is::<Coroutine>() => {
+                raise!(vm, RuntimeError, "cannot reuse already awaited coroutine")
+            }
             State::Finished => sent.map(|_| Outcome::Returned(Value::none())),
             State::Running => raise!(vm, ValueError, "{} already executing", self.noun()),
             _ => raise!(vm, TypeError, "can't send non-None value to a just-started {}", self.noun()),
@@ -140,7 +151,9 @@ impl Body {
                 _ if closes_delegate && class.derives_from::<GeneratorExit>() => {
                     self.while_delegating(vm, || close_delegate(vm, &delegate)).err().map(Err)
                 }
-                Some(inner) => Some(self.while_delegating(vm, || inner.throw(vm, arguments, closes_delegate)?.or_stop(vm))),
+                Some(inner) => {
+                    Some(self.while_delegating(vm, || inner.throw(vm, arguments, closes_delegate)?.or_stop(vm)))
+                }
                 None => {
                     let method = vm.getattr_opt(&delegate, name!(vm, "throw"))?;
                     method.map(|method| self.while_delegating(vm, || vm.call(&method, arguments)))
@@ -157,8 +170,10 @@ impl Body {
     /// Returns what the frame returned.
     pub(super) fn close(&self, vm: &Vm) -> PyResult {
         vm.check_stack("")?;
-        let failure = self.delegate().and_then(|delegate| self.while_delegating(vm, || close_delegate(vm, &delegate)).err());
-        if self.state.get() == State::Finished || failure.is_none() && self.is_suspended() && self.has_nothing_to_run() {
+        let failure =
+            self.delegate().and_then(|delegate| self.while_delegating(vm, || close_delegate(vm, &delegate)).err());
+        if self.state.get() == State::Finished || failure.is_none() && self.is_suspended() && self.has_nothing_to_run()
+        {
             self.discard(vm);
             return Ok(Value::none());
         }
@@ -176,13 +191,14 @@ impl Body {
             return;
         }
         let this = self.object().to_value();
-        let (outcome, activity) = match self.extra.get().filter(|_| self.is::<AsyncGenerator>() && !self.is_closed.get()) {
-            Some(finalizer) => (vm.call_with(&finalizer, &[&this]), "finalizing generator"),
-            None if self.is::<Coroutine>() && self.state.get() == State::Created => {
-                (super::objects::warn_never_awaited(vm, self, &this), "finalizing coroutine")
-            }
-            None => (self.close(vm), "closing generator"),
-        };
+        let (outcome, activity) =
+            match self.extra.get().filter(|_| self.is::<AsyncGenerator>() && !self.is_closed.get()) {
+                Some(finalizer) => (vm.call_with(&finalizer, &[&this]), "finalizing generator"),
+                None if self.is::<Coroutine>() && self.state.get() == State::Created => {
+                    (super::objects::warn_never_awaited(vm, self, &this), "finalizing coroutine")
+                }
+                None => (self.close(vm), "closing generator"),
+            };
         if let Err(error) = outcome {
             vm.write_unraisable(error, Some(&format!("Exception ignored while {activity}")), Some(&this));
         }

@@ -28,6 +28,7 @@ pub struct FrameObject {
     function: Ref<Function>,
     #[get("f_code")]
     pub code: Ref<Code>,
+    pub(crate) progress: Cell<crate::tracing::Progress>,
     final_offset: Cell<u32>,
     final_variables: RefCell<Vec<Option<Value>>>,
     /// Values replaced through `f_locals`, which an instruction in progress may still be using.
@@ -82,14 +83,19 @@ pub unsafe fn hand_over(vm: &Vm, frame: Activation) -> bool {
 pub fn trace_frame(frame: Activation, visitor: &mut Visitor) {
     visitor.visit(&frame.as_ref().function().as_value());
     // SAFETY: each variable owns a value or is null.
-    (0..frame.unit().variables as usize).for_each(|index| unsafe { &*frame.register(index).cast::<Option<Value>>() }.trace(visitor));
+    (0..frame.unit().variables as usize)
+        .for_each(|index| unsafe { &*frame.register(index).cast::<Option<Value>>() }.trace(visitor));
 }
 
 pub fn variable(vm: &Vm, frame: FrameRef, index: usize) -> Option<Value> {
     let frame = Activation::from(frame);
     frame.synchronize(vm);
     // SAFETY: each variable owns a value or is null.
-    unsafe { Value::from_nullable(retain(*frame.register(Some(index).filter(|&index| index < frame.unit().variables as usize)?))) }
+    unsafe {
+        Value::from_nullable(retain(
+            *frame.register(Some(index).filter(|&index| index < frame.unit().variables as usize)?),
+        ))
+    }
 }
 
 impl FrameObject {
@@ -105,6 +111,7 @@ impl FrameObject {
             extra_locals: Field::default(),
             function,
             code,
+            progress: Cell::default(),
             final_offset: Cell::new(0),
             final_variables: RefCell::default(),
             overwritten: RefCell::default(),
@@ -160,7 +167,8 @@ impl FrameObject {
         if self.code.has_flag(code_flags::OPTIMIZED) || self.code.local_kinds.iter().enumerate().any(is_hiding) {
             return None;
         }
-        let namespace = self.live.get().map_or_else(|| self.register(vm, self.code.local_names.len()), Activation::namespace);
+        let namespace =
+            self.live.get().map_or_else(|| self.register(vm, self.code.local_names.len()), Activation::namespace);
         Some(namespace.unwrap_or_else(|| Dict::new(vm).into()))
     }
 }

@@ -54,7 +54,8 @@ impl FrameLocalsProxy {
 
     fn entries(&self, vm: &Vm) -> Vec<(Value, Value)> {
         let names = self.frame.code.local_names.iter().enumerate();
-        let mut entries: Vec<_> = names.filter_map(|(index, name)| Some((name.clone(), self.frame.get(vm, index)?))).collect();
+        let mut entries: Vec<_> =
+            names.filter_map(|(index, name)| Some((name.clone(), self.frame.get(vm, index)?))).collect();
         self.frame.extra_locals.get().inspect(|extra| entries.extend(extra.iter()));
         entries
     }
@@ -130,11 +131,19 @@ impl FrameLocalsProxy {
 
     #[symmetric]
     fn __or__(vm: &Vm, left: &Value, right: &Value) -> PyResult {
-        if is_mergeable(left) && is_mergeable(right) { Self::union(vm, left, right) } else { Ok(Value::not_implemented()) }
+        if is_mergeable(left) && is_mergeable(right) {
+            Self::union(vm, left, right)
+        } else {
+            Ok(Value::not_implemented())
+        }
     }
 
     fn __ior__(this: &Obj<Self>, vm: &Vm, other: &Value) -> PyResult {
-        if is_mergeable(other) { this.update(vm, other).map(|()| this.to_value()) } else { Ok(Value::not_implemented()) }
+        if is_mergeable(other) {
+            this.update(vm, other).map(|()| this.to_value())
+        } else {
+            Ok(Value::not_implemented())
+        }
     }
 
     fn keys(&self, vm: &Vm) -> Vec<Value> {

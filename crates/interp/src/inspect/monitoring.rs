@@ -4,9 +4,25 @@ use krait_runtime::prelude::*;
 use krait_runtime::types::SimpleNamespace;
 
 const EVENTS: [&str; 19] = [
-    "PY_START", "PY_RESUME", "PY_RETURN", "PY_YIELD", "CALL", "LINE", "INSTRUCTION", "JUMP", "BRANCH_LEFT",
-    "BRANCH_RIGHT", "STOP_ITERATION", "RAISE", "EXCEPTION_HANDLED", "PY_UNWIND", "PY_THROW", "RERAISE", "C_RETURN",
-    "C_RAISE", "BRANCH",
+    "PY_START",
+    "PY_RESUME",
+    "PY_RETURN",
+    "PY_YIELD",
+    "CALL",
+    "LINE",
+    "INSTRUCTION",
+    "JUMP",
+    "BRANCH_LEFT",
+    "BRANCH_RIGHT",
+    "STOP_ITERATION",
+    "RAISE",
+    "EXCEPTION_HANDLED",
+    "PY_UNWIND",
+    "PY_THROW",
+    "RERAISE",
+    "C_RETURN",
+    "C_RAISE",
+    "BRANCH",
 ];
 
 #[derive(Default)]
@@ -19,8 +35,6 @@ fn tool(vm: &Vm, id: i32) -> PyResult<&Field<Option<Ref<Str>>>> {
 
 #[builtin(module = "sys.monitoring")]
 pub mod definition {
-    use super::*;
-
     const DEBUGGER_ID: i32 = 0;
     const COVERAGE_ID: i32 = 1;
     const PROFILER_ID: i32 = 2;

@@ -8,7 +8,7 @@ use krait_runtime::struct_sequence;
 
 struct_sequence! {
     /// The functions that an event loop has asked to be told about asynchronous generators with.
-    AsyncGeneratorHooks = "asyncgen_hooks" { firstiter, finalizer }
+    struct AsyncGeneratorHooks("asyncgen_hooks") { firstiter, finalizer }
 }
 
 fn frame_at(vm: &Vm, depth: i32) -> Option<FrameRef<'_>> {
@@ -17,15 +17,15 @@ fn frame_at(vm: &Vm, depth: i32) -> Option<FrameRef<'_>> {
 
 fn callable_or_none(vm: &Vm, role: &str, hook: Option<Value>) -> PyResult<Option<Option<Value>>> {
     match hook.map(Value::unless_none) {
-        Some(Some(hook)) if !vm.is_callable(&hook) => raise!(vm, TypeError, "callable {role} expected, got {}", hook.type_name()),
+        Some(Some(hook)) if !vm.is_callable(&hook) => {
+            raise!(vm, TypeError, "callable {role} expected, got {}", hook.type_name())
+        }
         hook => Ok(hook),
     }
 }
 
 #[builtin(module = "sys", with(crate::tracing::functions))]
 pub mod sys {
-    use super::*;
-
     /// Return the frame that is depth calls below the current one.
     #[signature(depth = 0, /)]
     fn _getframe(vm: &Vm, depth: i32) -> PyResult<Ref<FrameObject>> {
@@ -45,7 +45,8 @@ pub mod sys {
     /// Set this thread's hooks for the first iteration and the finalisation of asynchronous generators.
     #[signature(firstiter, finalizer)]
     fn set_asyncgen_hooks(vm: &Vm, firstiter: Option<Value>, finalizer: Option<Value>) -> PyResult<()> {
-        let (finalizer, firstiter) = (callable_or_none(vm, "finalizer", finalizer)?, callable_or_none(vm, "firstiter", firstiter)?);
+        let (finalizer, firstiter) =
+            (callable_or_none(vm, "finalizer", finalizer)?, callable_or_none(vm, "firstiter", firstiter)?);
         let hooks = vm.thread_state::<AsyncHooks>();
         finalizer.into_iter().for_each(|hook| hooks.finalizer.set(hook));
         firstiter.into_iter().for_each(|hook| hooks.first_iteration.set(hook));
@@ -53,9 +54,12 @@ pub mod sys {
     }
 
     /// Return this thread's hooks for asynchronous generators.
-    fn get_asyncgen_hooks(vm: &Vm) -> PyResult {
+    fn get_asyncgen_hooks(vm: &Vm) -> Value {
         let hooks = vm.thread_state::<AsyncHooks>();
-        AsyncGeneratorHooks::new(vm, [hooks.first_iteration.get().unwrap_or_default(), hooks.finalizer.get().unwrap_or_default()])
+        AsyncGeneratorHooks::create(
+            vm,
+            [hooks.first_iteration.get().unwrap_or_default(), hooks.finalizer.get().unwrap_or_default()],
+        )
     }
 
     /// Make this thread's coroutines record that many frames of where they were created, in cr_origin.
@@ -73,7 +77,7 @@ pub mod sys {
 
     #[init]
     fn init(vm: &Vm, module: &Obj<Module>) -> PyResult<()> {
-        let monitoring = Module::new(vm, "sys.monitoring");
+        let monitoring = Module::new(vm, "sys.monitoring".into_value(vm));
         monitoring::definition::MODULE.populate(vm, &monitoring)?;
         module.add(vm, "monitoring", monitoring);
         Ok(())

@@ -27,7 +27,9 @@ impl Traceback {
 
     pub fn prepend(vm: &Vm, exception: &BaseException, frame: Ref<FrameObject>, line: i32) {
         let next = exception.traceback.take().and_then(|next| next.into_ref().ok()).into();
-        exception.traceback.set(Some(Ref::new(vm, Self { next, offset: 2 * frame.offset() as i32, frame, line }).into()));
+        exception
+            .traceback
+            .set(Some(Ref::new(vm, Self { next, offset: 2 * frame.offset() as i32, frame, line }).into()));
     }
 }
 

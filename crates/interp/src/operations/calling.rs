@@ -14,8 +14,8 @@ pub fn set_function_attribute(vm: &Vm, _: Activation, arg: u32, operands: &[Valu
     let (value, function) = (&operands[0], expect::<Function>(vm, &operands[1])?);
     function.will_change(vm);
     match arg {
-        function_attribute::DEFAULTS => function.defaults.set(Some(expect(vm, value)?.to_ref())),
-        function_attribute::KWDEFAULTS => function.keyword_defaults.set(Some(expect(vm, value)?.to_ref())),
+        function_attribute::DEFAULTS => function.defaults.set(Some(expect::<Tuple>(vm, value)?.to_ref())),
+        function_attribute::KWDEFAULTS => function.keyword_defaults.set(Some(expect::<Dict>(vm, value)?.to_ref())),
         function_attribute::ANNOTATIONS => function.annotations.set(Some(value.clone())),
         function_attribute::ANNOTATE => function.annotate.set(Some(value.clone())),
         function_attribute::CLOSURE => {
@@ -66,7 +66,13 @@ pub fn merge_keywords(vm: &Vm, _: Activation, _: u32, operands: &[Value]) -> PyR
     }
     match &error.exception().arguments(vm)[..] {
         [key] if error.is::<KeyError>() => {
-            raise!(vm, TypeError, "{} got multiple values for keyword argument '{}'", describe(vm, callee)?, vm.str(key)?)
+            raise!(
+                vm,
+                TypeError,
+                "{} got multiple values for keyword argument '{}'",
+                describe(vm, callee)?,
+                vm.str(key)?
+            )
         }
         _ => Err(error),
     }

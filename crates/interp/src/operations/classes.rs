@@ -46,8 +46,12 @@ fn not_a_context_manager(vm: &Vm, class: &Type, missed: SpecialMethod) -> Error 
         true => format!(" but it supports the {other}context manager protocol. Did you mean to use '{statement}'?"),
         false => String::new(),
     };
-    let (class, missed) = (class.qualified_name(vm), missed.name());
-    error!(vm, TypeError, "'{class}' object does not support the {protocol}context manager protocol (missed {missed} method){hint}")
+    let (class, missed) = (class.full_name(vm), missed.name());
+    error!(
+        vm,
+        TypeError,
+        "'{class}' object does not support the {protocol}context manager protocol (missed {missed} method){hint}"
+    )
 }
 
 /// The bases, with each that is no class replaced by what its `__mro_entries__` gives; `None` if none has one.
@@ -55,7 +59,11 @@ fn resolve_bases(vm: &Vm, written: &Obj<Tuple>) -> PyResult<Option<Ref<Tuple>>> 
     let (mut bases, mut has_changed) = (Vec::new(), false);
     for base in written.iter() {
         let method = if base.is_a::<Type>() { None } else { vm.getattr_opt(base, name!(vm, "__mro_entries__"))? };
-        match method.map(|method| vm.call_with(&method, &[&written.as_value()])).transpose()?.map(Value::into_ref::<Tuple>) {
+        match method
+            .map(|method| vm.call_with(&method, &[&written.as_value()]))
+            .transpose()?
+            .map(Value::into_ref::<Tuple>)
+        {
             None => bases.push(base.clone()),
             Some(Ok(entries)) => (has_changed, ()) = (true, bases.extend_from_slice(&entries)),
             Some(Err(_)) => raise!(vm, TypeError, "__mro_entries__ must return a tuple"),
@@ -69,25 +77,36 @@ fn check_class_cell(vm: &Vm, cell: &CellObject, name: &Value, class: &Value) -> 
     match cell.contents.get() {
         Some(contents) if contents.is(class) => Ok(()),
         Some(other) => {
-            raise!(vm, TypeError, "__class__ set to {} defining {} as {}", vm.repr(&other)?, vm.repr(name)?, vm.repr(class)?)
+            raise!(
+                vm,
+                TypeError,
+                "__class__ set to {} defining {} as {}",
+                vm.repr(&other)?,
+                vm.repr(name)?,
+                vm.repr(class)?
+            )
         }
         None => {
             let (name, class) = (vm.repr(name)?, vm.repr(class)?);
-            raise!(vm, RuntimeError, "__class__ not set defining {name} as {class}. Was __classcell__ propagated to type.__new__?")
+            raise!(
+                vm,
+                RuntimeError,
+                "__class__ not set defining {name} as {class}. Was __classcell__ propagated to type.__new__?"
+            )
         }
     }
 }
 
 #[builtin(module = "builtins")]
 pub mod builtins {
-    use super::*;
-
     /// Run the body of a class statement, and make the class.
     fn __build_class__(vm: &Vm, args: Args) -> PyResult {
         let [body, name, written @ ..] = args.positional() else {
             raise!(vm, TypeError, "__build_class__: not enough arguments");
         };
-        let Some(body) = body.exact::<Function>() else { raise!(vm, TypeError, "__build_class__: func must be a function") };
+        let Some(body) = body.exact::<Function>() else {
+            raise!(vm, TypeError, "__build_class__: func must be a function")
+        };
         if !name.is_a::<Str>() {
             raise!(vm, TypeError, "__build_class__: name is not a string");
         }

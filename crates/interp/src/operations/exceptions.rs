@@ -21,9 +21,13 @@ fn instance_of(vm: &Vm, operand: &Value) -> PyResult<Option<Ref<BaseException>>>
 
 pub fn raise(vm: &Vm, _: Activation, _: u32, operands: &[Value]) -> PyResult {
     let Some(subject) = operands.first() else {
-        return Err(vm.handled_exception().map_or_else(|| error!(vm, RuntimeError, "No active exception to reraise"), Error::resume));
+        return Err(vm
+            .handled_exception()
+            .map_or_else(|| error!(vm, RuntimeError, "No active exception to reraise"), Error::resume));
     };
-    let Some(exception) = instance_of(vm, subject)? else { raise!(vm, TypeError, "exceptions must derive from BaseException") };
+    let Some(exception) = instance_of(vm, subject)? else {
+        raise!(vm, TypeError, "exceptions must derive from BaseException")
+    };
     if let Some(written) = operands.get(1) {
         let cause = instance_of(vm, written)?;
         if cause.is_none() && !written.is_none() {
@@ -45,27 +49,15 @@ pub fn end_handling(vm: &Vm, _: Activation, _: u32, operands: &[Value]) -> PyRes
     Ok(Value::none())
 }
 
-/// The classes that an `except` clause names.
-fn caught_classes<'a>(vm: &Vm, pattern: &'a Value) -> PyResult<&'a [Value]> {
-    let classes = pattern.downcast::<Tuple>().map_or(std::slice::from_ref(pattern), |classes| classes);
-    if !classes.iter().all(is_exception_class) {
-        raise!(vm, TypeError, "catching classes that do not inherit from BaseException is not allowed");
-    }
-    Ok(classes)
-}
-
 pub fn matches(vm: &Vm, _: Activation, _: u32, operands: &[Value]) -> PyResult {
-    Ok(caught_classes(vm, &operands[1])?.iter().any(|class| class_matches(operands[0].class(), class)).into())
+    check_catchable(vm, &operands[1])?;
+    Ok(class_matches(operands[0].class(), &operands[1]).into())
 }
 
 /// Gives what an `except*` clause leaves and what it catches.
 pub fn split_group(vm: &Vm, frame: Activation, _: u32, operands: &[Value]) -> PyResult {
     let [exception, pattern] = operands else { return Err(malformed(vm)) };
-    let is_group = |class: &Value| class.downcast::<Type>().is_some_and(|class| class.derives_from::<BaseExceptionGroup>());
-    if caught_classes(vm, pattern)?.iter().any(is_group) {
-        raise!(vm, TypeError, "catching ExceptionGroups with except* is not allowed. Use except instead.");
-    }
-    let (caught, rest) = match_group(vm, exception, pattern)?;
+    let (rest, caught) = match_group(vm, exception, pattern)?;
     if let Some(group) = caught.downcast::<BaseException>() {
         if !exception.is_a::<BaseExceptionGroup>() {
             Traceback::extend(vm, group, frame);
@@ -78,7 +70,10 @@ pub fn split_group(vm: &Vm, frame: Activation, _: u32, operands: &[Value]) -> Py
 /// Calls the `__exit__` of a `with` statement whose body has raised.
 pub fn exit_with(vm: &Vm, _: Activation, _: u32, operands: &[Value]) -> PyResult {
     let exception = expect::<BaseException>(vm, &operands[2])?;
-    vm.call(&operands[0], &[exception.class().to_value(), exception.to_value(), exception.traceback.get().unwrap_or_default()])
+    vm.call(
+        &operands[0],
+        &[exception.class().to_value(), exception.to_value(), exception.traceback.get().unwrap_or_default()],
+    )
 }
 
 /// What leaves a generator in place of `exception`, which must not look like its end.

@@ -16,7 +16,10 @@ pub fn name_error(error: Error, name: &Str) -> Error {
 pub fn unbound_variable(vm: &Vm, code: &Code, index: usize) -> Error {
     let name = code.local_names[index].downcast::<Str>().expect("a code object's names are strings");
     if code.local_kinds[index] & local_kind::FREE == 0 {
-        let error = error!(vm, UnboundLocalError, "cannot access local variable '{name}' where it is not associated with a value");
+        let error = error!(
+            vm,
+            UnboundLocalError, "cannot access local variable '{name}' where it is not associated with a value"
+        );
         return name_error(error, name);
     }
     let complaint = "where it is not associated with a value in enclosing scope";
@@ -46,7 +49,10 @@ pub fn delete_global(vm: &Vm, frame: Activation, arg: u32, _: &[Value]) -> PyRes
 }
 
 pub fn empty_cell(vm: &Vm, frame: Activation, arg: u32, operands: &[Value]) -> PyResult {
-    expect::<CellObject>(vm, &operands[0])?.contents.take().ok_or_else(|| unbound_variable(vm, frame.code(), arg as usize))
+    expect::<CellObject>(vm, &operands[0])?
+        .contents
+        .take()
+        .ok_or_else(|| unbound_variable(vm, frame.code(), arg as usize))
 }
 
 pub fn load_from_mapping_or_cell(vm: &Vm, frame: Activation, arg: u32, operands: &[Value]) -> PyResult {
@@ -57,7 +63,8 @@ pub fn load_from_mapping_or_cell(vm: &Vm, frame: Activation, arg: u32, operands:
 
 pub fn load_from_mapping_or_globals(vm: &Vm, frame: Activation, arg: u32, operands: &[Value]) -> PyResult {
     let name = name_at(frame, arg);
-    vm.getitem_opt(&operands[0], &name.as_value())?.map_or_else(|| load_uncached(vm, frame.as_ref().function(), name, false), Ok)
+    vm.getitem_opt(&operands[0], &name.as_value())?
+        .map_or_else(|| load_uncached(vm, frame.as_ref().function(), name, false), Ok)
 }
 
 pub fn import(vm: &Vm, frame: Activation, arg: u32, operands: &[Value]) -> PyResult {

@@ -20,7 +20,8 @@ pub fn match_keys(vm: &Vm, _: Activation, _: u32, operands: &[Value]) -> PyResul
             Some(dict) => dict.get(vm, key)?,
             None => {
                 let absent = vm.call(&Object::class().as_value(), &[])?;
-                Some(vm.call_method(subject, name!(vm, "get"), &[key.clone(), absent.clone()])?).filter(|found| !found.is(&absent))
+                Some(vm.call_method(subject, name!(vm, "get"), &[key.clone(), absent.clone()])?)
+                    .filter(|found| !found.is(&absent))
             }
         };
         let Some(value) = found else { return Ok(Value::none()) };
@@ -33,7 +34,9 @@ pub fn match_keys(vm: &Vm, _: Activation, _: u32, operands: &[Value]) -> PyResul
 fn positional_names(vm: &Vm, class: &Type, count: usize) -> PyResult<Option<Ref<Tuple>>> {
     let names = match vm.getattr_opt(&class.as_value(), name!(vm, "__match_args__"))? {
         Some(names) if names.is_exactly::<Tuple>() => names.into_ref::<Tuple>().ok(),
-        Some(other) => raise!(vm, TypeError, "{}.__match_args__ must be a tuple (got {})", class.name(), other.type_name()),
+        Some(other) => {
+            raise!(vm, TypeError, "{}.__match_args__ must be a tuple (got {})", class.name(), other.type_name())
+        }
         None => None,
     };
     let allowed = names.as_ref().map_or(class.has_flag(flags::MATCH_SELF).into(), |names| names.len());

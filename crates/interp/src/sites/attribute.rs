@@ -55,7 +55,8 @@ pub struct CacheEntry {
     pub value: RawValue,
 }
 
-const UNUSED: CacheEntry = CacheEntry { version: u32::MAX, access: Access::General, word: 0, offset: 0, value: RawValue::NULL };
+const UNUSED: CacheEntry =
+    CacheEntry { version: u32::MAX, access: Access::General, word: 0, offset: 0, value: RawValue::NULL };
 
 #[repr(C)]
 pub struct AttributeSite {
@@ -129,12 +130,16 @@ impl AttributeSite {
                 Access::Slot | Access::LateSlot if entry.fits(object()) => present(*word_at(object(), entry.offset)),
                 Access::Method | Access::Plain => {
                     let dict = if entry.word == 0 { None } else { entry.dict(object()) };
-                    dict.is_none_or(|dict| dict.find_str(&self.name).is_none()).then_some((entry.value, entry.access == Access::Method))
+                    dict.is_none_or(|dict| dict.find_str(&self.name).is_none())
+                        .then_some((entry.value, entry.access == Access::Method))
                 }
-                Access::DictEntry => present(entry.dict(object())?.value_at_hint(entry.offset as usize, self.name.as_value().raw())?),
+                Access::DictEntry => {
+                    present(entry.dict(object())?.value_at_hint(entry.offset as usize, self.name.as_value().raw())?)
+                }
                 Access::ModuleGlobal => {
                     let cell = self.cell.peek().as_deref()?;
-                    let is_own = std::ptr::eq(cell.globals.get(), &*receiver.cast::<Module>().dict) && !cell.is_builtin();
+                    let is_own =
+                        std::ptr::eq(cell.globals.get(), &*receiver.cast::<Module>().dict) && !cell.is_builtin();
                     present(*cell.place.get().as_ref().filter(|_| is_own)?)
                 }
                 Access::OfClass | Access::ClassMethod if receiver.cast::<Type>().current_version() == entry.offset => {
@@ -207,8 +212,16 @@ impl AttributeSite {
 
     /// Makes or renews the entry for the receiver's class.
     #[inline(never)]
-    fn learn(&self, vm: &Vm, receiver: &Value, old: Option<CacheEntry>, plan: fn(&Self, &Vm, &Value) -> Option<CacheEntry>) {
-        let is_settled = |entry: CacheEntry| !matches!(entry.access, Access::ModuleGlobal | Access::OfClass | Access::ClassMethod | Access::DictEntry);
+    fn learn(
+        &self,
+        vm: &Vm,
+        receiver: &Value,
+        old: Option<CacheEntry>,
+        plan: fn(&Self, &Vm, &Value) -> Option<CacheEntry>,
+    ) {
+        let is_settled = |entry: CacheEntry| {
+            !matches!(entry.access, Access::ModuleGlobal | Access::OfClass | Access::ClassMethod | Access::DictEntry)
+        };
         if old.is_some_and(|old| old.access != Access::ModuleGlobal) {
             self.has_missed.set(true);
         }
@@ -235,7 +248,8 @@ impl AttributeSite {
     }
 
     fn declared_slot(class: &Type, descriptor: &Value) -> Option<CacheEntry> {
-        let descriptor = descriptor.exact::<FieldDescriptor>().filter(|descriptor| class.is_subtype(descriptor.owner()))?;
+        let descriptor =
+            descriptor.exact::<FieldDescriptor>().filter(|descriptor| class.is_subtype(descriptor.owner()))?;
         Some(CacheEntry { access: Access::Slot, offset: descriptor.slot_offset()? as u32, ..UNUSED })
     }
 
@@ -254,8 +268,13 @@ impl AttributeSite {
             return None;
         }
         // An instance of a heap type could become a descriptor at any time, without this class's version changing.
-        if let Some(descriptor) = inherited.as_ref().filter(|found| found.class().is_data_descriptor() || found.class().is_heap_type()) {
-            let getter = descriptor.exact::<Property>().and_then(|property| property.getter.get()).filter(Value::is_exactly::<Function>);
+        if let Some(descriptor) =
+            inherited.as_ref().filter(|found| found.class().is_data_descriptor() || found.class().is_heap_type())
+        {
+            let getter = descriptor
+                .exact::<Property>()
+                .and_then(|property| property.getter.get())
+                .filter(Value::is_exactly::<Function>);
             let getter = getter.filter(|_| class.slot(slot::__getattr__).is_none());
             let property = getter.map(|getter| CacheEntry { access: Access::Property, value: getter.raw(), ..UNUSED });
             return property.or_else(|| Self::declared_slot(class, descriptor));
@@ -266,8 +285,15 @@ impl AttributeSite {
             DictPlace::Native(word) | DictPlace::Inline(word) => word,
             DictPlace::BlockEnd => return None,
         };
-        if let Some(position) = Attributes::of(receiver).and_then(|attributes| attributes.existing_dict()?.find_str(&self.name)) {
-            return Some(CacheEntry { access: Access::DictEntry, word: word as u32, offset: position as u32, ..UNUSED });
+        if let Some(position) =
+            Attributes::of(receiver).and_then(|attributes| attributes.existing_dict()?.find_str(&self.name))
+        {
+            return Some(CacheEntry {
+                access: Access::DictEntry,
+                word: word as u32,
+                offset: position as u32,
+                ..UNUSED
+            });
         }
         if let Some(entry) = self.slot_entry(class, word) {
             return Some(entry);
@@ -278,7 +304,12 @@ impl AttributeSite {
             None if found.class().has_flag(flags::METHOD_DESCRIPTOR) => (Access::Method, found),
             None => (Access::Plain, Some(found).filter(|found| found.class().is_always_plain_data())?),
         };
-        Some(CacheEntry { access, word: if layout.may_have_dict() { word as u32 } else { 0 }, value: value.raw(), ..UNUSED })
+        Some(CacheEntry {
+            access,
+            word: if layout.may_have_dict() { word as u32 } else { 0 },
+            value: value.raw(),
+            ..UNUSED
+        })
     }
 
     fn plan_class_load(&self, vm: &Vm, class: &Type) -> Option<CacheEntry> {
@@ -286,8 +317,12 @@ impl AttributeSite {
         let (Some(found), true) = class.lookup_with_stability(vm, &self.name) else { return None };
         let (access, value) = match (found.exact::<StaticMethod>(), found.exact::<ClassMethod>()) {
             (Some(method), _) => (Access::OfClass, method.function.get()),
-            (_, Some(method)) => (Access::ClassMethod, Some(method.function.get()).filter(Value::is_exactly::<Function>)?),
-            _ if found.is_exactly::<Function>() || found.class().slot(slot::__get__).is_none() => (Access::OfClass, found),
+            (_, Some(method)) => {
+                (Access::ClassMethod, Some(method.function.get()).filter(Value::is_exactly::<Function>)?)
+            }
+            _ if found.is_exactly::<Function>() || found.class().slot(slot::__get__).is_none() => {
+                (Access::OfClass, found)
+            }
             _ => return None,
         };
         Some(CacheEntry { access, offset: version, value: value.raw(), ..UNUSED })
@@ -297,7 +332,9 @@ impl AttributeSite {
         let class = receiver.class();
         match (class.lookup(vm, &self.name), class.info().instances.dict) {
             _ if class.slot(slot::__setattr__).is_some() => None,
-            (Some(found), _) if found.class().is_data_descriptor() || found.class().is_heap_type() => Self::declared_slot(class, &found),
+            (Some(found), _) if found.class().is_data_descriptor() || found.class().is_heap_type() => {
+                Self::declared_slot(class, &found)
+            }
             (_, DictPlace::Inline(word)) => self.slot_entry(class, word),
             _ => None,
         }

@@ -26,7 +26,10 @@ impl GlobalSite {
 
     /// The namespace that comes before the globals, for an instruction that is about local names.
     fn separate_namespace(frame: Activation, is_local: bool) -> Option<Value> {
-        is_local.then(|| frame.namespace()).flatten().filter(|names| !names.same_word(frame.as_ref().globals().as_value()))
+        is_local
+            .then(|| frame.namespace())
+            .flatten()
+            .filter(|names| !names.same_word(frame.as_ref().globals().as_value()))
     }
 
     pub fn load(&self, vm: &Vm, frame: Activation, is_local: bool) -> PyResult {
@@ -37,7 +40,9 @@ impl GlobalSite {
                 None => load_uncached(vm, function, &self.name, true),
             };
         }
-        if let (Some(globals), Some(builtins)) = (function.globals.as_value().exact::<Dict>(), function.builtins.exact::<Dict>()) {
+        if let (Some(globals), Some(builtins)) =
+            (function.globals.as_value().exact::<Dict>(), function.builtins.exact::<Dict>())
+        {
             let cell = globals.global_cell(&self.name, Some(builtins));
             let value = cell.value();
             self.cell.set(Some(cell));
@@ -48,7 +53,10 @@ impl GlobalSite {
 
     pub fn store(&self, vm: &Vm, frame: Activation, is_local: bool, value: &Value) -> PyResult<()> {
         let globals = frame.as_ref().globals();
-        if is_local && let Some(namespace) = frame.namespace().filter(|names| !names.same_word(globals.as_value()) || !names.is_exactly::<Dict>()) {
+        if is_local
+            && let Some(namespace) =
+                frame.namespace().filter(|names| !names.same_word(globals.as_value()) || !names.is_exactly::<Dict>())
+        {
             return vm.setitem(&namespace, self.name.as_value(), value);
         }
         let length = globals.len();

@@ -29,7 +29,14 @@ impl Flow {
         let mut steps = Vec::with_capacity(code.bytecode.len() / 4);
         for instruction in Instructions::new(&code.bytecode) {
             let instruction = instruction.map_err(|_| Malformed("unknown opcode"))?;
-            steps.push(Step { instruction, depth: None, target: 0, is_target: false, is_loop: false, handler: NO_NODE });
+            steps.push(Step {
+                instruction,
+                depth: None,
+                target: 0,
+                is_target: false,
+                is_loop: false,
+                handler: NO_NODE,
+            });
         }
         let mut flow = Self { steps, handlers: Vec::new(), max_depth: 0 };
         for entry in exception_table::decode(&code.exception_table) {
@@ -50,7 +57,9 @@ impl Flow {
     }
 
     fn step_at(&self, offset: u32) -> Outcome<usize> {
-        Some(self.first_from(offset)).filter(|&index| index < self.steps.len()).ok_or(Malformed("a jump leaves the code"))
+        Some(self.first_from(offset))
+            .filter(|&index| index < self.steps.len())
+            .ok_or(Malformed("a jump leaves the code"))
     }
 
     /// Walks on from a step until the path ends or joins one already walked.

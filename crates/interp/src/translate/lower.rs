@@ -5,10 +5,14 @@ use super::{Malformed, Outcome, Translator};
 use crate::instruction::{Destination, Op, Register, Source, Test, Unary, flag};
 use crate::operations::{self, Operation};
 use crate::sites::{AttributeSite, CallSite, GlobalSite, OperationSite, UnpackSite};
-use krait_bytecode::{Instruction as Bytecode, Opcode, local_kind};
+use krait_bytecode::{Instruction as Bytecode, Opcode, code_flags, local_kind};
 use krait_runtime::prelude::*;
 
 const BAD_ARGUMENT: Malformed = Malformed("an instruction's argument is out of range");
+
+fn operation_for(opcode: Opcode) -> Outcome<Operation> {
+    operations::for_opcode(opcode).ok_or(Malformed("unknown opcode"))
+}
 
 impl Translator<'_> {
     fn variable(&self, index: u32) -> Outcome<Register> {
@@ -17,7 +21,10 @@ impl Translator<'_> {
 
     fn cell_variable(&self, index: u32) -> Outcome<Register> {
         let is_cell = |kind: &u8| kind & (local_kind::CELL | local_kind::FREE) != 0;
-        self.variable(index).ok().filter(|_| self.code.local_kinds.get(index as usize).is_some_and(is_cell)).ok_or(BAD_ARGUMENT)
+        self.variable(index)
+            .ok()
+            .filter(|_| self.code.local_kinds.get(index as usize).is_some_and(is_cell))
+            .ok_or(BAD_ARGUMENT)
     }
 
     fn name(&self, index: u32) -> Outcome<Ref<Str>> {
@@ -30,7 +37,9 @@ impl Translator<'_> {
         let handler = self.flow.steps[self.cursor].handler;
         let following = self.flow.steps.iter().enumerate().skip(self.cursor + 1);
         let mut following = following.take_while(|(_, step)| !step.is_target && step.handler == handler);
-        following.find(|(_, step)| step.instruction.opcode != Opcode::Nop).map(|(index, step)| (index, step.instruction))
+        following
+            .find(|(_, step)| step.instruction.opcode != Opcode::Nop)
+            .map(|(index, step)| (index, step.instruction))
     }
 
     /// Moves on to the next instruction if it is one of `opcodes`, so that the two become one.
@@ -92,7 +101,10 @@ impl Translator<'_> {
             MakeCell => {
                 let variable = self.cell_variable(arg)?;
                 self.detach(variable);
-                self.operation(operations::MAKE_CELL, 0, vec![Source::Borrowed(variable)]);
+                let stars =
+                    [code_flags::VARARGS, code_flags::VARKEYWORDS].map(|flag| u32::from(self.code.has_flag(flag)));
+                let is_parameter = arg < self.code.arg_count + self.code.kwonly_arg_count + stars[0] + stars[1];
+                self.operation(operation_for(opcode)?, is_parameter.into(), vec![Source::Borrowed(variable)]);
                 self.pop_into(Some(variable))?;
             }
             CopyFreeVars => {
@@ -117,7 +129,8 @@ impl Translator<'_> {
             }
             LoadAttr => self.load_attribute(arg)?,
             StoreAttr => {
-                let ([value, owner], site) = (self.pop_operands([false; 2])?, self.site(AttributeSite::new(self.name(arg)?)));
+                let ([value, owner], site) =
+                    (self.pop_operands([false; 2])?, self.site(AttributeSite::new(self.name(arg)?)));
                 self.emit(Op::StoreAttribute).with_a(in_register(owner)).with_b(value).with_data(site);
             }
 
@@ -185,7 +198,7 @@ impl Translator<'_> {
             ReturnGenerator | YieldValue => self.suspend(opcode == YieldValue, arg)?,
             BuildTuple => {
                 let sources = self.pop_many(arg as usize)?.into();
-                let site = self.site(OperationSite { operation: operations::BUILD_TUPLE, arg, sources });
+                let site = self.site(OperationSite { operation: operation_for(opcode)?, arg, sources });
                 self.produce(Op::BuildTuple).with_data(site);
             }
             ListAppend => {
@@ -203,7 +216,7 @@ impl Translator<'_> {
     /// The opcodes that are just a call of a function.
     fn lower_to_operation(&mut self, opcode: Opcode, arg: u32) -> Outcome {
         use Opcode::*;
-        let operation = operations::for_opcode(opcode).ok_or(Malformed("unknown opcode"))?;
+        let operation = operation_for(opcode)?;
         match opcode.operand() {
             krait_bytecode::Operand::Name => _ = self.name(if opcode == LoadSuperAttr { arg >> 2 } else { arg })?,
             krait_bytecode::Operand::Free => _ = self.cell_variable(arg)?,
@@ -251,7 +264,12 @@ impl Translator<'_> {
         Ok(())
     }
 
-    fn operation(&mut self, operation: Operation, arg: u32, sources: Vec<Source>) -> &mut crate::instruction::Instruction {
+    fn operation(
+        &mut self,
+        operation: Operation,
+        arg: u32,
+        sources: Vec<Source>,
+    ) -> &mut crate::instruction::Instruction {
         let site = self.site(OperationSite { operation, arg, sources: sources.into() });
         self.produce(Op::Operation).with_data(site)
     }
@@ -318,7 +336,8 @@ impl Translator<'_> {
         let names = match has_names.then(|| self.pop()).transpose()? {
             None => None,
             Some(Source::Constant(names)) => {
-                let names = self.code.constants.iter().find(|constant| constant.raw() == names).and_then(Value::exact::<Tuple>);
+                let names =
+                    self.code.constants.iter().find(|constant| constant.raw() == names).and_then(Value::exact::<Tuple>);
                 let is_valid = |names: &&Obj<Tuple>| names.len() <= count && names.iter().all(Value::is_a::<Str>);
                 Some(names.filter(is_valid).ok_or(Malformed("keyword names are not strings"))?.to_ref())
             }
@@ -333,9 +352,12 @@ impl Translator<'_> {
     }
 
     fn suspend(&mut self, is_yield: bool, arg: u32) -> Outcome {
-        use krait_bytecode::code_flags::{ASYNC_GENERATOR, COROUTINE, GENERATOR};
-        let has_started = self.instructions.iter().take(self.code.local_names.len() + 3).any(|earlier| earlier.op == Op::MakeGenerator);
-        if !self.code.has_flag(GENERATOR | COROUTINE | ASYNC_GENERATOR) || has_started != is_yield {
+        let has_started = self
+            .instructions
+            .iter()
+            .take(self.code.local_names.len() + 3)
+            .any(|earlier| earlier.op == Op::MakeGenerator);
+        if !crate::generator::is_made_by(self.code) || has_started != is_yield {
             return Err(Malformed("it yields but is no generator"));
         }
         // A suspended frame's variables can be changed, or cleared, from outside.
@@ -376,7 +398,8 @@ impl Translator<'_> {
             self.cursor = next;
         }
         self.free_operands();
-        let temporaries: Vec<_> = (destinations.len()..count).map(|_| Destination::Temporary(self.push_temporary())).collect();
+        let temporaries: Vec<_> =
+            (destinations.len()..count).map(|_| Destination::Temporary(self.push_temporary())).collect();
         destinations.extend(temporaries.into_iter().rev());
         self.instructions[index].data = self.site(UnpackSite { destinations: destinations.into(), star });
         Ok(())

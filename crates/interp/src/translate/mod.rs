@@ -95,7 +95,8 @@ fn build(vm: &Vm, code: &Code, flow: &Flow, far_branches: bool) -> Outcome<Optio
         }
     }
     instructions.iter().for_each(|instruction| instruction.handler.set(execute::initial_handler(instruction)));
-    let handlers = flow.handlers.iter().map(|entry| ExceptionHandler { target: starts[entry.target as usize], ..*entry });
+    let handlers =
+        flow.handlers.iter().map(|entry| ExceptionHandler { target: starts[entry.target as usize], ..*entry });
     let is_plain = code.kwonly_arg_count == 0 && !code.has_flag(code_flags::VARARGS | code_flags::VARKEYWORDS);
     let mut unit = Box::new(Unit {
         start: EntryPoint::new(thresholds.0),
@@ -103,6 +104,7 @@ fn build(vm: &Vm, code: &Code, flow: &Flow, far_branches: bool) -> Outcome<Optio
         plain_arguments: if is_plain { code.arg_count } else { NOT_PLAIN },
         variables: variables as u32,
         frame_size: size_of::<Frame>() + (variables + in_use.len()) * size_of::<Value>(),
+        is_traced: false.into(),
         instructions: instructions.into(),
         points: translator.points.into(),
         stack_nodes: translator.stack_nodes.into(),

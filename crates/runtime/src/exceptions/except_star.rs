@@ -14,12 +14,18 @@ pub fn class_matches(class: &Type, pattern: &Value) -> bool {
     alternatives.iter().filter_map(Value::downcast::<Type>).any(|base| class.is_subtype(base))
 }
 
-/// `except* pattern`: what is left of `exception`, and the group that the clause handles. Either may be `None`.
-pub fn match_group(vm: &Vm, exception: &Value, pattern: &Value) -> PyResult<(Value, Value)> {
+/// The classes that an `except` clause names.
+pub fn check_catchable<'a>(vm: &Vm, pattern: &'a Value) -> PyResult<&'a [Value]> {
     let alternatives = pattern.downcast::<Tuple>().map_or(std::slice::from_ref(pattern), |classes| classes);
     if !alternatives.iter().all(is_exception_class) {
         raise!(vm, TypeError, "catching classes that do not inherit from BaseException is not allowed");
     }
+    Ok(alternatives)
+}
+
+/// `except* pattern`: what is left of `exception`, and the group that the clause handles. Either may be `None`.
+pub fn match_group(vm: &Vm, exception: &Value, pattern: &Value) -> PyResult<(Value, Value)> {
+    let alternatives = check_catchable(vm, pattern)?;
     if alternatives.iter().filter_map(Value::downcast::<Type>).any(|class| class.derives_from::<BaseExceptionGroup>()) {
         raise!(vm, TypeError, "catching ExceptionGroups with except* is not allowed. Use except instead.");
     }
