@@ -66,3 +66,25 @@ pub fn div_mod(dividend: IntRef<'_>, divisor: IntRef<'_>) -> (BigInt, BigInt) {
     });
     (quotient, remainder)
 }
+
+/// The quotient of [`div_mod`].
+#[inline]
+pub fn div_floor<B: Builder>(dividend: IntRef<'_>, divisor: IntRef<'_>, builder: B) -> B::Output {
+    match *divisor.limbs {
+        [limb] if dividend.negative == divisor.negative => builder.build(dividend.limbs.len(), |quotient| {
+            quotient.copy_from_slice(dividend.limbs);
+            limbs::divide_by_limb(quotient, limb);
+            false
+        }),
+        _ => div_mod(dividend, divisor).0.view().build(builder),
+    }
+}
+
+/// The remainder of [`div_mod`].
+#[inline]
+pub fn modulo<B: Builder>(dividend: IntRef<'_>, divisor: IntRef<'_>, builder: B) -> B::Output {
+    let [limb] = *divisor.limbs else { return div_mod(dividend, divisor).1.view().build(builder) };
+    let rest = dividend.limbs.iter().rfold(0, |high, &low| (limbs::join(high, low) % u128::from(limb)) as u64);
+    let wraps = rest != 0 && dividend.negative != divisor.negative;
+    IntRef::new(divisor.negative, &[if wraps { limb - rest } else { rest }]).build(builder)
+}

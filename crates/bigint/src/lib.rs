@@ -13,7 +13,7 @@ pub mod radix;
 
 use std::cmp::Ordering;
 
-pub use arithmetic::{add, div_mod, mul, sub};
+pub use arithmetic::{add, div_floor, div_mod, modulo, mul, sub};
 pub use bits::{and, or, shift_left, shift_right, xor};
 pub use convert::{HASH_MODULUS, from_bytes, from_digits30, from_f64, true_divide};
 pub use heavy::{gcd, isqrt, pow, pow_mod};

@@ -42,7 +42,7 @@ fn shape_of(name: &str) -> Option<(&'static [Operand], Outcome)> {
         "contains" | "delitem" | "delete" => (&[Converted], Outcome::Typed),
         "setitem" | "set" => (&[Converted, Converted], Outcome::Typed),
         "setattr" => (&[Typed, Typed], Outcome::Typed),
-        "delattr" | "buffer" | "release_buffer" => (&[Typed], Outcome::Typed),
+        "delattr" | "buffer" => (&[Typed], Outcome::Typed),
         "get" => (&[Typed, Typed], Outcome::Value),
         "compare" => (&[Declinable, Typed], Outcome::Value),
         _ if is_operator(name) || name.strip_prefix(['r', 'i']).is_some_and(is_operator) => {

@@ -5,10 +5,13 @@
 extern crate self as krait_runtime;
 
 mod audit;
+pub mod buffer;
 pub mod class;
+pub mod codecs;
 mod error;
 pub mod exceptions;
 pub mod exposure;
+pub mod format;
 pub mod frame;
 pub mod heap;
 pub mod import;
@@ -32,15 +35,16 @@ pub use vm::HandledException;
 
 /// Everything that a typical built-in needs.
 pub mod prelude {
+    pub use crate::buffer::{Buffer, WritableBuffer};
     pub use crate::class::Type;
     pub use crate::error::{Error, PyResult};
     pub use crate::exceptions::*;
     pub use crate::native::{ArgError, Args, FromArg, IntoValue, Keywords, ModuleDef};
     pub use crate::object::{Class, Field, Obj, Ref, Resident};
-    pub use crate::types::HasDict;
     pub use crate::types::{
         Bool, BoundMethod, Bytes, CellObject, Code, Dict, Float, Function, Int, List, Module, Object, Slice, Str, Tuple,
     };
+    pub use crate::types::{ByteArray, Complex, HasDict};
     pub use crate::value::{Borrowed, RawValue, Value};
     pub use crate::vm::Vm;
     pub use crate::{error, name, raise};

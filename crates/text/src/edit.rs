@@ -35,6 +35,16 @@ pub fn pad(out: &mut TextBuf, text: Text<'_>, left: usize, right: usize, fill: u
     out.push_repeated(fill, right);
 }
 
+/// Fills `units` with copies of its first `len`.
+pub fn repeat_prefix<U: Copy>(units: &mut [U], len: usize) {
+    let mut filled = len;
+    while (1..units.len()).contains(&filled) {
+        let count = filled.min(units.len() - filled);
+        units.copy_within(..count, filled);
+        filled += count;
+    }
+}
+
 /// Pads with zeros on the left, after any sign.
 pub fn zero_fill(text: Text<'_>, width: usize) -> TextBuf {
     let sign = usize::from(matches!(text.get(0), Some(0x2b | 0x2d)));

@@ -72,6 +72,10 @@ pub fn hash<const SLOT: usize>(vm: &Vm, this: &Value) -> PyResult<i64> {
     }
 }
 
+pub fn buffer<const SLOT: usize>(vm: &Vm, this: &Value, request: i32) -> PyResult<crate::buffer::Export> {
+    crate::buffer::export_from_method(vm, this, request, invoke(vm, SLOT, this, &[&Value::small_int(request)])?)
+}
+
 pub fn unhashable(vm: &Vm, this: &Value) -> PyResult<i64> {
     raise!(vm, TypeError, "unhashable type: '{}'", this.type_name())
 }

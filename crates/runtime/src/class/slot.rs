@@ -28,6 +28,8 @@ pub type GetFn = fn(&Vm, &Value, Option<&Value>, Option<&Value>) -> PyResult;
 pub type CallFn = fn(&Vm, &Value, Args) -> PyResult;
 pub type InitFn = fn(&Vm, &Value, Args) -> PyResult<()>;
 pub type NewFn = fn(&Vm, &Type, Args) -> PyResult;
+/// Takes the [flags](crate::buffer::flags) of the request.
+pub type BufferFn = fn(&Vm, &Value, i32) -> PyResult<crate::buffer::Export>;
 pub type FinalizeFn = fn(&Vm, &Value) -> PyResult<()>;
 
 /// A slot's function, with its type forgotten.
@@ -155,6 +157,7 @@ slots! {
     CallFn by call: __call__;
     InitFn by init: __init__;
     NewFn by new: __new__;
+    BufferFn by buffer: __buffer__;
     FinalizeFn by finalize: __del__;
 }
 

@@ -22,6 +22,7 @@ impl SlotCall {
             ("__getitem__" | "__delitem__" | "__contains__", _) => ", key, /",
             ("__setitem__", _) => ", key, value, /",
             ("__set__", _) => ", instance, value, /",
+            ("__buffer__", _) => ", flags, /",
             ("__delete__", _) => ", instance, /",
             (_, Some(Typed::BinaryFn(_) | Typed::RepeatFn(_) | Typed::CompareFn(_))) => ", value, /",
             (_, Some(Typed::GetAttrFn(_) | Typed::DelAttrFn(_))) => ", name, /",
@@ -51,6 +52,11 @@ impl SlotCall {
             (Typed::NextFn(next), []) => next(vm, this)?.ok_or_else(|| vm.new_error(StopIteration::class(), &[])),
             (Typed::BinaryFn(function), [other]) => function(vm, this, other),
             (Typed::RepeatFn(repeat), [count]) => repeat(vm, this, vm.to_index_sized(count, OverflowError::class())?),
+            (Typed::BufferFn(lend), [request]) => {
+                let request = i32::try_from(vm.to_isize(request)?);
+                let request = request.map_err(|_| error!(vm, OverflowError, "buffer flags out of range"))?;
+                Ok(crate::types::MemoryView::from_export(vm, lend(vm, this, request)?).into())
+            }
             (Typed::ContainsFn(contains), [item]) => contains(vm, this, item).map(Value::bool),
             (Typed::CompareFn(compare), [other]) => {
                 let position = slot::COMPARISON_NAMES.iter().position(|name| *name == self.name);

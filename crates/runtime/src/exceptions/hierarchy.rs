@@ -57,9 +57,6 @@ exceptions! {
     TypeError(Exception) "An operand or argument has the wrong type.";
     ValueError(Exception) "An argument has the right type but a wrong value.";
     UnicodeError(ValueError) "The base of errors in encoding and decoding.";
-    UnicodeDecodeError(UnicodeError) "Bytes cannot be decoded.";
-    UnicodeEncodeError(UnicodeError) "Text cannot be encoded.";
-    UnicodeTranslateError(UnicodeError) "Text cannot be translated.";
     Warning(Exception) "The base of all warnings.";
     BytesWarning(Warning) "Bytes have been mixed up with text.";
     DeprecationWarning(Warning) "A feature is going to be removed.";
@@ -86,6 +83,9 @@ const DETAILED: &[fn() -> &'static Type] = &[
     StopIteration::class,
     SyntaxError::class,
     SystemExit::class,
+    UnicodeDecodeError::class,
+    UnicodeEncodeError::class,
+    UnicodeTranslateError::class,
     IncompleteInputError::class,
 ];
 

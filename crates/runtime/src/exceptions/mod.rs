@@ -9,6 +9,7 @@ mod group;
 mod hierarchy;
 mod os;
 mod syntax;
+mod unicode;
 
 pub use base::*;
 pub use details::*;
@@ -17,3 +18,4 @@ pub use group::*;
 pub use hierarchy::*;
 pub use os::*;
 pub use syntax::*;
+pub use unicode::*;

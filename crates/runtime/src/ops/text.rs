@@ -31,6 +31,9 @@ impl Vm {
         if let Some(text) = value.exact::<Str>() {
             return Ok(text.to_ref());
         }
+        if let Some(number) = value.as_tagged_int() {
+            return Ok(Str::from_int(self, number));
+        }
         self.check_stack(" while getting the str of an object")?;
         match value.class().slot(slot::__str__).or(value.class().slot(slot::__repr__)) {
             Some(convert) => self.expect_text(convert(self, value)?, "__str__"),
@@ -43,14 +46,7 @@ impl Vm {
         if repr.as_ascii().is_some() {
             return Ok(repr);
         }
-        for code in repr.text().chars() {
-            match code {
-                ..0x80 => escaped.push(code),
-                0x80..0x100 => escaped.push_str(&format!("\\x{code:02x}")),
-                0x100..0x10000 => escaped.push_str(&format!("\\u{code:04x}")),
-                _ => escaped.push_str(&format!("\\U{code:08x}")),
-            }
-        }
+        krait_text::codec::escape::push_escaped_above(&mut escaped, repr.text(), 0x7f);
         Str::from_buf(self, escaped)
     }
 
@@ -59,6 +55,9 @@ impl Vm {
         let spec = spec.unwrap_or_else(|| name!(self, ""));
         if spec.is_empty() && (value.is_exactly::<Str>() || value.header().is_none()) {
             return self.str(value);
+        }
+        if let Some(write) = crate::format::writer_for(value) {
+            return crate::format::apply(self, value, spec, write);
         }
         match self.call_special(value, name!(self, "__format__"), std::slice::from_ref(&spec.as_value()))? {
             Some(result) => result

@@ -1,9 +1,11 @@
 //! The core built-in types.
 
 mod adapters;
+mod bytearray;
 mod bytes;
 mod cell;
 mod code;
+mod complex;
 mod dict;
 mod float;
 mod function;
@@ -13,6 +15,7 @@ mod instance_dict;
 mod int;
 mod iterator;
 mod list;
+mod memoryview;
 mod method;
 mod method_decorators;
 mod module;
@@ -26,6 +29,7 @@ mod simple_namespace;
 pub mod singletons;
 mod slice;
 mod str;
+mod stringlike;
 mod super_object;
 mod template;
 mod tuple;
@@ -36,9 +40,11 @@ mod weakref;
 
 pub use self::str::*;
 pub use adapters::*;
+pub use bytearray::*;
 pub use bytes::*;
 pub use cell::*;
 pub use code::*;
+pub use complex::*;
 pub use dict::*;
 pub use float::*;
 pub use function::*;
@@ -47,6 +53,7 @@ pub use instance_dict::*;
 pub use int::*;
 pub use iterator::*;
 pub use list::*;
+pub use memoryview::*;
 pub use method::*;
 pub use method_decorators::*;
 pub use module::*;

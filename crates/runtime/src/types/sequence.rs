@@ -67,7 +67,11 @@ impl Vm {
 
     /// Appends `repr(value)`.
     pub fn push_repr(&self, text: &mut TextBuf, value: &Value) -> PyResult<()> {
-        text.push_text(self.repr(value)?.text());
+        match value.exact::<Str>() {
+            Some(string) => krait_text::edit::push_literal(text, string.text(), krait_unicode::is_printable),
+            None if value.header().is_none() => self.push_str(text, value)?,
+            None => text.push_text(self.repr(value)?.text()),
+        }
         Ok(())
     }
 

@@ -6,7 +6,9 @@ use crate::prelude::*;
 use std::cell::Cell;
 
 /// An immutable sequence of bytes.
-#[builtin(name = "bytes", export = "PyBytes_Type", resident, subclassable, match_self, bare,
+///
+/// Its source is a number of zeros, a bytes-like object, an iterable of integers, or a string with an encoding.
+#[builtin(name = "bytes", export = "PyBytes_Type", resident, subclassable, match_self, with(STRINGLIKE, BYTESLIKE),
     flags = flags::BYTES_SUBCLASS, size = 33, item_size = 1)]
 pub struct Bytes {
     length: usize,
@@ -17,16 +19,53 @@ pub struct Bytes {
 impl Bytes {
     pub const DATA_OFFSET: usize = 32;
 
-    pub fn with_class(vm: &Vm, class: &Type, contents: &[u8]) -> PyResult<Ref<Self>> {
-        let length = contents.len();
+    /// # Safety
+    /// The caller writes all the bytes.
+    #[inline]
+    unsafe fn allocate(vm: &Vm, class: &Type, length: usize) -> PyResult<Ref<Self>> {
+        if length > isize::MAX as usize - Self::DATA_OFFSET - 1 {
+            raise!(vm, OverflowError, "byte string is too large");
+        }
         // SAFETY: the block has room for the contents and the NUL.
         unsafe {
             let bytes =
                 Ref::with_items(vm, class, Self { length, hash: Cell::new(-1) }, Self::DATA_OFFSET + length + 1)?;
-            bytes.data().copy_from_nonoverlapping(contents.as_ptr(), length);
             bytes.data().add(length).write(0);
             Ok(bytes)
         }
+    }
+
+    #[inline]
+    pub fn with_class(vm: &Vm, class: &Type, contents: &[u8]) -> PyResult<Ref<Self>> {
+        // SAFETY: the bytes are written at once.
+        unsafe {
+            let bytes = Self::allocate(vm, class, contents.len())?;
+            bytes.data().copy_from_nonoverlapping(contents.as_ptr(), contents.len());
+            Ok(bytes)
+        }
+    }
+
+    pub fn new(vm: &Vm, contents: &[u8]) -> PyResult<Ref<Self>> {
+        Self::with_class(vm, Self::class(), contents)
+    }
+
+    /// Has `fill` write into `capacity` zeroed bytes, and say how many of them to keep.
+    #[inline]
+    pub fn build(vm: &Vm, capacity: usize, fill: impl FnOnce(&mut [u8]) -> PyResult<usize>) -> PyResult<Ref<Self>> {
+        // SAFETY: the bytes are zeroed at once, and nothing else can see the object while they are filled.
+        let (bytes, contents) = unsafe {
+            let bytes = Self::allocate(vm, Self::class(), capacity)?;
+            let data = bytes.data();
+            data.write_bytes(0, capacity);
+            (bytes, std::slice::from_raw_parts_mut(data, capacity))
+        };
+        let used = fill(contents)?;
+        if used == capacity { Ok(bytes) } else { Self::new(vm, &bytes[..used]) }
+    }
+
+    pub(super) fn export(&self) -> crate::buffer::Export {
+        // SAFETY: the bytes are part of the object.
+        unsafe { crate::buffer::Export::of_bytes(self.to_value(), self.data(), self.length, true) }
     }
 
     #[inline(always)]
@@ -47,6 +86,6 @@ impl std::ops::Deref for Bytes {
 
 impl Vm {
     pub fn new_bytes(&self, contents: &[u8]) -> PyResult<Ref<Bytes>> {
-        Bytes::with_class(self, Bytes::class(), contents)
+        Bytes::new(self, contents)
     }
 }

@@ -2,8 +2,8 @@
 
 use crate::prelude::*;
 
-/// A double-precision floating-point number.
-#[builtin(name = "float", export = "PyFloat_Type", subclassable, match_self, bare)]
+/// A double-precision floating-point number. float(x) converts a number or parses text.
+#[builtin(name = "float", export = "PyFloat_Type", subclassable, match_self, with(ARITHMETIC))]
 pub struct Float {
     pub(super) number: f64,
 }

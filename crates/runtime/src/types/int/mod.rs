@@ -1,5 +1,10 @@
-//! `int`.
+//! `int` and `bool`.
 
+mod arithmetic;
+mod boolean;
+mod methods;
 mod object;
+mod text;
 
+pub use arithmetic::{floor_divide, floor_modulo};
 pub use object::*;

@@ -1,7 +1,11 @@
 //! `str`.
 
+mod assemble;
 mod intern;
+mod methods;
 mod object;
+mod translate;
 
 pub use intern::*;
+pub use methods::{AsciiIterator, StrIterator};
 pub use object::*;

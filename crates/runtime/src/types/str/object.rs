@@ -13,7 +13,9 @@ use std::ptr;
 use std::sync::OnceLock;
 
 /// An immutable sequence of Unicode code points.
-#[builtin(name = "str", export = "PyUnicode_Type", resident, subclassable, match_self, bare,
+///
+/// str(object) is the text of any object; with an encoding or an error handler, it decodes a bytes-like object.
+#[builtin(name = "str", export = "PyUnicode_Type", resident, subclassable, match_self, with(STRINGLIKE),
     flags = flags::STR_SUBCLASS, size = 64)]
 pub struct Str {
     length: usize,
@@ -92,12 +94,7 @@ impl Str {
                 (*text.extension()).data = vm.heap().allocate(bytes, false).ok_or_else(|| vm.memory_error())?.as_ptr();
             }
             text.state.set(state);
-            let terminator = text.data().add(bytes - width);
-            match width {
-                1 => terminator.write(0),
-                2 => terminator.cast::<u16>().write(0),
-                _ => terminator.cast::<u32>().write(0),
-            }
+            text.terminate();
             Ok(text)
         }
     }
@@ -122,6 +119,60 @@ impl Str {
                 _ => (&raw mut (*self.extension()).data).cast(),
             }
         }
+    }
+
+    /// [`Self::data`], for a string that is known to be compact and ASCII.
+    #[inline(always)]
+    pub(super) fn ascii_data(&self) -> *mut u8 {
+        self.extension().cast()
+    }
+
+    /// Whether its block is all there is to the string, and no table refers to it.
+    #[inline]
+    pub(super) fn is_extensible(&self) -> bool {
+        // SAFETY: a string that is not compact ASCII has an extension.
+        self.state.get() & (Self::COMPACT | Self::INTERNED) == Self::COMPACT
+            && (self.is_ascii() || unsafe { &*self.extension() }.utf8.get().is_null())
+    }
+
+    /// # Safety
+    /// The string is extensible and unshared, its block has room, and the caller writes any new code points.
+    #[inline]
+    pub(super) unsafe fn set_len(text: *mut Obj<Self>, length: usize) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            (*text).payload.length = length;
+            let text = &(*text).payload;
+            text.hash.set(-1);
+            text.terminate();
+        }
+    }
+
+    /// # Safety
+    /// There is room for a NUL after the code points.
+    #[inline(always)]
+    unsafe fn terminate(&self) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self.width() {
+                1 => self.data().add(self.length).write(0),
+                2 => self.data().cast::<u16>().add(self.length).write(0),
+                _ => self.data().cast::<u32>().add(self.length).write(0),
+            }
+        }
+    }
+
+    pub(super) fn size_in_memory(&self) -> usize {
+        let header = self.object().class().raw().basic_size as usize;
+        let header = if self.state.get() & Self::COMPACT == 0 {
+            header
+        } else {
+            self.data().addr() - ptr::from_ref(self.object()).addr()
+        };
+        // SAFETY: a string that is not ASCII has an extension.
+        let cache =
+            (!self.is_ascii()).then(|| unsafe { &*self.extension() }.utf8_length.get()).filter(|&length| length > 0);
+        header + (self.length + 1) * self.width() + cache.map_or(0, |length| length + 1)
     }
 
     /// The bytes per code point.
@@ -245,6 +296,11 @@ impl Str {
         match text.len() {
             0 => Ok(name!(vm, "").to_ref()),
             1 => Ok(Self::from_char(vm, text.at(0))),
+            _ if let Text::Latin1(bytes) = text
+                && let Some(ascii) = Self::from_ascii(vm, bytes)? =>
+            {
+                Ok(ascii)
+            }
             _ => Self::with_class(vm, Self::class(), text),
         }
     }
@@ -276,8 +332,8 @@ impl Str {
     }
 
     pub fn from_utf8(vm: &Vm, text: &str) -> PyResult<Ref<Self>> {
-        if text.is_ascii() {
-            return Self::from_text(vm, Text::Latin1(text.as_bytes()));
+        if let Some(ascii) = Self::from_ascii(vm, text.as_bytes())? {
+            return Ok(ascii);
         }
         let mut buffer = TextBuf::new();
         buffer.push_str(text);

@@ -1,0 +1,47 @@
+//! `bytearray`.
+
+mod methods;
+
+pub use methods::ByteArrayIterator;
+
+use crate::buffer::ByteStore;
+use crate::prelude::*;
+
+/// A mutable sequence of bytes.
+///
+/// Its source is a number of zeros, a bytes-like object, an iterable of integers, or a string with an encoding.
+#[builtin(
+    name = "bytearray",
+    export = "PyByteArray_Type",
+    subclassable,
+    unhashable,
+    match_self,
+    with(STRINGLIKE, BYTESLIKE)
+)]
+#[derive(Default)]
+pub struct ByteArray {
+    store: ByteStore,
+}
+
+impl ByteArray {
+    pub fn new(vm: &Vm, contents: &[u8]) -> PyResult<Ref<Self>> {
+        Ok(Ref::new(vm, Self { store: ByteStore::copy_of(vm, contents)? }))
+    }
+
+    /// Like [`Bytes::build`].
+    pub fn build(vm: &Vm, capacity: usize, fill: impl FnOnce(&mut [u8]) -> PyResult<usize>) -> PyResult<Ref<Self>> {
+        let store = ByteStore::default();
+        store.resize(vm, capacity)?;
+        let used = fill(&mut store.pin())?;
+        store.resize(vm, used).map(|()| Ref::new(vm, Self { store }))
+    }
+}
+
+impl std::ops::Deref for ByteArray {
+    type Target = ByteStore;
+
+    #[inline(always)]
+    fn deref(&self) -> &ByteStore {
+        &self.store
+    }
+}

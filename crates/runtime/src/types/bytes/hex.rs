@@ -1,0 +1,67 @@
+//! Bytes as hexadecimal digits.
+
+use crate::prelude::*;
+use krait_text::codec::escape::HEX_DIGITS;
+use krait_text::split::Flavor;
+
+fn separator_of(vm: &Vm, separator: &Value) -> PyResult<u8> {
+    if vm.len(separator)? != 1 {
+        raise!(vm, ValueError, "sep must be length 1.");
+    }
+    match separator.as_text().map(|text| text.get(0)) {
+        Some(Some(code @ ..0x80)) => Ok(code as u8),
+        Some(_) => raise!(vm, ValueError, "sep must be ASCII."),
+        None => raise!(vm, TypeError, "sep must be str or bytes."),
+    }
+}
+
+/// Groups of `group` bytes are counted from the right, or from the left if that is negative.
+pub fn hex_string(vm: &Vm, bytes: &[u8], separator: Option<&Value>, group: i32) -> PyResult<Ref<Str>> {
+    let separator = separator.map(|separator| separator_of(vm, separator)).transpose()?.filter(|_| group != 0);
+    let mut out = Vec::new();
+    out.try_reserve_exact(bytes.len() * if separator.is_some() { 3 } else { 2 }).map_err(|_| vm.memory_error())?;
+    let size = if separator.is_some() { group.unsigned_abs() as usize } else { usize::MAX };
+    let (first, rest) = bytes.split_at(if group > 0 { bytes.len() % size } else { 0 });
+    for group in std::iter::once(first).chain(rest.chunks(size)) {
+        out.extend(separator.filter(|_| !out.is_empty()));
+        out.extend(group.iter().flat_map(|&byte| [byte >> 4, byte & 15].map(|digit| HEX_DIGITS[usize::from(digit)])));
+    }
+    Str::from_text(vm, Text::Latin1(&out))
+}
+
+pub fn from_hex(vm: &Vm, source: &Value) -> PyResult<Ref<Bytes>> {
+    let buffer;
+    let text = match source.downcast::<Str>() {
+        Some(text) => text.text(),
+        None if vm.has_buffer(source) => {
+            buffer = vm.buffer(source)?;
+            buffer.text()
+        }
+        None => {
+            raise!(vm, TypeError, "fromhex() argument must be str or bytes-like, not {}", source.class().full_name(vm))
+        }
+    };
+    let digit = |position: usize| match text
+        .get(position)
+        .map(|code| char::from_u32(code).and_then(|digit| digit.to_digit(16)))
+    {
+        Some(Some(digit)) => Ok(digit as u8),
+        Some(None) => raise!(vm, ValueError, "non-hexadecimal number found in fromhex() arg at position {position}"),
+        None => raise!(vm, ValueError, "fromhex() arg must contain an even number of hexadecimal digits"),
+    };
+    if source.downcast::<Str>().is_some_and(|text| !text.is_ascii()) {
+        digit(text.chars().take_while(|&code| code < 0x80).count())?;
+    }
+    Bytes::build(vm, text.len() / 2, |out| {
+        let (mut position, mut used) = (0, 0);
+        while let Some(code) = text.get(position) {
+            if Flavor::Bytes.is_space(code) {
+                position += 1;
+            } else {
+                out[used] = digit(position)? << 4 | digit(position + 1)?;
+                (position, used) = (position + 2, used + 1);
+            }
+        }
+        Ok(used)
+    })
+}

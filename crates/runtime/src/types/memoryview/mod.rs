@@ -1,0 +1,8 @@
+//! `memoryview`.
+
+mod items;
+mod methods;
+mod object;
+
+pub use methods::MemoryIterator;
+pub use object::*;

@@ -1,0 +1,222 @@
+//! Making strings out of others, written straight into the new object.
+#![allow(unsafe_code)]
+
+use crate::heap;
+use crate::prelude::*;
+use crate::types::SliceRange;
+use krait_text::edit::repeat_prefix;
+use std::borrow::Cow;
+use std::slice::from_raw_parts_mut;
+
+impl Str {
+    /// Copies `source` to a position, and returns the position after it.
+    ///
+    /// # Safety
+    /// No one else has seen this string, and `source` fits in length and in width.
+    #[inline(always)]
+    unsafe fn write_at(&self, position: usize, source: &Self) -> usize {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let (target, length) = (self.data().add(position * self.width()), source.len());
+            match (self.width(), source.storage()) {
+                (1, &[only]) => target.write(only),
+                (width, bytes) if width == source.width() => {
+                    target.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
+                }
+                (2, _) => source.text().copy_to::<u16>(from_raw_parts_mut(target.cast(), length)),
+                _ => source.text().copy_to::<u32>(from_raw_parts_mut(target.cast(), length)),
+            }
+            position + length
+        }
+    }
+
+    /// # Safety
+    /// `bytes` is ASCII.
+    #[inline(always)]
+    unsafe fn from_ascii_unchecked(vm: &Vm, bytes: &[u8]) -> PyResult<Ref<Self>> {
+        match *bytes {
+            [] => Ok(name!(vm, "").to_ref()),
+            [only] => Ok(vm.latin1_char(only).to_ref()),
+            // SAFETY: the caller's promise; the bytes are copied at once.
+            _ => unsafe {
+                let text = Self::allocate(vm, Self::class(), bytes.len(), 0x7f)?;
+                text.ascii_data().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+                Ok(text)
+            },
+        }
+    }
+
+    /// The string, if the bytes are ASCII.
+    #[inline]
+    pub fn from_ascii(vm: &Vm, bytes: &[u8]) -> PyResult<Option<Ref<Self>>> {
+        // SAFETY: that was just checked.
+        bytes.is_ascii().then(|| unsafe { Self::from_ascii_unchecked(vm, bytes) }).transpose()
+    }
+
+    pub fn from_int(vm: &Vm, number: i64) -> Ref<Self> {
+        // SAFETY: digits and signs are ASCII.
+        heap::expect_memory(unsafe { Self::from_ascii_unchecked(vm, itoa::Buffer::new().format(number).as_bytes()) })
+    }
+
+    /// An exact `str` for `text`, which is a part of this one.
+    #[inline]
+    pub(crate) fn part(this: &Obj<Self>, vm: &Vm, text: Text) -> PyResult<Ref<Self>> {
+        match text {
+            _ if text.len() == this.len() && this.class().is(Self::class()) => Ok(this.to_ref()),
+            // SAFETY: a part of an ASCII string is ASCII.
+            Text::Latin1(bytes) if this.is_ascii() => unsafe { Self::from_ascii_unchecked(vm, bytes) },
+            _ => Self::from_text(vm, text),
+        }
+    }
+
+    /// The range is within the string.
+    #[inline]
+    pub fn substring(&self, vm: &Vm, range: std::ops::Range<usize>) -> PyResult<Ref<Self>> {
+        Self::part(self.object(), vm, self.text().slice(range))
+    }
+
+    #[inline]
+    pub fn slice(&self, vm: &Vm, range: SliceRange) -> PyResult<Ref<Self>> {
+        range.as_range().map_or_else(|| self.stepped_slice(vm, range), |range| self.substring(vm, range))
+    }
+
+    fn stepped_slice(&self, vm: &Vm, range: SliceRange) -> PyResult<Ref<Self>> {
+        if !self.is_ascii() || range.len < 2 {
+            return Self::from_buf(vm, range.indices().map(|position| self.text().at(position)).collect());
+        }
+        // SAFETY: every byte is written, with one of an ASCII string.
+        unsafe {
+            let (text, source) = (Self::allocate(vm, Self::class(), range.len, 0x7f)?, self.storage());
+            range.indices().enumerate().for_each(|(to, from)| text.ascii_data().add(to).write(source[from]));
+            Ok(text)
+        }
+    }
+
+    /// A copy of an ASCII string with each character converted.
+    #[inline]
+    pub(super) fn map_ascii(&self, vm: &Vm, convert: impl Fn(u8) -> u8) -> PyResult<Ref<Self>> {
+        let convert = |byte| convert(byte) & 0x7f;
+        match *self.storage() {
+            [] => Ok(name!(vm, "").to_ref()),
+            [only] => Ok(vm.latin1_char(convert(only)).to_ref()),
+            // SAFETY: every byte is written, and is ASCII.
+            ref source => unsafe {
+                let text = Self::allocate(vm, Self::class(), source.len(), 0x7f)?;
+                let target = from_raw_parts_mut(text.ascii_data().cast::<std::mem::MaybeUninit<u8>>(), source.len());
+                target.iter_mut().zip(source).for_each(|(to, &from)| _ = to.write(convert(from)));
+                Ok(text)
+            },
+        }
+    }
+
+    pub fn concat(vm: &Vm, left: &Self, right: &Self) -> PyResult<Ref<Self>> {
+        if left.is_empty() || right.is_empty() {
+            let other = if left.is_empty() { right } else { left };
+            return Self::part(other.object(), vm, other.text());
+        }
+        // SAFETY: the two fill it, and the wider sets its width.
+        unsafe {
+            let text =
+                Self::allocate(vm, Self::class(), left.len() + right.len(), left.max_char().max(right.max_char()))?;
+            text.write_at(text.write_at(0, left), right);
+            Ok(text)
+        }
+    }
+
+    /// `text + tail`. If nothing else refers to `text`, it is extended, with room to spare once it is long.
+    pub fn append_in_place(vm: &Vm, text: Ref<Self>, tail: &Self) -> PyResult<Ref<Self>> {
+        let is_ours =
+            text.header().reference_count() == 1 && text.header().is_private() && !std::ptr::eq(&**text, tail);
+        if !is_ours || !text.is_extensible() || tail.max_char() > text.max_char() {
+            return Self::concat(vm, &text, tail);
+        }
+        let (old_length, length, block) =
+            (text.len(), text.len() + tail.len(), text.as_value().raw().pointer().cast::<u8>());
+        let size = text.data().addr() - block.addr() + (length + 1) * text.width();
+        // SAFETY: the string is compact and unshared, so it can move. The block gets room for the tail and the NUL.
+        unsafe {
+            let mut block = block;
+            if heap::usable_size(block) < size {
+                block = heap::resize(vm.heap(), block, size + size / 4).ok_or_else(|| vm.memory_error())?.as_ptr();
+            }
+            std::mem::forget(text);
+            Self::set_len(block.cast(), length);
+            let text = Ref::<Self>::from_raw(RawValue::from_pointer(block));
+            text.write_at(old_length, tail);
+            Ok(text)
+        }
+    }
+
+    /// Joins strings without a separator.
+    #[inline]
+    pub fn concat_all(vm: &Vm, items: &[Value]) -> PyResult<Ref<Self>> {
+        Self::join_slice(vm, None, items)
+    }
+
+    /// It runs no Python code unless it fails.
+    fn join_slice(vm: &Vm, separator: Option<&Self>, items: &[Value]) -> PyResult<Ref<Self>> {
+        let separator = separator.filter(|separator| !separator.is_empty() && items.len() > 1);
+        let (mut length, mut max_char) =
+            separator.map_or((0, 0x7f), |text| (text.len().saturating_mul(items.len() - 1), text.max_char()));
+        for (index, item) in items.iter().enumerate() {
+            let Some(item) = item.downcast::<Self>() else {
+                raise!(vm, TypeError, "sequence item {index}: expected str instance, {} found", item.type_name());
+            };
+            length = length.saturating_add(item.len());
+            if !item.is_ascii() {
+                max_char = max_char.max(item.max_char());
+            }
+        }
+        // SAFETY: they were all just checked.
+        let mut texts = items.iter().map(|item| unsafe { item.cast::<Self>() });
+        if length < 2 || items.len() == 1 {
+            let only = texts.find(|text| text.len() == length).or(separator.map(Resident::object));
+            return only.map_or_else(|| Ok(name!(vm, "").to_ref()), |only| Self::part(only, vm, only.text()));
+        }
+        // SAFETY: the items and the separators fill it, and the widest sets its width.
+        unsafe {
+            let (joined, mut position) = (Self::allocate(vm, Self::class(), length, max_char)?, 0);
+            for (index, text) in texts.enumerate() {
+                if let Some(separator) = separator
+                    && index > 0
+                {
+                    position = joined.write_at(position, separator);
+                }
+                position = joined.write_at(position, text);
+            }
+            Ok(joined)
+        }
+    }
+
+    /// `self.join(iterable)`.
+    pub fn join_iterable(&self, vm: &Vm, iterable: &Value) -> PyResult<Ref<Self>> {
+        let items = match (iterable.exact::<List>(), iterable.exact::<Tuple>()) {
+            // SAFETY: no Python code runs while the items are in use.
+            (Some(list), _) => Cow::Borrowed(unsafe { list.as_slice() }),
+            (_, Some(tuple)) => Cow::Borrowed(&tuple[..]),
+            _ if vm.is_iterable(iterable) => Cow::Owned(vm.collect(iterable)?),
+            _ => raise!(vm, TypeError, "can only join an iterable"),
+        };
+        Self::join_slice(vm, Some(self), &items)
+    }
+
+    pub fn repeat(&self, vm: &Vm, count: usize) -> PyResult<Ref<Self>> {
+        if count < 2 || self.is_empty() {
+            return self.substring(vm, 0..self.len() * count);
+        }
+        let length = self.len().checked_mul(count).filter(|&length| isize::try_from(length).is_ok());
+        let length = length.ok_or_else(|| error!(vm, OverflowError, "repeated string is too long"))?;
+        // SAFETY: the copies fill it, at the same width.
+        unsafe {
+            let text = Self::allocate(vm, Self::class(), length, self.max_char())?;
+            if let [only] = *self.storage() {
+                text.data().write_bytes(only, length);
+            } else {
+                text.write_at(0, self);
+                let target = from_raw_parts_mut(text.data().cast::<std::mem::MaybeUninit<u8>>(), length * text.width());
+                repeat_prefix(target, self.storage().len());
+            }
+            Ok(text)
+        }
+    }
+}
