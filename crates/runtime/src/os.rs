@@ -74,39 +74,19 @@ impl Vm {
     /// `os.fsdecode`. The file system's encoding is always UTF-8.
     pub fn decode_os(&self, bytes: &[u8]) -> PyResult<Ref<Str>> {
         str::from_utf8(bytes)
-            .map_or_else(|_| self.decode_by_method(bytes, "surrogateescape"), |text| Str::from_utf8(self, text))
-    }
-
-    fn decode_by_method(&self, bytes: &[u8], errors: &str) -> PyResult<Ref<Str>> {
-        self.str(&self.call_method(
-            self.new_bytes(bytes)?.as_value(),
-            name!(self, "decode"),
-            &["utf-8".into_value(self), errors.into_value(self)],
-        )?)
+            .map_or_else(|_| self.decode(bytes, "utf-8", "surrogateescape"), |text| Str::from_utf8(self, text))
     }
 
     /// `os.fsencode`.
     pub fn encode_os(&self, text: &Str) -> PyResult<Vec<u8>> {
-        text.as_ascii().map_or_else(
-            || {
-                Ok(self
-                    .call_method(
-                        &text.as_value(),
-                        name!(self, "encode"),
-                        &["utf-8".into_value(self), "surrogateescape".into_value(self)],
-                    )?
-                    .downcast::<Bytes>()
-                    .map(|bytes| bytes.to_vec())
-                    .unwrap_or_default())
-            },
-            |text| Ok(text.into()),
-        )
+        text.as_ascii()
+            .map_or_else(|| Ok(self.encode(text, "utf-8", "surrogateescape")?.to_vec()), |text| Ok(text.into()))
     }
 
     /// Decodes UTF-8 in which surrogates are encoded like other code points.
     pub fn decode_generalised_utf8(&self, bytes: &[u8]) -> PyResult<Ref<Str>> {
         str::from_utf8(bytes)
-            .map_or_else(|_| self.decode_by_method(bytes, "surrogatepass"), |text| Str::from_utf8(self, text))
+            .map_or_else(|_| self.decode(bytes, "utf-8", "surrogatepass"), |text| Str::from_utf8(self, text))
     }
 
     /// `os.fspath`, with `None` for an object that is not a path.
@@ -283,4 +263,9 @@ macro_rules! c_constants {
             $module.add($vm, name, value);
         }
     };
+}
+
+pub fn status_of(descriptor: c_int) -> OsResult<libc::stat> {
+    let mut status = zeroed();
+    syscall!(fstat(descriptor, &mut status)).map(|_| status)
 }

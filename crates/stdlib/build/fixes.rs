@@ -40,7 +40,44 @@ pub const FIXES: &[Fix] = &[
         through: "return cls(msg, doc, pos)\n\n",
         with: "",
     },
+    // These four let the path finder and the source loader see the embedded library as files.
+    Fix {
+        path: PATH_IMPORTER,
+        from: "if not _path_isdir(path):\n                raise ImportError('only directories",
+        through: ":",
+        with: "if not (_imp._is_library_folder(path) or _path_isdir(path)):",
+    },
+    Fix {
+        path: PATH_IMPORTER,
+        from: "is_namespace = False\n        tail_module",
+        through: "[2]\n",
+        with: "is_namespace = False
+        tail_module = fullname.rpartition('.')[2]
+        if (embedded := _imp._find_in_library(self.path, tail_module)) is not None:
+            for suffix, loader_class in self._loaders:
+                if embedded and suffix == '.py':
+                    return self._get_spec(loader_class, fullname, *embedded, target)
+            return None\n",
+    },
+    Fix {
+        path: PATH_IMPORTER,
+        from: "source_mtime = None\n        source_bytes = None",
+        through: "\n",
+        with: "if type(self) is SourceFileLoader and (embedded := _imp._library_code(source_path)):
+            return embedded
+        source_mtime = None\n",
+    },
+    Fix {
+        path: PATH_IMPORTER,
+        from: "if isinstance(self, (SourceLoader, SourcelessFileLoader",
+        through: "if",
+        with: "if (embedded := _imp._library_data(path)) is not None:
+            return embedded
+        if",
+    },
 ];
+
+const PATH_IMPORTER: &str = "importlib/_bootstrap_external.py";
 
 impl Fix {
     /// Fails if the text to replace is missing, so that an upgrade of the library cannot silently drop a fix.

@@ -189,6 +189,15 @@ impl TextBuf {
         }
     }
 
+    /// Writes over the text from `start`, which is at most its length, and appends whatever goes past the end.
+    pub fn overwrite(&mut self, start: usize, text: Text<'_>) {
+        let covered = text.slice(..text.len().min(self.len().saturating_sub(start)));
+        if !covered.is_empty() && self.prepare(0, covered.max_char()) {
+            with_storage!(&mut self.storage, units => covered.copy_to(&mut units[start..][..covered.len()]));
+        }
+        self.push_text(text.slice(covered.len()..));
+    }
+
     fn push_wide(&mut self, text: Text<'_>) {
         let max_char = if text.width() > self.as_text().width() { text.max_char() } else { 0 };
         if self.prepare(text.len(), max_char) {

@@ -221,3 +221,13 @@ pub fn undeletable(vm: &Vm, name: &str) -> Error {
 pub const fn dict_offset<T>(in_payload: usize, _: fn(&T) -> &Field<Option<Ref<Dict>>>) -> usize {
     size_of::<Header>() + in_payload
 }
+
+impl Vm {
+    /// Converts a value as an argument would be.
+    pub fn convert<'a, T: FromArg<'a>>(&self, value: &'a Value) -> PyResult<T> {
+        T::from_arg(self, value).map_err(|error| match error {
+            ArgError::Raised(error) => error,
+            ArgError::Expected(class) => error!(self, TypeError, "expected {class}, not {}", value.type_name()),
+        })
+    }
+}

@@ -168,14 +168,12 @@ impl Converter<'_> {
             Constant::None => Ok(Value::none()),
             Constant::Ellipsis => Ok(Value::ellipsis()),
             Constant::Bool(truth) => Ok(Value::bool(*truth)),
-            Constant::Int(number) => i128::try_from(number).map_or_else(
-                |_| vm.call(&Int::class().as_value(), &[format!("{number:x}").into_value(vm), Value::small_int(16)]),
-                |small| Ok(small.into_value(vm)),
-            ),
-            Constant::Float(number) => Ok(Value::float(vm, *number)),
-            Constant::Complex(real, imag) => {
-                vm.call(&vm.builtin("complex")?, &[real.into_value(vm), imag.into_value(vm)])
+            Constant::Int(number) => {
+                let (sign, limbs) = number.as_sign_words();
+                Int::from_view(vm, krait_bigint::IntRef::new(sign.into(), limbs))
             }
+            Constant::Float(number) => Ok(Value::float(vm, *number)),
+            Constant::Complex(real, imag) => Ok(Complex { real: *real, imag: *imag }.into_value(vm)),
             Constant::Str(text) => {
                 self.once(text, |_| Ok(interned_if_name_like(vm, vm.decode_generalised_utf8(&text.0)?.as_value())))
             }

@@ -45,7 +45,7 @@ fn constant_key(vm: &Vm, constant: &Value) -> PyResult {
         keys()?.into()
     } else if constant.is_exactly::<FrozenSet>() {
         vm.call(&FrozenSet::class().as_value(), &[keys()?.into()])?
-    } else if constant.is_exactly::<Float>() || constant.type_name() == "complex" || constant.is_exactly::<Slice>() {
+    } else if constant.is_exactly::<Float>() || constant.is_exactly::<Complex>() || constant.is_exactly::<Slice>() {
         (constant, vm.repr(constant)?).into_value(vm)
     } else {
         constant.clone()

@@ -1,0 +1,33 @@
+//! The `krait` command.
+//!
+//! It starts at C's `main`, because Rust's would reopen closed standard streams, which Python programs can detect.
+#![no_main]
+
+use krait::Python;
+use krait::command_line::{self, Command};
+use std::io::Write;
+
+#[allow(unsafe_code)]
+#[unsafe(no_mangle)]
+extern "C" fn main() -> std::ffi::c_int {
+    krait_modules_os::locale::adopt_from_environment();
+    krait_modules_system::faulthandler::report_panics();
+    let (config, program) = match command_line::parse(std::env::args_os().collect()) {
+        Ok(Command::Run(config, program)) => (*config, program),
+        Ok(Command::Print(text)) => return std::io::stdout().write_all(text.as_bytes()).is_err().into(),
+        Err(mistake) => {
+            eprintln!("{}", mistake.message);
+            return mistake.exit_status;
+        }
+    };
+    match Python::new(config) {
+        Ok(python) => {
+            let exit = python.run(&program);
+            python.exit(exit)
+        }
+        Err(error) => {
+            eprintln!("Fatal Python error: start-up failed\n{error}");
+            1
+        }
+    }
+}

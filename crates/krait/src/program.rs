@@ -1,0 +1,192 @@
+//! Runs a program as `__main__`, and turns its end into an exit status.
+
+use crate::Config;
+use krait_modules_system::compile::{self, Request};
+use krait_modules_system::imp::add_module;
+use krait_modules_system::{marshal, report, sys};
+use krait_runtime::import::ScriptFolder;
+use krait_runtime::prelude::*;
+use krait_syntax::Mode;
+use std::ffi::{OsStr, OsString};
+use std::io::{IsTerminal, Read};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+const PYC_HEADER_SIZE: usize = 16;
+
+/// What to run as `__main__`.
+#[derive(Clone, Debug)]
+pub enum Program {
+    /// Source text, as for `-c`.
+    Command(OsString),
+    /// A module's name, as for `-m`.
+    Module(OsString),
+    /// A script, a `.pyc` file, or a folder or zip file that holds a `__main__.py`.
+    Path(PathBuf),
+    /// Standard input: a script, or a prompt if it is a terminal.
+    Input,
+}
+
+/// How a program ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Status(i32),
+    /// By a `KeyboardInterrupt` that nothing handled.
+    Interrupted,
+}
+
+impl Program {
+    pub(crate) fn run(&self, vm: &Vm) -> Exit {
+        let config = Config::of(vm);
+        let is_interactive = || config.interactive > 0 || std::io::stdin().is_terminal();
+        let outcome = match self {
+            Self::Command(source) => run_command(vm, source),
+            Self::Module(name) => run_module(vm, name),
+            Self::Path(path) => run_path(vm, &std::path::absolute(path).unwrap_or_default()),
+            Self::Input if is_interactive() => return conclude(vm, greet(vm).and_then(|()| prompt(vm, true))),
+            Self::Input => run_input(vm),
+        };
+        if config.inspect == 0 || !is_interactive() {
+            return conclude(vm, outcome);
+        }
+        _ = outcome.or_else(|error| report::uncaught(vm, &error));
+        conclude(vm, prompt(vm, false))
+    }
+}
+
+fn conclude(vm: &Vm, outcome: PyResult<()>) -> Exit {
+    let Err(error) = outcome else { return Exit::Status(0) };
+    flush_output(vm);
+    let request = match error.is::<SystemExit>() {
+        true => error,
+        false => match report::uncaught(vm, &error) {
+            Err(request) => request,
+            Ok(()) if error.exception().class().is(KeyboardInterrupt::class()) => return Exit::Interrupted,
+            Ok(()) => return Exit::Status(1),
+        },
+    };
+    let code = vm.getattr(request.exception().as_value(), name!(vm, "code")).unwrap_or_else(|_| request.into_value(vm));
+    if code.is_none() || code.is_a::<Int>() {
+        return Exit::Status(code.unless_none().map_or(0, |code| code.as_i64().unwrap_or(-1) as i32));
+    }
+    let stream = report::sys_attribute(vm, "stderr").unwrap_or_default();
+    if let Ok(message) = vm.str(&code) {
+        let is_written = vm.call_method(&stream, name!(vm, "write"), &[message.to_value()]).is_ok();
+        vm.write_stderr(&if is_written { "\n".into() } else { format!("{message}\n") });
+    }
+    Exit::Status(1)
+}
+
+/// What the program has printed comes before the reason for its end. A failure here is reported at shutdown.
+fn flush_output(vm: &Vm) {
+    report::sys_attribute(vm, "stdout").map(|stream| vm.call_method(&stream, name!(vm, "flush"), &[]));
+}
+
+fn prepend_to_path(vm: &Vm, folder: &Path) -> PyResult<()> {
+    _ = vm.state::<ScriptFolder>().0.set(folder.to_string_lossy().into());
+    let arguments = [Value::small_int(0), vm.decode_os(folder.as_os_str().as_bytes())?.into()];
+    vm.call_method(&vm.import_from("sys", "path")?, name!(vm, "insert"), &arguments).map(drop)
+}
+
+fn prepend_unless_unsafe(vm: &Vm, folder: &Path) -> PyResult<()> {
+    if Config::of(vm).safe_path { Ok(()) } else { prepend_to_path(vm, folder) }
+}
+
+fn run_command(vm: &Vm, source: &OsStr) -> PyResult<()> {
+    prepend_unless_unsafe(vm, Path::new(""))?;
+    let (mut source, filename) = (vm.decode_os(&[source.as_bytes(), b"\n"].concat())?, vm.intern("<string>"));
+    vm.audit("cpython.run_command", || (&source,))?;
+    if source.utf8(vm)?.lines().find(|line| !line.trim().is_empty()).is_some_and(|line| line.starts_with([' ', '\t'])) {
+        source = vm.str(&vm.call(&vm.import_from("textwrap", "dedent")?, &[source.into()])?)?;
+    }
+    let code = Request::new(vm, filename.clone(), Mode::Exec).compile_text(vm, source.utf8(vm)?)?;
+    vm.call(&vm.import_from("linecache", "_register_code")?, &[code.clone(), source.into(), filename.into()])?;
+    compile::run(vm, &code, &add_module(vm, "__main__").dict).map(drop)
+}
+
+fn run_as_main(vm: &Vm, name: &[u8], sets_argv: bool) -> PyResult<()> {
+    let name = vm.decode_os(name)?;
+    vm.audit("cpython.run_module", || (&name,))?;
+    vm.call(&vm.import_from("runpy", "_run_module_as_main")?, &[name.into(), sets_argv.into()]).map(drop)
+}
+
+fn run_module(vm: &Vm, name: &OsStr) -> PyResult<()> {
+    prepend_unless_unsafe(vm, &std::env::current_dir().unwrap_or_default())?;
+    run_as_main(vm, name.as_bytes(), true)
+}
+
+/// Whether one of `sys.path_hooks` can import from `path`.
+fn is_importable(vm: &Vm, path: &Value) -> PyResult<bool> {
+    for hook in vm.iterate(&vm.import_from("sys", "path_hooks")?)? {
+        if vm.call_with(&hook?, &[path]).map(Some).or_else(Error::catch::<ImportError, _>)?.is_some() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+fn run_path(vm: &Vm, path: &Path) -> PyResult<()> {
+    const ZIP_END: &[u8] = b"PK\x05\x06";
+    let (filename, contents) = (vm.decode_os(path.as_os_str().as_bytes())?, std::fs::read(path));
+    let is_plain_file =
+        contents.as_ref().is_ok_and(|contents| !contents.windows(ZIP_END.len()).any(|part| part == ZIP_END));
+    if !is_plain_file && is_importable(vm, filename.as_value())? {
+        prepend_to_path(vm, path)?;
+        return run_as_main(vm, b"__main__", false);
+    }
+    let contents = contents.or_else(|error| {
+        let (command, errno) = (Config::of(vm).original_argv.first(), error.raw_os_error().unwrap_or(0));
+        let command = command.map_or("krait".into(), |command| command.to_string_lossy());
+        let (shown, reason) = (vm.repr(filename.as_value())?, OSError::describe_errno(errno));
+        vm.write_stderr(&format!("{command}: can't open file {shown}: [Errno {errno}] {reason}\n"));
+        Err(vm.new_error(SystemExit::class(), &[Value::small_int(2)]))
+    })?;
+    prepend_unless_unsafe(vm, path.canonicalize().as_deref().unwrap_or(path).parent().unwrap_or(path))?;
+    vm.audit("cpython.run_file", || (&filename,))?;
+    let is_compiled = path.extension() == Some("pyc".as_ref()) || contents.starts_with(&krait_bytecode::MAGIC_BYTES);
+    let loader = vm.import_from(
+        "_frozen_importlib_external",
+        if is_compiled { "SourcelessFileLoader" } else { "SourceFileLoader" },
+    )?;
+    add_module(vm, "__main__").add(
+        vm,
+        "__loader__",
+        vm.call(&loader, &["__main__".into_value(vm), filename.to_value()])?,
+    );
+    let code = match contents.get(PYC_HEADER_SIZE..).filter(|_| contents.starts_with(&krait_bytecode::MAGIC_BYTES)) {
+        Some(marshalled) => marshal::load_code(vm, marshalled, None)?,
+        None if is_compiled => raise!(vm, RuntimeError, "Bad magic number in .pyc file"),
+        None => {
+            let skipped = contents.iter().take_while(|&&byte| Config::of(vm).skip_first_line && byte != b'\n').count();
+            Request::new(vm, filename.clone(), Mode::Exec).compile_file(vm, &contents[skipped..])?
+        }
+    };
+    run_file_code(vm, &code, filename)
+}
+
+fn run_input(vm: &Vm) -> PyResult<()> {
+    prepend_unless_unsafe(vm, Path::new(""))?;
+    let (mut source, filename) = (Vec::new(), vm.intern("<stdin>"));
+    vm.audit("cpython.run_stdin", || vm.new_tuple([]))?;
+    std::io::stdin().read_to_end(&mut source).map_err(|error| vm.io_error(&error))?;
+    run_file_code(vm, &Request::new(vm, filename.clone(), Mode::Exec).compile_file(vm, &source)?, filename)
+}
+
+fn run_file_code(vm: &Vm, code: &Value, filename: Ref<Str>) -> PyResult<()> {
+    let main = add_module(vm, "__main__");
+    main.add(vm, "__file__", filename);
+    main.add(vm, "__cached__", ());
+    compile::run(vm, code, &main.dict).map(drop)
+}
+
+fn greet(vm: &Vm) -> PyResult<()> {
+    if Config::of(vm).quiet == 0 {
+        vm.write_stderr(&format!("Python {} on linux\n", sys::banner()));
+        vm.write_stderr("Type \"help\", \"copyright\", \"credits\" or \"license\" for more information.\n");
+    }
+    prepend_unless_unsafe(vm, Path::new(""))
+}
+
+fn prompt(vm: &Vm, runs_startup_file: bool) -> PyResult<()> {
+    vm.call(&vm.import_from("_krait_prompt", "run")?, &[runs_startup_file.into()]).map(drop)
+}

@@ -1,0 +1,157 @@
+//! Brings an interpreter up: the core modules, importing, the standard streams, `__main__` and `site`.
+#![allow(unsafe_code)]
+
+use crate::{Config, installation, shutdown};
+use krait_modules_system::imp::{self, Importer};
+use krait_modules_system::{library, report, signal};
+use krait_runtime::prelude::*;
+use krait_runtime::{Hooks, Interpreter, syscall};
+use std::mem::ManuallyDrop;
+
+const HOOKS: Hooks = Hooks {
+    executor: krait_interp::EXECUTOR,
+    interrupt: krait_modules_system::interrupt,
+    write_unraisable: report::write_unraisable,
+};
+
+fn native_modules() -> Vec<&'static ModuleDef> {
+    [
+        krait_modules_core::MODULES,
+        krait_interp::MODULES,
+        krait_modules_io::MODULES,
+        krait_modules_objects::MODULES,
+        krait_modules_os::MODULES,
+        krait_modules_system::MODULES,
+    ]
+    .concat()
+}
+
+/// An interpreter and the state of the thread that made it.
+pub struct Session {
+    vm: ManuallyDrop<Box<Vm>>,
+    interpreter: ManuallyDrop<Box<Interpreter>>,
+}
+
+impl Session {
+    pub fn start(mut config: Config) -> Result<Self, crate::Error> {
+        if Vm::try_current().is_some() {
+            return Err(crate::Error::new("RuntimeError", "this thread already has an interpreter"));
+        }
+        installation::locate(&mut config);
+        krait_runtime::types::set_hash_key(hash_key(config.hash_seed));
+        let interpreter = ManuallyDrop::new(Interpreter::new(HOOKS));
+        // SAFETY: the thread that makes an interpreter holds its lock, and `drop` releases the state first.
+        let session = Self { vm: ManuallyDrop::new(unsafe { Vm::attach(&interpreter) }), interpreter };
+        config.install(&session);
+        let outcome = initialise(&session).map_err(|error| crate::Error::from_exception(&session, &error));
+        outcome.map(|()| session)
+    }
+}
+
+impl std::ops::Deref for Session {
+    type Target = Vm;
+
+    fn deref(&self) -> &Vm {
+        &self.vm
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        shutdown::finalize(self);
+        // Daemon threads never run again, but they still point into the interpreter.
+        let is_unshared = self.threads().other_count() == 0;
+        // SAFETY: neither field is used again, and no object is left outside the interpreter.
+        unsafe {
+            ManuallyDrop::drop(&mut self.vm);
+            if is_unshared {
+                ManuallyDrop::drop(&mut self.interpreter);
+            }
+        }
+    }
+}
+
+/// A seed gives the key that it gives in CPython, so that sets of strings have the same order.
+fn hash_key(seed: Option<u32>) -> (u64, u64) {
+    let mut key = [0u8; 16];
+    match seed {
+        None => _ = syscall!(getrandom(key.as_mut_ptr().cast(), key.len(), libc::GRND_NONBLOCK)),
+        Some(0) => {}
+        Some(mut state) => key.fill_with(|| {
+            state = state.wrapping_mul(214_013).wrapping_add(2_531_011);
+            (state >> 16) as u8
+        }),
+    }
+    let key = u128::from_le_bytes(key);
+    (key as u64, (key >> 64) as u64)
+}
+
+fn initialise(vm: &Vm) -> PyResult<()> {
+    let config = Config::of(vm);
+    config.int_max_str_digits.inspect(|&digits| vm.max_str_digits().set(digits));
+    install_importing(vm)?;
+    if config.install_signal_handlers {
+        signal::install(vm)?;
+    }
+    open_standard_streams(vm, config)?;
+    if config.faulthandler {
+        vm.call(&vm.import_from("faulthandler", "enable")?, &[])?;
+    }
+    let main = imp::add_module(vm, "__main__");
+    main.add(vm, "__loader__", vm.getattr(&vm.importlib()?, name!(vm, "BuiltinImporter"))?);
+    main.add(vm, "__builtins__", vm.import("builtins")?);
+    shutdown::remember_builtins(vm)?;
+    if !config.warning_options.is_empty() {
+        vm.import("warnings")?;
+    }
+    if config.import_site {
+        vm.import("site")?;
+    }
+    library::unpack_at_next_import(vm);
+    Ok(())
+}
+
+fn native_module(vm: &Vm, name: &str, dict: Ref<Dict>) -> PyResult {
+    let module = Ref::new(vm, Module::around(dict));
+    module.add(vm, "__name__", name);
+    ["__doc__", "__package__", "__loader__", "__spec__"].into_iter().for_each(|name| module.add(vm, name, ()));
+    vm.modules().define(vm, name, &module);
+    vm.state::<Importer>().populate(vm, Text::ascii(name), &module).map(|()| module.into())
+}
+
+fn install_importing(vm: &Vm) -> PyResult<()> {
+    vm.state::<Importer>().definitions.replace(native_modules());
+    let sys = native_module(vm, "sys", vm.sys().clone())?;
+    native_module(vm, "builtins", vm.builtins().clone())?;
+    vm.builtins().define(vm, "__debug__", Config::of(vm).optimize == 0);
+    let importlib = imp::run_frozen(vm, "_frozen_importlib")?.to_value();
+    vm.install_importlib(importlib.clone())?;
+    vm.call_method(&importlib, name!(vm, "_install"), &[sys.clone(), native_module(vm, "_imp", Dict::new(vm))?])?;
+    vm.call_method(&importlib, name!(vm, "_install_external_importers"), &[])?;
+    let hook = [Value::small_int(0), vm.import_from("zipimport", "zipimporter")?];
+    vm.call_method(&vm.getattr(&sys, name!(vm, "path_hooks"))?, name!(vm, "insert"), &hook).map(drop)
+}
+
+fn open_standard_streams(vm: &Vm, config: &Config) -> PyResult<()> {
+    let (encoding, errors) = config.stdio_encoding.split_once(':').unwrap_or((&config.stdio_encoding, ""));
+    let is_lenient = encoding.is_empty() && (config.utf8_mode || krait_modules_os::locale::is_plain());
+    let errors = Some(errors).filter(|errors| !errors.is_empty());
+    let errors = errors.unwrap_or(if is_lenient { "surrogateescape" } else { "strict" });
+    let encoding =
+        match encoding {
+            "" => "utf-8".into(),
+            name => vm
+                .str(&vm.getattr(
+                    &vm.call(&vm.import_from("codecs", "lookup")?, &[name.into_value(vm)])?,
+                    name!(vm, "name"),
+                )?)?
+                .to_string(),
+        };
+    for (descriptor, name, errors) in [(0, "stdin", errors), (1, "stdout", errors), (2, "stderr", "backslashreplace")] {
+        let stream = krait_modules_io::standard_stream(vm, descriptor, name, &encoding, errors, config.unbuffered)?;
+        vm.sys().define(vm, &format!("__{name}__"), &stream);
+        vm.sys().define(vm, name, stream);
+    }
+    vm.builtins().define(vm, "open", vm.import_from("_io", "open")?);
+    Ok(())
+}

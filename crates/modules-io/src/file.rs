@@ -1,0 +1,320 @@
+//! `FileIO`: a descriptor as a stream.
+
+use crate::base::{IOBase, RawIOBase, refuse_pickling, shown_attribute, unsupported};
+use crate::{DEFAULT_BUFFER_SIZE, Limit, finally};
+use krait_runtime::os::{self, Errno, Fileno, OsPath, OsResult};
+use krait_runtime::{prelude::*, syscall};
+use libc::c_int;
+use std::cell::Cell;
+
+#[derive(Clone, Copy, Default)]
+struct Access {
+    /// Which of `r`, `w`, `x` and `a` the mode has.
+    kind: u8,
+    reads: bool,
+    writes: bool,
+}
+
+impl Access {
+    fn parse(vm: &Vm, mode: &str) -> PyResult<Self> {
+        if mode.bytes().any(|letter| !b"rwxab+".contains(&letter)) {
+            raise!(vm, ValueError, "invalid mode: {mode}");
+        }
+        let (mut kinds, updates) = (mode.bytes().filter(|letter| b"rwxa".contains(letter)), mode.matches('+').count());
+        match (kinds.next(), kinds.next(), updates) {
+            (Some(kind), None, 0 | 1) => {
+                Ok(Self { kind, reads: kind == b'r' || updates > 0, writes: kind != b'r' || updates > 0 })
+            }
+            _ => raise!(vm, ValueError, "Must have exactly one of create/read/write/append mode and at most one plus"),
+        }
+    }
+
+    fn flags(self) -> c_int {
+        let direction = match (self.reads, self.writes) {
+            (true, true) => libc::O_RDWR,
+            (true, false) => libc::O_RDONLY,
+            (false, _) => libc::O_WRONLY,
+        };
+        let creation = match self.kind {
+            b'w' => libc::O_CREAT | libc::O_TRUNC,
+            b'x' => libc::O_CREAT | libc::O_EXCL,
+            b'a' => libc::O_CREAT | libc::O_APPEND,
+            _ => 0,
+        };
+        direction | creation | libc::O_CLOEXEC
+    }
+}
+
+/// A file, read and written without a buffer.
+#[builtin(name = "_io.FileIO", base = RawIOBase, subclassable)]
+#[derive(Default)]
+pub struct FileIO {
+    base: RawIOBase,
+    descriptor: Cell<Option<c_int>>,
+    access: Cell<Access>,
+    #[get("closefd")]
+    owns_descriptor: Cell<bool>,
+    is_seekable: Cell<Option<bool>>,
+    #[get("_blksize")]
+    pub block_size: Cell<usize>,
+    /// Only a character device can be a terminal.
+    pub is_device: Cell<bool>,
+}
+
+/// The count that a call has transferred, or `None` if it would have had to wait.
+fn transferred(vm: &Vm, call: impl FnMut() -> OsResult<isize>) -> PyResult<Option<usize>> {
+    match vm.retry(call)? {
+        Err(Errno(libc::EAGAIN)) => Ok(None),
+        outcome => outcome.map(|count| Some(count as usize)).map_err(|errno| errno.raise(vm)),
+    }
+}
+
+/// Bytes that `fill` reads, unless it has nothing yet.
+pub fn read_bytes(vm: &Vm, size: usize, fill: impl FnOnce(&mut [u8]) -> PyResult<Option<usize>>) -> PyResult {
+    let mut count = None;
+    let bytes =
+        Bytes::build(vm, size, |space| fill(space).inspect(|&filled| count = filled).map(Option::unwrap_or_default))?;
+    Ok(count.map(|_| bytes).into_value(vm))
+}
+
+impl FileIO {
+    fn descriptor_for(&self, vm: &Vm, is_allowed: bool, purpose: &str) -> PyResult<c_int> {
+        let descriptor = self.fileno(vm)?;
+        if is_allowed { Ok(descriptor) } else { unsupported(vm, &format!("File not open for {purpose}")) }
+    }
+
+    pub fn read_slice(&self, vm: &Vm, space: &mut [u8]) -> PyResult<Option<usize>> {
+        let descriptor = self.descriptor_for(vm, self.access.get().reads, "reading")?;
+        transferred(vm, || syscall!(read(descriptor, space.as_mut_ptr().cast(), space.len())))
+    }
+
+    pub fn write_slice(&self, vm: &Vm, data: &[u8]) -> PyResult<Option<usize>> {
+        let descriptor = self.descriptor_for(vm, self.access.get().writes, "writing")?;
+        transferred(vm, || syscall!(write(descriptor, data.as_ptr().cast(), data.len())))
+    }
+
+    fn release(&self) -> OsResult<c_int> {
+        self.descriptor
+            .take()
+            .filter(|_| self.owns_descriptor.get())
+            .map_or(Ok(0), |descriptor| syscall!(close(descriptor)))
+    }
+
+    fn open_path(vm: &Vm, file: &Value, flags: c_int, opener: Option<&Value>) -> PyResult<c_int> {
+        let path = OsPath::new(vm, file)?;
+        let Some(opener) = opener else {
+            return vm.retry(|| syscall!(open(path.as_ptr(), flags, 0o666)))?.map_err(|errno| errno.about(vm, &[file]));
+        };
+        let result = Some(vm.call(opener, &[file.clone(), flags.into_value(vm)])?).filter(Value::is_a::<Int>);
+        match vm.convert(&result.ok_or_else(|| error!(vm, TypeError, "expected integer from opener"))?)? {
+            negative @ ..0 => raise!(vm, ValueError, "opener returned {negative}"),
+            descriptor => syscall!(fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC))
+                .map(|_| descriptor)
+                .map_err(|errno| errno.raise(vm)),
+        }
+    }
+
+    fn adopt(this: &Obj<Self>, vm: &Vm, descriptor: c_int, name: &Value) -> PyResult<()> {
+        let status = os::status_of(descriptor).map_err(|errno| errno.raise(vm))?;
+        if status.st_mode & libc::S_IFMT == libc::S_IFDIR {
+            return Err(Errno(libc::EISDIR).about(vm, &[name]));
+        }
+        this.block_size.set(Some(status.st_blksize as usize).filter(|&size| size > 1).unwrap_or(DEFAULT_BUFFER_SIZE));
+        this.is_device.set(status.st_mode & libc::S_IFMT == libc::S_IFCHR);
+        this.is_seekable.set((status.st_mode & libc::S_IFMT == libc::S_IFREG).then_some(true));
+        vm.setattr(&this.as_value(), name!(vm, "name"), name)?;
+        if this.access.get().kind == b'a' {
+            _ = syscall!(lseek(descriptor, 0, libc::SEEK_END));
+        }
+        this.descriptor.set(Some(descriptor));
+        this.is_closed.set(false);
+        Ok(())
+    }
+}
+
+impl Drop for FileIO {
+    fn drop(&mut self) {
+        _ = self.release();
+    }
+}
+
+#[builtin]
+impl FileIO {
+    fn __new__(_args: Args) -> Self {
+        Self::default()
+    }
+
+    #[signature(file, mode = "r", closefd = True, opener = None)]
+    pub fn __init__(
+        this: &Obj<Self>,
+        vm: &Vm,
+        file: &Value,
+        mode: &str,
+        closefd: bool,
+        opener: Option<&Value>,
+    ) -> PyResult<()> {
+        this.release().map_err(|errno| errno.raise(vm))?;
+        let given = match vm.is_index(file).then(|| vm.convert::<c_int>(file).ok()).flatten() {
+            Some(..0) => raise!(vm, ValueError, "negative file descriptor"),
+            Some(_) if file.is_a::<Bool>() => Some(vm.convert::<Fileno>(file)?.0),
+            given => given,
+        };
+        let access = Access::parse(vm, mode)?;
+        vm.audit("open", || (file, mode, access.flags()))?;
+        if given.is_none() && !closefd {
+            raise!(vm, ValueError, "Cannot use closefd=False with file name");
+        }
+        let descriptor = given.map_or_else(|| Self::open_path(vm, file, access.flags(), opener), Ok)?;
+        this.access.set(access);
+        this.owns_descriptor.set(closefd);
+        Self::adopt(this, vm, descriptor, file)
+            .inspect_err(|_| _ = given.is_none().then(|| syscall!(close(descriptor))))
+    }
+
+    /// Read at most size bytes, with one system call; None if there are none yet.
+    #[signature(size = -1, /)]
+    fn read(&self, vm: &Vm, size: Option<Limit>) -> PyResult {
+        match Limit::of(size) {
+            Limit::NONE => self.readall(vm),
+            size => read_bytes(vm, size, |space| self.read_slice(vm, space)),
+        }
+    }
+
+    /// Read until the end.
+    pub fn readall(&self, vm: &Vm) -> PyResult {
+        let descriptor = self.descriptor_for(vm, self.access.get().reads, "reading")?;
+        let mut expected = os::status_of(descriptor).map_or(0, |status| status.st_size);
+        if expected > DEFAULT_BUFFER_SIZE as i64 {
+            expected -= syscall!(lseek(descriptor, 0, libc::SEEK_CUR)).unwrap_or(0).min(expected);
+        }
+        let (mut parts, mut size, mut is_complete) =
+            (Vec::new(), if expected > 0 { expected as usize + 1 } else { 8192 }, false);
+        while !is_complete {
+            let part = read_bytes(vm, size, |space| {
+                let mut filled = 0;
+                while filled < space.len() && !is_complete {
+                    let count = self.read_slice(vm, &mut space[filled..])?;
+                    (filled, is_complete) = (filled + count.unwrap_or(0), count.unwrap_or(0) == 0);
+                    if count.is_none() && filled == 0 {
+                        return Ok(None);
+                    }
+                }
+                Ok(Some(filled))
+            })?;
+            parts.extend(part.unless_none());
+            size = (2 * size).min(64 << 20);
+        }
+        if parts.len() <= 1 {
+            Ok(parts.pop().unwrap_or_default())
+        } else {
+            crate::call!(vm, vm.new_bytes(b"")?.as_value(), "join", parts)
+        }
+    }
+
+    /// Like read(), into a buffer. Return the number of bytes.
+    fn readinto(&self, vm: &Vm, mut buffer: WritableBuffer) -> PyResult<Option<usize>> {
+        self.read_slice(vm, &mut buffer)
+    }
+
+    /// Write with one system call, and return how many bytes were taken; None if it would have had to wait.
+    fn write(&self, vm: &Vm, b: Buffer) -> PyResult<Option<usize>> {
+        self.write_slice(vm, &b)
+    }
+
+    /// Move to a position, and return it.
+    #[signature(pos, whence = 0, /)]
+    pub fn seek(&self, vm: &Vm, pos: i64, whence: c_int) -> PyResult<i64> {
+        let descriptor = self.fileno(vm)?;
+        syscall!(lseek(descriptor, pos, whence)).map_err(|errno| errno.raise(vm))
+    }
+
+    /// Return the position.
+    fn tell(&self, vm: &Vm) -> PyResult<i64> {
+        self.seek(vm, 0, libc::SEEK_CUR)
+    }
+
+    /// Change the size, by default to the position, and return it.
+    #[signature(size = None, /)]
+    fn truncate(&self, vm: &Vm, size: Option<i64>) -> PyResult<i64> {
+        let descriptor = self.descriptor_for(vm, self.access.get().writes, "writing")?;
+        let size = size.map_or_else(|| self.tell(vm), Ok)?;
+        vm.system_call(|| syscall!(ftruncate(descriptor, size))).map(|_| size)
+    }
+
+    /// Close the file.
+    fn close(this: &Obj<Self>, vm: &Vm) -> PyResult<()> {
+        let value = this.as_value();
+        finally(IOBase::close(vm.convert(&value)?, vm), || {
+            if this.is_finalizing.get() {
+                this._dealloc_warn(vm, &value);
+            }
+            this.release().map_err(|errno| errno.raise(vm))
+        })
+    }
+
+    fn _dealloc_warn(&self, vm: &Vm, source: &Value) {
+        if !self.closed() && self.owns_descriptor.get() {
+            let shown = vm.repr(source).map(|shown| shown.to_string()).unwrap_or_default();
+            if let Some(error) =
+                vm.warn_unclosed(source, &format!("unclosed file {shown}")).err().filter(Error::is::<Warning>)
+            {
+                vm.write_unraisable(error, Some(&format!("Exception ignored while finalizing file {shown}")), None);
+            }
+        }
+    }
+
+    /// Return the file's descriptor.
+    fn fileno(&self, vm: &Vm) -> PyResult<c_int> {
+        self.descriptor.get().ok_or_else(|| error!(vm, ValueError, "I/O operation on closed file"))
+    }
+
+    /// Return whether the file is open for reading.
+    fn readable(&self, vm: &Vm) -> PyResult<bool> {
+        self.fileno(vm).map(|_| self.access.get().reads)
+    }
+
+    /// Return whether the file is open for writing.
+    fn writable(&self, vm: &Vm) -> PyResult<bool> {
+        self.fileno(vm).map(|_| self.access.get().writes)
+    }
+
+    /// Return whether the file has positions.
+    fn seekable(&self, vm: &Vm) -> PyResult<bool> {
+        let descriptor = self.fileno(vm)?;
+        let is_seekable =
+            self.is_seekable.get().unwrap_or_else(|| syscall!(lseek(descriptor, 0, libc::SEEK_CUR)).is_ok());
+        self.is_seekable.set(Some(is_seekable));
+        Ok(is_seekable)
+    }
+
+    /// Return whether the file is a terminal.
+    pub fn isatty(&self, vm: &Vm) -> PyResult<bool> {
+        self.fileno(vm).map(|descriptor| syscall!(isatty(descriptor)) == Ok(1))
+    }
+
+    #[getter]
+    pub fn closed(&self) -> bool {
+        self.descriptor.get().is_none()
+    }
+
+    #[getter]
+    fn mode(&self) -> String {
+        let Access { kind, reads, writes } = self.access.get();
+        let kind = if kind == b'w' && reads { 'r' } else { kind.max(b'a').into() };
+        format!("{kind}b{}", if reads && writes { "+" } else { "" })
+    }
+
+    fn __repr__(this: &Obj<Self>, vm: &Vm) -> PyResult<String> {
+        let Some(descriptor) = this.descriptor.get() else { return Ok(format!("<{} [closed]>", this.class().name())) };
+        let name = Some(shown_attribute(vm, &this.as_value(), name!(vm, "name"))?).filter(|name| !name.is_empty());
+        let (name, owns) = (
+            name.unwrap_or_else(|| format!(" fd={descriptor}")),
+            if this.owns_descriptor.get() { "True" } else { "False" },
+        );
+        Ok(format!("<{}{name} mode='{}' closefd={owns}>", this.class().name(), this.mode()))
+    }
+
+    fn __getstate__(this: &Value, vm: &Vm) -> PyResult<()> {
+        refuse_pickling(vm, this)
+    }
+}

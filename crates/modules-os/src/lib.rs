@@ -1,0 +1,66 @@
+//! The native modules that expose the operating system.
+
+mod accounts;
+mod errno;
+mod fcntl;
+pub mod locale;
+mod posix;
+mod select;
+mod subprocess;
+mod time;
+
+use krait_runtime::os::OsResult;
+use krait_runtime::prelude::*;
+use std::ffi::{CStr, c_char};
+
+pub static MODULES: &[&ModuleDef] = &[
+    &accounts::grp::MODULE,
+    &accounts::pwd::MODULE,
+    &errno::errno::MODULE,
+    &fcntl::fcntl::MODULE,
+    &locale::_locale::MODULE,
+    &posix::posix::MODULE,
+    &select::select::MODULE,
+    &subprocess::_posixsubprocess::MODULE,
+    &time::time::MODULE,
+];
+
+/// Turns the failure of a system call into an `OSError`.
+trait OrRaise<T> {
+    fn or_raise(self, vm: &Vm) -> PyResult<T>;
+
+    /// For a call whose result says only that it worked.
+    fn check(self, vm: &Vm) -> PyResult<()>;
+}
+
+impl<T> OrRaise<T> for OsResult<T> {
+    fn or_raise(self, vm: &Vm) -> PyResult<T> {
+        self.map_err(|errno| errno.raise(vm))
+    }
+
+    fn check(self, vm: &Vm) -> PyResult<()> {
+        self.or_raise(vm).map(drop)
+    }
+}
+
+/// Decodes a string of the C library's, with `None` for a null pointer.
+///
+/// # Safety
+/// `text` is null or terminated.
+#[allow(unsafe_code)]
+unsafe fn c_text(vm: &Vm, text: *const c_char) -> PyResult {
+    // SAFETY: the caller's promise.
+    let text = (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) });
+    text.map_or(Ok(Value::none()), |text| vm.decode_os(text.to_bytes()).map(Value::from))
+}
+
+/// The part of a C array of characters before its terminator.
+fn terminated(characters: &[c_char]) -> Vec<u8> {
+    characters.iter().take_while(|&&character| character != 0).map(|&character| character as u8).collect()
+}
+
+/// An array of Python values from Rust ones of any types.
+macro_rules! values {
+    ($vm:ident; $($value:expr),* $(,)?) => { [$($value.into_value($vm)),*] };
+}
+use values;

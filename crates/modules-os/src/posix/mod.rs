@@ -1,0 +1,132 @@
+//! `posix`, on which `os` is built.
+
+mod descriptors;
+mod files;
+mod folders;
+mod process;
+mod status;
+mod system;
+
+pub use descriptors::close_range;
+pub use process::{Strings, exit_at_once};
+
+use krait_runtime::os::{OsPath, OsResult};
+use krait_runtime::{c_constants, prelude::*};
+use libc::c_int;
+use std::os::unix::ffi::OsStrExt;
+
+/// What `os` consults to learn which functions take descriptors.
+const FEATURES: &str = "FACCESSAT FCHDIR FCHMOD FCHMODAT FCHOWN FCHOWNAT FDOPENDIR FSTATAT FSTATVFS FTRUNCATE FUTIMENS \
+    LCHOWN LINKAT LSTAT MKDIRAT MKFIFOAT MKNODAT OPENAT READLINKAT RENAMEAT SYMLINKAT UNLINKAT UTIMENSAT";
+
+/// An argument that is a user's or group's number, or -1 for none.
+#[derive(Clone, Copy)]
+pub struct Id(pub u32);
+
+impl FromArg<'_> for Id {
+    fn from_arg(vm: &Vm, value: &Value) -> Result<Self, ArgError> {
+        const GREATEST: isize = u32::MAX as isize - 1;
+        match vm.to_clamped_isize(value)? {
+            id @ -1..=GREATEST => Ok(Self(id as u32)),
+            _ => Err(error!(vm, OverflowError, "user or group id is out of range"))?,
+        }
+    }
+}
+
+/// An argument that names a file by path or by descriptor.
+enum Target {
+    Path(OsPath),
+    Descriptor(c_int),
+}
+
+impl FromArg<'_> for Target {
+    fn from_arg(vm: &Vm, value: &Value) -> Result<Self, ArgError> {
+        if value.is_a::<Bool>() {
+            vm.warn(RuntimeWarning::class(), "bool is used as a file descriptor", 1)?;
+        }
+        if vm.is_index(value) {
+            return c_int::from_arg(vm, value).map(Self::Descriptor);
+        }
+        let path = vm.try_fspath(value)?.ok_or(ArgError::Expected("string, bytes, os.PathLike or integer"))?;
+        OsPath::from_arg(vm, &path).map(Self::Path)
+    }
+}
+
+impl Target {
+    /// Makes the system call that suits the kind of target, raising an `OSError` about it on failure.
+    fn call<T>(
+        &self,
+        vm: &Vm,
+        mut by_path: impl FnMut(*const libc::c_char) -> OsResult<T>,
+        mut by_descriptor: impl FnMut(c_int) -> OsResult<T>,
+    ) -> PyResult<T> {
+        match *self {
+            Self::Path(ref path) => path.call(vm, || by_path(path.as_ptr())),
+            Self::Descriptor(descriptor) => vm
+                .retry(|| by_descriptor(descriptor))?
+                .map_err(|errno| errno.about(vm, &[&Value::small_int(descriptor)])),
+        }
+    }
+}
+
+/// The folder that a relative path starts from.
+fn base(dir_fd: Option<c_int>) -> c_int {
+    dir_fd.unwrap_or(libc::AT_FDCWD)
+}
+
+fn link_flag(follow_symlinks: bool) -> c_int {
+    if follow_symlinks { 0 } else { libc::AT_SYMLINK_NOFOLLOW }
+}
+
+/// The system calls of POSIX. Programs use them through os.
+#[builtin(
+    module = "posix",
+    with(
+        descriptors::functions,
+        files::functions,
+        folders::functions,
+        process::functions,
+        status::functions,
+        system::functions
+    )
+)]
+#[allow(clippy::module_inception)]
+pub mod posix {
+    #[init]
+    fn init(vm: &Vm, module: &Obj<Module>) -> PyResult<()> {
+        c_constants!(vm, module;
+            F_OK R_OK W_OK X_OK O_RDONLY O_WRONLY O_RDWR O_ACCMODE O_APPEND O_ASYNC O_CLOEXEC O_CREAT O_DIRECT O_DIRECTORY
+            O_DSYNC O_EXCL O_LARGEFILE O_NDELAY O_NOATIME O_NOCTTY O_NOFOLLOW O_NONBLOCK O_PATH O_RSYNC O_SYNC O_TMPFILE
+            O_TRUNC SEEK_DATA SEEK_HOLE WNOHANG WUNTRACED WCONTINUED WEXITED WSTOPPED WNOWAIT P_ALL P_PID P_PGID P_PIDFD
+            CLD_EXITED CLD_KILLED CLD_DUMPED CLD_TRAPPED CLD_STOPPED CLD_CONTINUED PRIO_PROCESS PRIO_PGRP PRIO_USER
+            RTLD_LAZY RTLD_NOW RTLD_GLOBAL RTLD_LOCAL RTLD_NODELETE RTLD_NOLOAD RTLD_DEEPBIND ST_RDONLY ST_NOSUID
+            MFD_CLOEXEC MFD_ALLOW_SEALING GRND_NONBLOCK GRND_RANDOM
+        );
+        let statuses = "USAGE DATAERR NOINPUT NOUSER NOHOST UNAVAILABLE SOFTWARE OSERR OSFILE CANTCREAT IOERR TEMPFAIL PROTOCOL NOPERM CONFIG";
+        statuses
+            .split(' ')
+            .zip(64..)
+            .chain([("OK", 0)])
+            .for_each(|(name, status)| module.add(vm, &format!("EX_{name}"), status));
+        let features = FEATURES.split(' ').map(|name| format!("HAVE_{name}").into_value(vm));
+        module.add(vm, "_have_functions", features.collect::<Vec<_>>());
+        module.add(vm, "error", OSError::class());
+        module.add(vm, "environ", _create_environ(vm)?);
+        Ok(())
+    }
+
+    /// Return the process's environment as a dict of bytes.
+    fn _create_environ(vm: &Vm) -> PyResult<Ref<Dict>> {
+        let environment = Dict::new(vm);
+        for (name, value) in std::env::vars_os() {
+            environment.set(vm, vm.new_bytes(name.as_bytes())?.into(), vm.new_bytes(value.as_bytes())?.into())?;
+        }
+        Ok(environment)
+    }
+
+    /// Return the str or bytes that a path-like object stands for.
+    #[signature(path)]
+    fn fspath(vm: &Vm, path: &Value) -> PyResult {
+        vm.fspath(path)
+    }
+}

@@ -1,0 +1,108 @@
+//! The status of files and file systems.
+
+use super::{Target, base, link_flag};
+use crate::values;
+use krait_runtime::os::{self, OsPath, OsResult};
+use krait_runtime::{prelude::*, struct_sequence, syscall};
+use libc::{c_char, c_int};
+
+struct_sequence! {
+    /// The status of a file.
+    pub struct Status("os.stat_result") {
+        st_mode, st_ino, st_dev, st_nlink, st_uid, st_gid, st_size;
+        unnamed 3;
+        hidden st_atime, st_mtime, st_ctime, st_atime_ns, st_mtime_ns, st_ctime_ns, st_blksize, st_blocks, st_rdev
+    }
+    /// The status of a file system.
+    pub struct VolumeStatus("os.statvfs_result") {
+        f_bsize, f_frsize, f_blocks, f_bfree, f_bavail, f_files, f_ffree, f_favail, f_flag, f_namemax; hidden f_fsid
+    }
+}
+
+pub fn status_at(folder: c_int, path: *const c_char, follow_symlinks: bool) -> OsResult<libc::stat> {
+    let mut status = os::zeroed();
+    syscall!(fstatat(folder, path, &mut status, link_flag(follow_symlinks))).map(|_| status)
+}
+
+pub fn to_object(vm: &Vm, status: libc::stat) -> Value {
+    let times = [
+        (status.st_atime, status.st_atime_nsec),
+        (status.st_mtime, status.st_mtime_nsec),
+        (status.st_ctime, status.st_ctime_nsec),
+    ];
+    let fields = values![vm; status.st_mode, status.st_ino, status.st_dev, status.st_nlink, status.st_uid, status.st_gid, status.st_size];
+    let fields = (fields.into_iter())
+        .chain(times.map(|(seconds, _)| seconds.into_value(vm)))
+        .chain(times.map(|(seconds, rest)| (seconds as f64 + rest as f64 * 1e-9).into_value(vm)))
+        .chain(times.map(|(seconds, rest)| (i128::from(seconds) * 1_000_000_000 + i128::from(rest)).into_value(vm)));
+    Status::create(vm, fields.chain(values![vm; status.st_blksize, status.st_blocks, status.st_rdev]))
+}
+
+#[builtin(classes(Status, VolumeStatus))]
+pub mod functions {
+    /// Return the status of a file, given by path or descriptor.
+    #[signature(path, *, dir_fd = None, follow_symlinks = True)]
+    fn stat(vm: &Vm, path: Target, dir_fd: Option<c_int>, follow_symlinks: bool) -> PyResult {
+        let by_path = |path| status_at(base(dir_fd), path, follow_symlinks);
+        path.call(vm, by_path, os::status_of).map(|status| to_object(vm, status))
+    }
+
+    /// Like stat(), but describe a symbolic link itself.
+    #[signature(path, *, dir_fd = None)]
+    fn lstat(vm: &Vm, path: OsPath, dir_fd: Option<c_int>) -> PyResult {
+        stat(vm, Target::Path(path), dir_fd, false)
+    }
+
+    /// Return the status of an open file.
+    #[signature(fd)]
+    fn fstat(vm: &Vm, fd: c_int) -> PyResult {
+        vm.system_call(|| os::status_of(fd)).map(|status| to_object(vm, status))
+    }
+
+    /// Return the status of the file system that holds a file.
+    #[signature(path)]
+    fn statvfs(vm: &Vm, path: Target) -> PyResult {
+        let mut status: libc::statvfs = os::zeroed();
+        let output = &raw mut status;
+        path.call(vm, |path| syscall!(statvfs(path, output)), |descriptor| syscall!(fstatvfs(descriptor, output)))?;
+        let fields = values![vm;
+            status.f_bsize, status.f_frsize, status.f_blocks, status.f_bfree, status.f_bavail, status.f_files,
+            status.f_ffree, status.f_favail, status.f_flag, status.f_namemax, status.f_fsid,
+        ];
+        Ok(VolumeStatus::create(vm, fields))
+    }
+
+    /// Like statvfs(), for an open file.
+    fn fstatvfs(vm: &Vm, fd: c_int) -> PyResult {
+        statvfs(vm, Target::Descriptor(fd))
+    }
+
+    /// Return whether the user may use a file in the given way.
+    #[signature(path, mode, *, dir_fd = None, effective_ids = False, follow_symlinks = True)]
+    fn access(
+        vm: &Vm,
+        path: OsPath,
+        mode: c_int,
+        dir_fd: Option<c_int>,
+        effective_ids: bool,
+        follow_symlinks: bool,
+    ) -> bool {
+        let flags = link_flag(follow_symlinks) | if effective_ids { libc::AT_EACCESS } else { 0 };
+        vm.blocking(|| syscall!(faccessat(base(dir_fd), path.as_ptr(), mode, flags))).is_ok()
+    }
+
+    /// Return the major part of a device's number.
+    fn major(device: u64) -> u32 {
+        libc::major(device)
+    }
+
+    /// Return the minor part of a device's number.
+    fn minor(device: u64) -> u32 {
+        libc::minor(device)
+    }
+
+    /// Return the device number that has these parts.
+    fn makedev(major: u32, minor: u32) -> u64 {
+        libc::makedev(major, minor)
+    }
+}

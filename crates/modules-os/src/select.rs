@@ -1,0 +1,229 @@
+//! `select`. Every wait goes through `poll`, so descriptors may have any number.
+
+use crate::OrRaise;
+use krait_runtime::os::{self, Fileno, OsResult, Seconds};
+use krait_runtime::{c_constants, prelude::*, syscall};
+use libc::{POLLERR, POLLHUP, POLLIN, POLLNVAL, POLLOUT, POLLPRI, c_int, pollfd};
+use std::cell::{Cell, RefCell};
+use std::ptr;
+use std::time::{Duration, Instant};
+
+/// Waits until an event or the time-out, and returns how many of the descriptors have events.
+pub fn wait(vm: &Vm, descriptors: &mut [pollfd], timeout: Option<Duration>) -> PyResult<c_int> {
+    let start = Instant::now();
+    vm.system_call(|| {
+        let remaining = timeout.map(|timeout| os::timespec(timeout.saturating_sub(start.elapsed())));
+        let remaining = remaining.as_ref().map_or(ptr::null(), ptr::from_ref);
+        syscall!(ppoll(descriptors.as_mut_ptr(), descriptors.len() as _, remaining, ptr::null()))
+    })
+}
+
+/// A set of descriptors to wait for.
+#[builtin(name = "select.poll")]
+#[derive(Default)]
+pub struct Poll {
+    descriptors: RefCell<Vec<pollfd>>,
+    is_waiting: Cell<bool>,
+}
+
+#[builtin]
+impl Poll {
+    /// Watch a descriptor for some events.
+    #[signature(fd, eventmask = 7, /)]
+    fn register(&self, fd: Fileno, eventmask: u16) {
+        let (entry, mut descriptors) =
+            (pollfd { fd: fd.0, events: eventmask as i16, revents: 0 }, self.descriptors.borrow_mut());
+        match descriptors.iter_mut().find(|other| other.fd == fd.0) {
+            Some(other) => *other = entry,
+            None => descriptors.push(entry),
+        }
+    }
+
+    /// Change the events that a descriptor is watched for.
+    fn modify(&self, vm: &Vm, fd: Fileno, eventmask: u16) -> PyResult<()> {
+        if self.descriptors.borrow().iter().all(|other| other.fd != fd.0) {
+            return Err(vm.os_error(libc::ENOENT, None, None));
+        }
+        self.register(fd, eventmask);
+        Ok(())
+    }
+
+    /// Stop watching a descriptor.
+    fn unregister(&self, vm: &Vm, fd: Fileno) -> PyResult<()> {
+        let removed = self.descriptors.borrow_mut().extract_if(.., |other| other.fd == fd.0).count();
+        if removed == 0 { Err(vm.key_error(&Value::small_int(fd.0))) } else { Ok(()) }
+    }
+
+    /// Wait for at most some milliseconds, and return a list of (descriptor, events).
+    #[signature(timeout = None, /)]
+    fn poll(&self, vm: &Vm, timeout: Option<Seconds>) -> PyResult<Vec<Value>> {
+        if self.is_waiting.replace(true) {
+            raise!(vm, RuntimeError, "concurrent poll() invocation");
+        }
+        let mut descriptors = self.descriptors.borrow().clone();
+        let outcome = wait(vm, &mut descriptors, timeout.and_then(Seconds::duration).map(|timeout| timeout / 1000));
+        self.is_waiting.set(false);
+        let ready = descriptors.iter().filter(|entry| entry.revents != 0);
+        outcome.map(|_| ready.map(|entry| (entry.fd, entry.revents as u16).into_value(vm)).collect())
+    }
+}
+
+/// A set of descriptors to wait for, which the kernel keeps.
+#[builtin(name = "select.epoll")]
+pub struct Epoll {
+    descriptor: Cell<c_int>,
+}
+
+impl Epoll {
+    fn control(&self, vm: &Vm, operation: c_int, Fileno(descriptor): Fileno, events: u32) -> PyResult<()> {
+        let (this, mut event) = (self.fileno(vm)?, libc::epoll_event { events, u64: descriptor as u64 });
+        syscall!(epoll_ctl(this, operation, descriptor, &mut event)).check(vm)
+    }
+
+    fn release(&self) -> OsResult<c_int> {
+        match self.descriptor.replace(-1) {
+            -1 => Ok(0),
+            descriptor => syscall!(close(descriptor)),
+        }
+    }
+}
+
+impl Drop for Epoll {
+    fn drop(&mut self) {
+        _ = self.release();
+    }
+}
+
+#[builtin]
+impl Epoll {
+    #[signature(sizehint = -1, flags = 0)]
+    fn __new__(vm: &Vm, sizehint: c_int, flags: c_int) -> PyResult<Self> {
+        if sizehint < -1 || sizehint == 0 {
+            raise!(vm, ValueError, "negative sizehint");
+        } else if flags & !libc::EPOLL_CLOEXEC != 0 {
+            raise!(vm, OSError, "invalid flags");
+        }
+        syscall!(epoll_create1(libc::EPOLL_CLOEXEC)).or_raise(vm).map(Self::fromfd)
+    }
+
+    /// Take over an existing epoll descriptor.
+    #[staticmethod]
+    fn fromfd(fd: c_int) -> Self {
+        Self { descriptor: fd.into() }
+    }
+
+    /// Return the descriptor of the set itself.
+    fn fileno(&self, vm: &Vm) -> PyResult<c_int> {
+        if self.closed() {
+            raise!(vm, ValueError, "I/O operation on closed epoll object")
+        } else {
+            Ok(self.descriptor.get())
+        }
+    }
+
+    /// Release the set.
+    fn close(&self, vm: &Vm) -> PyResult<()> {
+        self.release().check(vm)
+    }
+
+    #[getter]
+    fn closed(&self) -> bool {
+        self.descriptor.get() < 0
+    }
+
+    /// Watch a descriptor for some events.
+    #[signature(fd, eventmask = 7)]
+    fn register(&self, vm: &Vm, fd: Fileno, eventmask: i64) -> PyResult<()> {
+        self.control(vm, libc::EPOLL_CTL_ADD, fd, eventmask as u32)
+    }
+
+    /// Change the events that a descriptor is watched for.
+    #[signature(fd, eventmask)]
+    fn modify(&self, vm: &Vm, fd: Fileno, eventmask: i64) -> PyResult<()> {
+        self.control(vm, libc::EPOLL_CTL_MOD, fd, eventmask as u32)
+    }
+
+    /// Stop watching a descriptor.
+    #[signature(fd)]
+    fn unregister(&self, vm: &Vm, fd: Fileno) -> PyResult<()> {
+        self.control(vm, libc::EPOLL_CTL_DEL, fd, 0)
+    }
+
+    /// Wait for at most some seconds, and return a list of (descriptor, events).
+    #[signature(timeout = None, maxevents = -1)]
+    fn poll(&self, vm: &Vm, timeout: Option<Seconds>, maxevents: c_int) -> PyResult<Vec<Value>> {
+        let capacity = match maxevents {
+            -1 => 1023,
+            1.. => maxevents.min(1 << 20),
+            _ => raise!(vm, ValueError, "maxevents must be greater than 0, got {maxevents}"),
+        };
+        let (this, start, timeout) = (self.fileno(vm)?, Instant::now(), timeout.and_then(Seconds::duration));
+        let mut events = vec![libc::epoll_event { events: 0, u64: 0 }; capacity as usize];
+        let count = vm.system_call(|| {
+            let remaining =
+                timeout.map(|timeout| timeout.saturating_sub(start.elapsed()).as_nanos().div_ceil(1_000_000));
+            let remaining = remaining.map_or(-1, |milliseconds| milliseconds.try_into().unwrap_or(c_int::MAX));
+            syscall!(epoll_wait(this, events.as_mut_ptr(), capacity, remaining))
+        })?;
+        Ok(events[..count as usize].iter().map(|event| ({ event.u64 }, { event.events }).into_value(vm)).collect())
+    }
+
+    fn __enter__(this: &Obj<Self>, vm: &Vm) -> PyResult {
+        this.fileno(vm).map(|_| this.to_value())
+    }
+
+    fn __exit__(&self, vm: &Vm, _exception: &[Value]) -> PyResult<()> {
+        self.close(vm)
+    }
+}
+
+/// Waiting for input and output.
+#[builtin(module = "select", classes(Epoll))]
+#[allow(clippy::module_inception)]
+pub mod select {
+    const EPOLLET: u32 = libc::EPOLLET as u32;
+
+    #[init]
+    fn init(vm: &Vm, module: &Obj<Module>) -> PyResult<()> {
+        c_constants!(vm, module;
+            PIPE_BUF POLLIN POLLPRI POLLOUT POLLERR POLLHUP POLLNVAL POLLRDNORM POLLRDBAND POLLWRNORM POLLWRBAND POLLRDHUP
+            EPOLLIN EPOLLOUT EPOLLPRI EPOLLERR EPOLLHUP EPOLLRDHUP EPOLLONESHOT EPOLLEXCLUSIVE EPOLLRDNORM EPOLLRDBAND
+            EPOLLWRNORM EPOLLWRBAND EPOLLMSG EPOLL_CLOEXEC
+        );
+        module.add(vm, "error", OSError::class());
+        Ok(())
+    }
+
+    /// Return an empty set of descriptors to wait for.
+    fn poll() -> Poll {
+        Poll::default()
+    }
+
+    /// Wait until some of the files are readable, writable or exceptional, and return those three lists.
+    #[signature(rlist, wlist, xlist, timeout = None, /)]
+    fn select(vm: &Vm, rlist: &Value, wlist: &Value, xlist: &Value, timeout: Option<Seconds>) -> PyResult {
+        let refuse = || error!(vm, ValueError, "timeout must be non-negative");
+        let timeout = timeout.map(|timeout| timeout.duration().ok_or_else(refuse)).transpose()?;
+        let (mut files, mut descriptors) = (Vec::new(), Vec::new());
+        for (list, events) in [(rlist, POLLIN), (wlist, POLLOUT), (xlist, POLLPRI)] {
+            for file in vm.collect(list)? {
+                descriptors.push(pollfd { fd: vm.convert::<Fileno>(&file)?.0, events, revents: 0 });
+                files.push(file);
+            }
+        }
+        wait(vm, &mut descriptors, timeout)?;
+        if descriptors.iter().any(|entry| entry.revents & POLLNVAL != 0) {
+            return Err(vm.os_error(libc::EBADF, None, None));
+        }
+        let ready = |events: i16, also: i16| {
+            let is_ready = |entry: &pollfd| entry.events == events && entry.revents & (events | also) != 0;
+            files
+                .iter()
+                .zip(&descriptors)
+                .filter(|(_, entry)| is_ready(entry))
+                .map(|(file, _)| file.clone())
+                .collect::<Vec<_>>()
+        };
+        Ok((ready(POLLIN, POLLHUP | POLLERR), ready(POLLOUT, POLLERR), ready(POLLPRI, 0)).into_value(vm))
+    }
+}

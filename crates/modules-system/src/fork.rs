@@ -1,0 +1,88 @@
+//! The part of `posix` that forks, after which the child's locks, threads and signals must be put right.
+
+use crate::imp::Importer;
+use krait_runtime::os::OsResult;
+use krait_runtime::{prelude::*, syscall};
+use std::cell::RefCell;
+use std::ptr::{null, null_mut};
+
+#[derive(Default)]
+struct Callbacks {
+    /// The newest first.
+    before: RefCell<Vec<Value>>,
+    in_child: RefCell<Vec<Value>>,
+    in_parent: RefCell<Vec<Value>>,
+}
+
+fn call_all(vm: &Vm, callbacks: &RefCell<Vec<Value>>) {
+    let snapshot = callbacks.borrow().clone();
+    for callback in snapshot {
+        if let Err(error) = vm.call(&callback, &[]) {
+            vm.write_unraisable(error, Some("Exception ignored in atfork callback"), Some(&callback));
+        }
+    }
+}
+
+fn fork_with(vm: &Vm, function: &str, fork: impl FnOnce() -> OsResult<libc::pid_t>) -> PyResult<libc::pid_t> {
+    if vm.threads().is_finalizing() {
+        raise!(vm, PythonFinalizationError, "can't fork at interpreter shutdown");
+    }
+    vm.audit(&format!("os.{function}"), || vm.new_tuple([]))?;
+    let (callbacks, import_lock) = (vm.state::<Callbacks>(), &vm.state::<Importer>().lock);
+    call_all(vm, &callbacks.before);
+    import_lock.acquire(vm, None)?;
+    let outcome = fork();
+    import_lock.release();
+    if outcome == Ok(0) {
+        vm.reset_threads_after_fork();
+        crate::signal::reset_after_fork(vm);
+    }
+    call_all(vm, if outcome == Ok(0) { &callbacks.in_child } else { &callbacks.in_parent });
+    if vm.threads().other_count() > 0 {
+        let id = std::process::id();
+        let message = format!(
+            "This process (pid={id}) is multi-threaded, use of {function}() may lead to deadlocks in the child."
+        );
+        // The child exists, so the caller must get its id even if warnings are errors.
+        _ = vm.warn(DeprecationWarning::class(), &message, 1);
+    }
+    outcome.map_err(|errno| errno.raise(vm))
+}
+
+#[builtin(module = "posix")]
+pub mod posix {
+    /// Copy the process. Return 0 in the child, and the child's id in the parent.
+    fn fork(vm: &Vm) -> PyResult<i32> {
+        fork_with(vm, "fork", || syscall!(fork()))
+    }
+
+    /// Fork, giving the child a new terminal. Return (id, the terminal's other end).
+    fn forkpty(vm: &Vm) -> PyResult<(i32, i32)> {
+        let mut master = -1;
+        Ok((fork_with(vm, "forkpty", || syscall!(forkpty(&mut master, null_mut(), null(), null())))?, master))
+    }
+
+    /// Add functions to call around each fork.
+    #[signature(*, before, after_in_child, after_in_parent)]
+    fn register_at_fork(
+        vm: &Vm,
+        before: Option<Value>,
+        in_child: Option<Value>,
+        in_parent: Option<Value>,
+    ) -> PyResult<()> {
+        let given = [("before", &before), ("after_in_child", &in_child), ("after_in_parent", &in_parent)];
+        if given.iter().all(|(_, callback)| callback.is_none()) {
+            raise!(vm, TypeError, "At least one argument is required.");
+        }
+        for (name, callback) in given {
+            if let Some(other) = callback.as_ref().filter(|callback| !vm.is_callable(callback)) {
+                raise!(vm, TypeError, "'{name}' must be callable, not {}", other.type_name());
+            }
+        }
+        let callbacks = vm.state::<Callbacks>();
+        callbacks.before.borrow_mut().splice(..0, before);
+        callbacks.in_child.borrow_mut().extend(in_child);
+        callbacks.in_parent.borrow_mut().extend(in_parent);
+        Ok(())
+    }
+}

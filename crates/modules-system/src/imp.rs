@@ -1,0 +1,224 @@
+//! `_imp`: native and frozen modules, for `importlib`.
+
+use crate::{Config, library, marshal};
+use krait_bytecode::MAGIC_BYTES;
+use krait_runtime::prelude::*;
+use krait_runtime::threads::ReentrantLock;
+use krait_stdlib::Entry;
+use std::cell::{Cell, RefCell};
+use std::hash::Hasher;
+
+#[derive(Default)]
+pub struct Importer {
+    /// Definitions that share a name make one module.
+    pub definitions: RefCell<Vec<&'static ModuleDef>>,
+    pub lock: ReentrantLock,
+    /// Negative while only the frozen modules that importing needs are offered.
+    frozen_override: Cell<i32>,
+}
+
+impl Importer {
+    fn named(&self, name: Text) -> Vec<&'static ModuleDef> {
+        self.definitions.borrow().iter().copied().filter(|definition| name == definition.name).collect()
+    }
+
+    /// Fills `module` with the native module of that name.
+    pub fn populate(&self, vm: &Vm, name: Text, module: &Obj<Module>) -> PyResult<()> {
+        self.named(name).into_iter().try_for_each(|definition| definition.populate(vm, module))
+    }
+}
+
+/// Each frozen module, and the file of the library that holds it. The first three are needed for importing.
+const FROZEN: [(&str, &str); 9] = [
+    ("_frozen_importlib", "importlib/_bootstrap.py"),
+    ("_frozen_importlib_external", "importlib/_bootstrap_external.py"),
+    ("zipimport", "zipimport.py"),
+    ("__hello__", "__hello__.py"),
+    ("__hello_alias__", "__hello__.py"),
+    ("__phello_alias__.spam", "__hello__.py"),
+    ("__phello__", "__phello__/__init__.py"),
+    ("__phello__.__init__", "__phello__/__init__.py"),
+    ("__phello__.spam", "__phello__/spam.py"),
+];
+
+fn offered_frozen(vm: &Vm) -> &'static [(&'static str, &'static str)] {
+    if vm.state::<Importer>().frozen_override.get() < 0 { &FROZEN[..3] } else { &FROZEN }
+}
+
+fn frozen(vm: &Vm, name: &Str) -> Option<Entry> {
+    krait_stdlib::find(offered_frozen(vm).iter().find(|(frozen, _)| name.text() == *frozen)?.1)
+}
+
+fn required_frozen(vm: &Vm, name: &Str) -> PyResult<Entry> {
+    frozen(vm, name).ok_or_else(|| import_error(vm, &format!("No such frozen object named '{name}'"), &name.as_value()))
+}
+
+fn import_error(vm: &Vm, message: &str, name: &Value) -> Error {
+    let error = error!(vm, ImportError, "{message}");
+    vm.setattr(error.exception().as_value(), name!(vm, "name"), name).err().unwrap_or(error)
+}
+
+/// The module of that name in `sys.modules`, which is made if need be.
+pub fn add_module(vm: &Vm, name: &str) -> Ref<Module> {
+    let name = vm.intern(name);
+    vm.modules().get_str(&name).and_then(|module| module.into_ref().ok()).unwrap_or_else(|| {
+        let module = Module::new(vm, name.to_value());
+        vm.modules().define(vm, &name.to_string(), &module);
+        module
+    })
+}
+
+/// Runs a frozen module without `importlib`, as start-up must for `importlib` itself.
+pub fn run_frozen(vm: &Vm, name: &str) -> PyResult<Ref<Module>> {
+    let file = required_frozen(vm, &vm.intern(name))?;
+    let module = add_module(vm, name);
+    module.add(vm, "__builtins__", vm.builtins());
+    module.add(vm, "__origname__", original_name(file));
+    crate::compile::run(vm, &library::code(vm, file, None)?, &module.dict).map(|_| module)
+}
+
+fn original_name(file: Entry) -> String {
+    file.path.trim_end_matches(".py").trim_end_matches("/__init__").replace('/', ".")
+}
+
+fn rename_file(code: &Code, old: &Str, new: &Ref<Str>) {
+    let mut pending = vec![code];
+    while let Some(code) = pending.pop() {
+        if code.filename.get().equals(old) {
+            code.filename.set(new.clone());
+            pending.extend(code.constants.iter().filter_map(Value::downcast::<Code>).map(|inner| &**inner));
+        }
+    }
+}
+
+/// The low-level half of importing.
+#[builtin(module = "_imp", with(library::hooks))]
+pub mod _imp {
+    const pyc_magic_number_token: u32 = u32::from_le_bytes(MAGIC_BYTES);
+
+    #[init]
+    fn init(vm: &Vm, module: &Obj<Module>) -> PyResult<()> {
+        module.add(vm, "check_hash_based_pycs", Config::of(vm).check_hash_based_pycs.as_deref().unwrap_or("default"));
+        Ok(())
+    }
+
+    /// Take the import lock, which a thread may do repeatedly.
+    fn acquire_lock(vm: &Vm) -> PyResult<()> {
+        vm.state::<Importer>().lock.acquire(vm, None).map(drop)
+    }
+
+    /// Release the import lock.
+    fn release_lock(vm: &Vm) -> PyResult<()> {
+        if vm.state::<Importer>().lock.release() {
+            Ok(())
+        } else {
+            raise!(vm, RuntimeError, "not holding the import lock")
+        }
+    }
+
+    /// Return whether any thread has the import lock.
+    fn lock_held(vm: &Vm) -> bool {
+        vm.state::<Importer>().lock.lock.is_locked()
+    }
+
+    /// Return 1 for a native module, -1 if it cannot be made afresh, and otherwise 0.
+    fn is_builtin(vm: &Vm, name: &Str) -> i32 {
+        let is_core = name.text() == "sys" || name.text() == "builtins";
+        if is_core { -1 } else { (!vm.state::<Importer>().named(name.text()).is_empty()).into() }
+    }
+
+    /// Make the empty module for a native module's spec.
+    fn create_builtin(vm: &Vm, spec: &Value) -> PyResult<Option<Ref<Module>>> {
+        let name = vm.getattr(spec, name!(vm, "name"))?;
+        let Some(text) = name.downcast::<Str>() else {
+            raise!(vm, TypeError, "name must be string, not {}", name.type_name())
+        };
+        Ok(match is_builtin(vm, text) {
+            0 => None,
+            1 => Some(Module::new(vm, name)),
+            _ => {
+                Some(Ref::new(vm, Module::around(if text.text() == "sys" { vm.sys() } else { vm.builtins() }.clone())))
+            }
+        })
+    }
+
+    /// Fill a native module, unless that has been done.
+    fn exec_builtin(vm: &Vm, module: &Value) -> PyResult<i32> {
+        if let Some(module) = module.downcast::<Module>()
+            && let Some(name) = module.dict.get_str(name!(vm, "__name__")).and_then(|name| name.into_ref::<Str>().ok())
+            && module
+                .dict
+                .keys()
+                .iter()
+                .filter_map(Value::downcast::<Str>)
+                .all(|key| key.text().starts_with(Text::ascii("__")))
+        {
+            vm.state::<Importer>().populate(vm, name.text(), module)?;
+        }
+        Ok(0)
+    }
+
+    /// Return the file name endings of extension modules.
+    fn extension_suffixes(vm: &Vm) -> Vec<Value> {
+        let specific = format!(".cpython-314-{}.so", crate::sys::multiarch());
+        [&specific, ".abi3.so", ".so"].map(|suffix| suffix.into_value(vm)).into()
+    }
+
+    /// Return whether there is a frozen module of this name.
+    fn is_frozen(vm: &Vm, name: &Str) -> bool {
+        frozen(vm, name).is_some()
+    }
+
+    /// Return whether the frozen module of this name is a package.
+    fn is_frozen_package(vm: &Vm, name: &Str) -> PyResult<bool> {
+        Ok(required_frozen(vm, name)?.path.ends_with("/__init__.py") && !name.text().ends_with(Text::ascii("__init__")))
+    }
+
+    /// Return a frozen module's (data, is package, original name), or None.
+    #[signature(name, /, *, withdata = False)]
+    fn find_frozen(vm: &Vm, name: &Str, withdata: bool) -> PyResult {
+        let Some(file) = frozen(vm, name) else { return Ok(Value::none()) };
+        let data =
+            withdata.then(|| vm.call(&vm.builtin("memoryview")?, &[vm.new_bytes(file.code)?.into()])).transpose()?;
+        Ok((data, is_frozen_package(vm, name)?, original_name(file)).into_value(vm))
+    }
+
+    /// Return a frozen module's code.
+    #[signature(name, data = None, /)]
+    fn get_frozen_object(vm: &Vm, name: &Str, data: Option<Buffer>) -> PyResult {
+        let Some(data) = data else { return library::code(vm, required_frozen(vm, name)?, None) };
+        let code = marshal::load_code(vm, &data.to_vec(), None);
+        code.map_err(|_| import_error(vm, &format!("Frozen object named '{name}' is invalid"), &name.as_value()))
+    }
+
+    /// Run a frozen module and return it, or return None.
+    fn init_frozen(vm: &Vm, name: &Str) -> PyResult<Option<Ref<Module>>> {
+        frozen(vm, name).map(|_| run_frozen(vm, &name.to_string())).transpose()
+    }
+
+    /// Return the names of the frozen modules.
+    fn _frozen_module_names(vm: &Vm) -> Vec<Value> {
+        offered_frozen(vm).iter().map(|(name, _)| name.into_value(vm)).collect()
+    }
+
+    /// With a negative argument, hide the frozen modules that importing does not need.
+    fn _override_frozen_modules_for_tests(vm: &Vm, setting: i32) {
+        vm.state::<Importer>().frozen_override.set(setting);
+    }
+
+    /// Give code, and the code inside it, a new file name.
+    fn _fix_co_filename(code: &Code, path: Ref<Str>) {
+        let old = code.filename.get();
+        if !old.equals(&path) {
+            rename_file(code, &old, &path);
+        }
+    }
+
+    /// Return the hash by which a .pyc file identifies its source.
+    #[signature(key, source)]
+    fn source_hash(vm: &Vm, key: i64, source: Buffer) -> PyResult<Ref<Bytes>> {
+        let mut hasher = siphasher::sip::SipHasher13::new_with_keys(key as u64, 0);
+        hasher.write(&source.to_vec());
+        vm.new_bytes(&hasher.finish().to_le_bytes())
+    }
+}

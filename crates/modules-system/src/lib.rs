@@ -1,0 +1,45 @@
+//! The native modules that expose the interpreter itself: `sys`, importing, compiling, threads and signals.
+
+pub mod atexit;
+pub mod compile;
+mod config;
+pub mod faulthandler;
+mod fork;
+pub mod imp;
+pub mod library;
+pub mod marshal;
+mod opcode;
+pub mod report;
+pub mod signal;
+mod symtable;
+pub mod sys;
+mod thread;
+mod warnings;
+
+pub use config::{Config, JitMode};
+use krait_runtime::{poll, prelude::*};
+
+pub static MODULES: &[&ModuleDef] = &[
+    &atexit::atexit::MODULE,
+    &compile::builtins::MODULE,
+    &faulthandler::faulthandler::MODULE,
+    &fork::posix::MODULE,
+    &imp::_imp::MODULE,
+    &marshal::marshal::MODULE,
+    &opcode::_opcode::MODULE,
+    &report::_suggestions::MODULE,
+    &signal::_signal::MODULE,
+    &symtable::_symtable::MODULE,
+    &sys::_sysconfig::MODULE,
+    &sys::sys::MODULE,
+    &thread::_thread::MODULE,
+    &warnings::_warnings::MODULE,
+];
+
+/// The runtime's [`Hooks::interrupt`](krait_runtime::Hooks::interrupt).
+pub fn interrupt(vm: &Vm, requests: u32) -> PyResult<()> {
+    if requests & poll::YIELD_LOCK != 0 {
+        vm.blocking(|| ());
+    }
+    if requests & poll::SIGNAL != 0 { signal::run_handlers(vm) } else { Ok(()) }
+}

@@ -1,0 +1,244 @@
+//! Decodes marshalled data, which may be anything.
+
+use super::MAX_DEPTH;
+use krait_bytecode::marshal::{LONG_DIGIT_BITS, tag};
+use krait_runtime::prelude::*;
+use krait_runtime::types::{CodeParts, Complex, FrozenSet, Set};
+
+pub trait Source {
+    /// The next `count` bytes, unless the data ends first.
+    fn take(&mut self, vm: &Vm, count: usize) -> PyResult<Option<&[u8]>>;
+}
+
+impl Source for &[u8] {
+    #[inline]
+    fn take(&mut self, _: &Vm, count: usize) -> PyResult<Option<&[u8]>> {
+        Ok(self.split_off(..count))
+    }
+}
+
+/// A file, of which no more is read than the value needs.
+pub struct Stream<'a> {
+    pub file: &'a Value,
+    pub chunk: Vec<u8>,
+}
+
+impl Source for Stream<'_> {
+    fn take(&mut self, vm: &Vm, count: usize) -> PyResult<Option<&[u8]>> {
+        let space = vm.call(&vm.builtin("bytearray")?, &[count.into_value(vm)])?;
+        let read = vm.to_isize(&vm.call_method(self.file, name!(vm, "readinto"), std::slice::from_ref(&space))?)?;
+        if read > count as isize {
+            raise!(vm, ValueError, "read() returned too much data: {count} bytes requested, {read} returned");
+        }
+        self.chunk = vm.buffer(&space)?.to_vec();
+        Ok(self.chunk.get(..count).filter(|_| read == count as isize))
+    }
+}
+
+pub struct Reader<'a, S> {
+    vm: &'a Vm,
+    source: S,
+    allow_code: bool,
+    filename: Option<Ref<Str>>,
+    /// An immutable value is `None` here until it is complete.
+    remembered: Vec<Option<Value>>,
+    depth: usize,
+}
+
+#[cold]
+fn bad_data(vm: &Vm, problem: &str) -> Error {
+    error!(vm, ValueError, "bad marshal data ({problem})")
+}
+
+impl<'a, S: Source> Reader<'a, S> {
+    pub fn new(vm: &'a Vm, source: S, allow_code: bool, filename: Option<Ref<Str>>) -> Self {
+        Self { vm, source, allow_code, filename, remembered: Vec::new(), depth: 0 }
+    }
+
+    fn bytes(&mut self, count: usize) -> PyResult<&[u8]> {
+        self.source.take(self.vm, count)?.ok_or_else(|| error!(self.vm, EOFError, "marshal data too short"))
+    }
+
+    fn array<const N: usize>(&mut self) -> PyResult<[u8; N]> {
+        Ok(self.bytes(N)?.as_chunks().0[0])
+    }
+
+    fn byte(&mut self) -> PyResult<u8> {
+        self.source
+            .take(self.vm, 1)?
+            .map(|byte| byte[0])
+            .ok_or_else(|| error!(self.vm, EOFError, "EOF read where object expected"))
+    }
+
+    fn word(&mut self) -> PyResult<i32> {
+        self.array().map(i32::from_le_bytes)
+    }
+
+    fn length(&mut self, is_short: bool, of: &str) -> PyResult<usize> {
+        let length = if is_short { self.byte()?.into() } else { self.word()? };
+        usize::try_from(length).map_err(|_| bad_data(self.vm, &format!("{of} size out of range")))
+    }
+
+    fn float(&mut self, is_text: bool) -> PyResult<f64> {
+        if !is_text {
+            return self.array().map(f64::from_le_bytes);
+        }
+        let (vm, length) = (self.vm, self.byte()?);
+        let text = String::from_utf8_lossy(self.bytes(length.into())?);
+        text.parse().map_err(|_| error!(vm, ValueError, "could not convert string to float: '{text}'"))
+    }
+
+    fn long(&mut self) -> PyResult {
+        let (vm, count) = (self.vm, self.word()?);
+        let digits = self
+            .bytes(2 * count.unsigned_abs() as usize)?
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&digit| u32::from(u16::from_le_bytes(digit)));
+        let digits: Vec<_> = digits.collect();
+        if digits.iter().any(|digit| digit >> LONG_DIGIT_BITS != 0) {
+            return Err(bad_data(vm, "digit out of range in long"));
+        } else if digits.last() == Some(&0) {
+            return Err(bad_data(vm, "unnormalized long data"));
+        }
+        let wide: Vec<_> =
+            digits.chunks(2).map(|pair| pair[0] | pair.get(1).unwrap_or(&0) << LONG_DIGIT_BITS).collect();
+        krait_bigint::from_digits30(count < 0, &wide, krait_runtime::types::NewInt(vm))
+    }
+
+    /// A value that is part of a `container`.
+    pub fn object(&mut self, container: &str) -> PyResult {
+        self.nullable()?.ok_or_else(|| error!(self.vm, TypeError, "NULL object in marshal data for {container}"))
+    }
+
+    fn items(&mut self, count: usize, container: &str) -> PyResult<Ref<Tuple>> {
+        let mut items = Vec::with_capacity(count.min(1024));
+        for _ in 0..count {
+            items.push(self.object(container)?);
+        }
+        Tuple::with_class(self.vm, Tuple::class(), items)
+    }
+
+    fn nullable(&mut self) -> PyResult<Option<Value>> {
+        let byte = self.byte()?;
+        Ok(Some(match byte & !tag::REMEMBER {
+            tag::NULL => return Ok(None),
+            tag::NONE => Value::none(),
+            tag::TRUE => true.into(),
+            tag::FALSE => false.into(),
+            tag::ELLIPSIS => Value::ellipsis(),
+            tag::STOP_ITERATION => StopIteration::class().to_value(),
+            tag::REF => {
+                let position = self.word()? as usize;
+                self.remembered
+                    .get(position)
+                    .cloned()
+                    .flatten()
+                    .ok_or_else(|| bad_data(self.vm, "invalid reference"))?
+            }
+            _ if self.depth >= MAX_DEPTH || !self.vm.has_stack_to_spare() => {
+                raise!(self.vm, ValueError, "recursion limit exceeded")
+            }
+            kind => {
+                let position = (byte & tag::REMEMBER != 0).then_some(self.remembered.len());
+                self.remembered.extend(position.map(|_| None));
+                self.depth += 1;
+                let value = self.contents(kind, position)?;
+                self.depth -= 1;
+                self.remember(position, value)
+            }
+        }))
+    }
+
+    fn remember(&mut self, position: Option<usize>, value: Value) -> Value {
+        position.inspect(|&position| self.remembered[position] = Some(value.clone()));
+        value
+    }
+
+    fn contents(&mut self, kind: u8, position: Option<usize>) -> PyResult {
+        let vm = self.vm;
+        Ok(match kind {
+            tag::INT => Value::small_int(self.word()?),
+            tag::INT64 => Value::int(vm, i64::from_le_bytes(self.array()?)),
+            tag::LONG => self.long()?,
+            tag::FLOAT | tag::TEXT_FLOAT => Value::float(vm, self.float(kind == tag::TEXT_FLOAT)?),
+            tag::COMPLEX | tag::TEXT_COMPLEX => {
+                let parts = [self.float(kind == tag::TEXT_COMPLEX)?, self.float(kind == tag::TEXT_COMPLEX)?];
+                Complex { real: parts[0], imag: parts[1] }.into_value(vm)
+            }
+            tag::BYTES => {
+                let length = self.length(false, "bytes object")?;
+                vm.new_bytes(self.bytes(length)?)?.into()
+            }
+            tag::ASCII_INTERNED | tag::SHORT_ASCII_INTERNED => {
+                let length = self.length(kind == tag::SHORT_ASCII_INTERNED, "string")?;
+                vm.intern_latin1(self.bytes(length)?).into()
+            }
+            tag::ASCII | tag::SHORT_ASCII => {
+                let length = self.length(kind == tag::SHORT_ASCII, "string")?;
+                Str::from_text(vm, self.bytes(length)?.into())?.into()
+            }
+            tag::UNICODE | tag::UNICODE_INTERNED => {
+                let length = self.length(false, "string")?;
+                let text = vm.decode_generalised_utf8(self.bytes(length)?)?;
+                if kind == tag::UNICODE { text } else { vm.intern_str(&text) }.into()
+            }
+            tag::TUPLE | tag::SMALL_TUPLE => {
+                let length = self.length(kind == tag::SMALL_TUPLE, "tuple")?;
+                self.items(length, "tuple")?.into()
+            }
+            tag::LIST => {
+                let list = List::new(vm);
+                self.remember(position, list.to_value());
+                (0..self.length(false, "list")?).try_for_each(|_| list.push(vm, self.object("list")?))?;
+                list.into()
+            }
+            tag::DICT => {
+                let dict = Dict::new(vm);
+                self.remember(position, dict.to_value());
+                while let Some(key) = self.nullable()?
+                    && let Some(value) = self.nullable()?
+                {
+                    dict.set(vm, key, value)?;
+                }
+                dict.into()
+            }
+            tag::SET | tag::FROZEN_SET => {
+                let length = self.length(false, "set")?;
+                let class = if kind == tag::SET { Set::class() } else { FrozenSet::class() };
+                vm.call(&class.as_value(), &[self.items(length, "set")?.into()])?
+            }
+            tag::SLICE => vm.call(&Slice::class().as_value(), &self.items(3, "slice")?)?,
+            tag::CODE if self.allow_code => self.code()?.into(),
+            tag::CODE => raise!(vm, ValueError, "unmarshalling code objects is disallowed"),
+            _ => return Err(bad_data(vm, "unknown type code")),
+        })
+    }
+
+    fn field<T: Class>(&mut self) -> PyResult<Ref<T>> {
+        self.object("code")?.into_ref().map_err(|_| error!(self.vm, SystemError, "bad argument to internal function"))
+    }
+
+    fn code(&mut self) -> PyResult<Ref<Code>> {
+        let parts = CodeParts {
+            arg_count: self.word()? as u32,
+            posonly_arg_count: self.word()? as u32,
+            kwonly_arg_count: self.word()? as u32,
+            stack_size: self.word()? as u32,
+            flags: self.word()? as u32,
+            bytecode: self.field()?,
+            constants: self.field()?,
+            names: self.field()?,
+            local_names: self.field()?,
+            local_kinds: self.field()?,
+            filename: self.field().map(|stored| self.filename.clone().unwrap_or(stored))?,
+            name: self.field()?,
+            qualname: self.field()?,
+            first_line: self.word()?,
+            line_table: self.field()?,
+            exception_table: self.field()?,
+        };
+        parts.build(self.vm)
+    }
+}

@@ -1,0 +1,159 @@
+//! The data attributes of `sys`.
+
+use crate::{Config, imp::Importer};
+use krait_runtime::prelude::*;
+use krait_runtime::struct_sequence;
+use krait_runtime::types::{FrozenSet, SimpleNamespace};
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+
+/// The version of Python that Krait implements.
+pub const VERSION: [u8; 3] = [3, 14, 8];
+const HEX_VERSION: u32 = u32::from_be_bytes([VERSION[0], VERSION[1], VERSION[2], 0xF0]);
+const KRAIT_VERSION: &str = env!("CARGO_PKG_VERSION");
+
+struct_sequence! {
+    /// The version of Python.
+    pub struct VersionInfo("sys.version_info", sealed) { major, minor, micro, releaselevel, serial }
+}
+struct_sequence! {
+    /// The options that the interpreter was started with.
+    pub struct Flags("sys.flags", sealed) {
+        debug, inspect, interactive, optimize, dont_write_bytecode, no_user_site, no_site, ignore_environment, verbose,
+        bytes_warning, quiet, hash_randomization, isolated, dev_mode, utf8_mode, warn_default_encoding, safe_path,
+        int_max_str_digits
+    ; hidden gil, thread_inherit_context, context_aware_warnings
+}
+}
+struct_sequence! {
+    /// The range and precision of float.
+    pub struct FloatInfo("sys.float_info") { max, max_exp, max_10_exp, min, min_exp, min_10_exp, dig, mant_dig, epsilon, radix, rounds }
+}
+struct_sequence! {
+    /// How C sees an int, and the limits on converting one to text.
+    pub struct IntInfo("sys.int_info") { bits_per_digit, sizeof_digit, default_max_str_digits, str_digits_check_threshold }
+}
+struct_sequence! {
+    /// The parameters of hashing.
+    pub struct HashInfo("sys.hash_info") { width, modulus, inf, nan, imag, algorithm, hash_bits, seed_bits, cutoff }
+}
+struct_sequence! {
+    /// How threads are implemented.
+    pub struct ThreadInfo("sys.thread_info") { name, lock, version }
+}
+
+macro_rules! values {
+    ($vm:ident; $($value:expr),* $(,)?) => { [$($value.into_value($vm)),*] };
+}
+
+pub fn multiarch() -> String {
+    format!("{}-linux-gnu", std::env::consts::ARCH)
+}
+
+/// `sys.version`, in the form that `platform` parses.
+pub fn banner() -> String {
+    let [major, minor, micro] = VERSION;
+    format!("{major}.{minor}.{micro} (Krait {KRAIT_VERSION}) [Rust]")
+}
+
+pub fn add_constants(vm: &Vm, sys: &Module) -> PyResult<()> {
+    let version = VersionInfo::create(vm, values![vm; VERSION[0], VERSION[1], VERSION[2], "final", 0]);
+    let implementation = Dict::new(vm);
+    let names =
+        ["name", "cache_tag", "version", "hexversion", "_multiarch", "supports_isolated_interpreters", "_krait"];
+    for (name, value) in names
+        .into_iter()
+        .zip(values![vm; "cpython", "krait-314", &version, HEX_VERSION, multiarch(), false, KRAIT_VERSION])
+    {
+        implementation.define(vm, name, value);
+    }
+    sys.add(vm, "implementation", vm.call(&SimpleNamespace::class().as_value(), &[implementation.into()])?);
+    sys.add(vm, "version_info", version);
+    sys.add(vm, "version", banner());
+    sys.add(vm, "hexversion", HEX_VERSION);
+    sys.add(vm, "api_version", 1013);
+    sys.add(vm, "_git", ("CPython", "", ""));
+    sys.add(vm, "maxsize", isize::MAX);
+    sys.add(vm, "maxunicode", char::MAX as u32);
+    let copyright = "Copyright (c) the Krait authors.\nThe standard library is copyright (c) the Python Software Foundation and others.";
+    let byteorder = if cfg!(target_endian = "little") { "little" } else { "big" };
+    let texts = [("abiflags", ""), ("byteorder", byteorder), ("copyright", copyright), ("float_repr_style", "short")];
+    for (name, text) in
+        texts.into_iter().chain([("_framework", ""), ("platform", "linux"), ("platlibdir", "lib"), ("_vpath", "")])
+    {
+        sys.add(vm, name, text);
+    }
+    let float_info = values![vm;
+        f64::MAX, f64::MAX_EXP, f64::MAX_10_EXP, f64::MIN_POSITIVE, f64::MIN_EXP, f64::MIN_10_EXP, f64::DIGITS,
+        f64::MANTISSA_DIGITS, f64::EPSILON, f64::RADIX, 1,
+    ];
+    sys.add(vm, "float_info", FloatInfo::create(vm, float_info));
+    sys.add(vm, "int_info", IntInfo::create(vm, values![vm; 30, 4, 4300, 640]));
+    sys.add(
+        vm,
+        "hash_info",
+        HashInfo::create(vm, values![vm; 64, (1i64 << 61) - 1, 314_159, 0, 1_000_003, "siphash13", 64, 128, 0]),
+    );
+    sys.add(vm, "thread_info", ThreadInfo::create(vm, values![vm; "pthread", "semaphore", ()]));
+
+    let mut modules: BTreeSet<_> =
+        vm.state::<Importer>().definitions.borrow().iter().map(|definition| definition.name).collect();
+    let tuple = |names: &BTreeSet<&str>| vm.new_tuple(names.iter().map(|name| vm.intern(name).into()));
+    sys.add(vm, "builtin_module_names", tuple(&modules));
+    let files = krait_stdlib::files()
+        .filter(|file| !file.code.is_empty())
+        .filter_map(|file| file.path.split(['/', '.']).next());
+    modules.extend(files.filter(|name| !name.contains("hello__") && !name.starts_with("_sysconfigdata")));
+    modules.extend(["_frozen_importlib", "_frozen_importlib_external"]);
+    sys.add(vm, "stdlib_module_names", vm.call(&FrozenSet::class().as_value(), &[tuple(&modules).into()])?);
+    Ok(())
+}
+
+pub fn add_settings(vm: &Vm, sys: &Module, config: &Config) -> PyResult<()> {
+    let text = |text: &OsStr| vm.decode_os(text.as_bytes()).map(Value::from);
+    for (name, items) in
+        [("argv", &config.argv), ("orig_argv", &config.original_argv), ("warnoptions", &config.warning_options)]
+    {
+        sys.add(vm, name, items.iter().map(|item| text(item)).collect::<PyResult<Vec<_>>>()?);
+    }
+    let path = config.search_path.iter().chain([&config.library]);
+    sys.add(vm, "path", path.map(|folder| text(folder.as_os_str())).collect::<PyResult<Vec<_>>>()?);
+    let prefix = config.environment.as_ref().unwrap_or(&config.base_prefix);
+    let base_executable = config.environment.as_ref().and_then(|_| config.executable.canonicalize().ok());
+    for (name, path) in [
+        ("executable", &config.executable),
+        ("_base_executable", base_executable.as_ref().unwrap_or(&config.executable)),
+        ("prefix", prefix),
+        ("exec_prefix", prefix),
+        ("base_prefix", &config.base_prefix),
+        ("base_exec_prefix", &config.base_prefix),
+        ("_stdlib_dir", &config.library),
+    ] {
+        sys.add(vm, name, text(path.as_os_str())?);
+    }
+    sys.add(vm, "pycache_prefix", config.pycache_prefix.as_ref().map(|path| text(path.as_os_str())).transpose()?);
+    sys.add(vm, "_home", ());
+    sys.add(vm, "dont_write_bytecode", !config.write_bytecode);
+    sys.add(vm, "modules", vm.modules());
+    sys.add(vm, "meta_path", List::new(vm));
+    sys.add(vm, "path_hooks", List::new(vm));
+    sys.add(vm, "path_importer_cache", Dict::new(vm));
+
+    let options = Dict::new(vm);
+    for option in &config.x_options {
+        let mut parts = option.as_bytes().splitn(2, |&byte| byte == b'=').map(|part| text(OsStr::from_bytes(part)));
+        options.set(vm, parts.next().transpose()?.unwrap_or_default(), parts.next().unwrap_or(Ok(true.into()))?)?;
+    }
+    sys.add(vm, "_xoptions", options);
+    let (bit, switch) = (u8::from, |name: &str| u8::from(config.x_option(name) == Some("1")));
+    let flags = values![vm;
+        config.debug, config.inspect, config.interactive, config.optimize, bit(!config.write_bytecode), bit(!config.user_site),
+        bit(!config.import_site), bit(!config.use_environment), config.verbose, config.bytes_warning, config.quiet,
+        bit(config.hash_seed != Some(0)), bit(config.isolated), config.dev_mode, bit(config.utf8_mode),
+        bit(config.warn_default_encoding), config.safe_path, config.int_max_str_digits.unwrap_or(4300), (),
+        switch("thread_inherit_context"), switch("context_aware_warnings"),
+    ];
+    sys.add(vm, "flags", Flags::create(vm, flags));
+    Ok(())
+}

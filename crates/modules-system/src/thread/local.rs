@@ -1,0 +1,106 @@
+//! `_local`: an object with separate attributes in each thread.
+
+use krait_runtime::class::{instance::Attributes, slot};
+use krait_runtime::prelude::*;
+use krait_runtime::threads::current_ident;
+use krait_runtime::types::WeakRef;
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+/// An object whose attributes are separate in each thread.
+#[builtin(name = "_thread._local", subclassable, weakref)]
+pub struct Local {
+    /// The dict of whichever thread used the object last, where attribute access expects one.
+    #[dict]
+    current: Field<Option<Ref<Dict>>>,
+    by_thread: RefCell<HashMap<u64, Ref<Dict>>>,
+    arguments: Ref<Tuple>,
+    keywords: Ref<Dict>,
+}
+
+/// Weak references to the objects that hold a dict for this thread, which go when the thread ends.
+#[derive(Default)]
+struct Used(RefCell<Vec<Value>>);
+
+impl Drop for Used {
+    fn drop(&mut self) {
+        let vm = Vm::current();
+        for local in self.0.take().iter().filter_map(|reference| vm.call(reference, &[]).ok()?.into_ref::<Local>().ok())
+        {
+            let dict = local.by_thread.borrow_mut().remove(&current_ident());
+            local.current.set(None);
+            drop(dict);
+        }
+    }
+}
+
+impl Local {
+    fn add_dict(this: &Obj<Self>, vm: &Vm) -> PyResult<Ref<Dict>> {
+        let (dict, used) = (Dict::new(vm), &vm.thread_state::<Used>().0);
+        let mut references = used.take();
+        if references.len().is_power_of_two() {
+            references.retain(|reference| vm.call(reference, &[]).is_ok_and(|local| !local.is_none()));
+        }
+        references.push(vm.call(&WeakRef::class().as_value(), &[this.to_value()])?);
+        used.borrow_mut().append(&mut references);
+        let stale = this.by_thread.borrow_mut().insert(current_ident(), dict.clone());
+        drop(stale);
+        Ok(dict)
+    }
+
+    /// Installs this thread's dict, running `__init__` for a thread that has none.
+    fn enter(this: &Obj<Self>, vm: &Vm) -> PyResult<Ref<Dict>> {
+        let existing = this.by_thread.borrow().get(&current_ident()).cloned();
+        let is_new = existing.is_none();
+        let dict = existing.map_or_else(|| Self::add_dict(this, vm), Ok)?;
+        if is_new && !this.class().shares_slot(slot::__init__, Object::class()) {
+            let init = vm.lookup_special(&this.as_value(), name!(vm, "__init__"))?.unwrap_or_default();
+            vm.call_with_dict(&init, &this.arguments, Some(&this.keywords)).inspect_err(|_| {
+                let abandoned = this.by_thread.borrow_mut().remove(&current_ident());
+                drop(abandoned);
+            })?;
+        }
+        Attributes::of(&this.as_value()).inspect(|attributes| attributes.set_dict(vm, Some(dict.clone())));
+        Ok(dict)
+    }
+
+    fn assign(this: &Obj<Self>, vm: &Vm, name: &Str, value: Option<&Value>) -> PyResult<()> {
+        Self::enter(this, vm)?;
+        if name.text() == "__dict__" {
+            raise!(vm, AttributeError, "'{}' object attribute '__dict__' is read-only", this.class().name());
+        }
+        vm.generic_setattr(&this.as_value(), name, value)
+    }
+}
+
+#[builtin]
+impl Local {
+    fn __new__(cls: &Type, vm: &Vm, args: Args) -> PyResult<Ref<Local>> {
+        if !args.is_empty() && cls.shares_slot(slot::__init__, Object::class()) {
+            raise!(vm, TypeError, "Initialization arguments are not supported");
+        }
+        let (arguments, keywords) = (vm.new_tuple(args.positional().iter().cloned()), args.keywords().to_dict(vm)?);
+        let local = Ref::with_class(
+            vm,
+            cls,
+            Self { current: Field::default(), by_thread: RefCell::default(), arguments, keywords },
+        )?;
+        Self::add_dict(&local, vm).map(|_| local)
+    }
+
+    fn __getattribute__(this: &Obj<Self>, vm: &Vm, name: &Str) -> PyResult {
+        let dict = Self::enter(this, vm)?;
+        if name.text() == "__dict__" {
+            return Ok(dict.into());
+        }
+        vm.generic_getattr(&this.as_value(), name)?.ok_or_else(|| vm.no_attribute(&this.as_value(), name))
+    }
+
+    fn __setattr__(this: &Obj<Self>, vm: &Vm, name: &Str, value: &Value) -> PyResult<()> {
+        Self::assign(this, vm, name, Some(value))
+    }
+
+    fn __delattr__(this: &Obj<Self>, vm: &Vm, name: &Str) -> PyResult<()> {
+        Self::assign(this, vm, name, None)
+    }
+}
