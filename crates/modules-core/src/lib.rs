@@ -17,6 +17,9 @@ pub static MODULES: &[&ModuleDef] = &[&builtins::MODULE];
     with(objects::functions, numbers::functions, reductions::functions, asynchronous::functions, console::functions),
     classes(
         Bool,
+        ByteArray,
+        Complex,
+        MemoryView,
         Bytes,
         ClassMethod,
         Dict,
