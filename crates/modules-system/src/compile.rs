@@ -1,6 +1,7 @@
 //! `compile`, `eval`, `exec` and `__import__`.
 
-use crate::Config;
+use crate::{Config, ast};
+use flag::*;
 use krait_bytecode::{code_flags, local_kind};
 use krait_runtime::os::OsPath;
 use krait_runtime::prelude::*;
@@ -9,12 +10,16 @@ use krait_syntax::{ErrorKind, Mode, WarningOutcome, ast::Mod};
 use std::borrow::Cow;
 use std::os::unix::ffi::OsStrExt;
 
-const DONT_IMPLY_DEDENT: u32 = 0x200;
-const ONLY_AST: u32 = 0x400;
-const TYPE_COMMENTS: u32 = 0x1000;
-const ALLOW_TOP_LEVEL_AWAIT: u32 = 0x2000;
-const ALLOW_INCOMPLETE_INPUT: u32 = 0x4000;
-const OPTIMIZED_AST: u32 = 0x8000;
+/// The flags of `compile`, apart from those of `__future__`.
+pub(crate) mod flag {
+    pub const DONT_IMPLY_DEDENT: u32 = 0x200;
+    pub const ONLY_AST: u32 = 0x400;
+    pub const TYPE_COMMENTS: u32 = 0x1000;
+    pub const ALLOW_TOP_LEVEL_AWAIT: u32 = 0x2000;
+    pub const ALLOW_INCOMPLETE_INPUT: u32 = 0x4000;
+    pub const OPTIMIZED_AST: u32 = 0x8000;
+}
+
 const KNOWN_FLAGS: u32 = code_flags::FUTURE_MASK
     | code_flags::NESTED
     | DONT_IMPLY_DEDENT
@@ -122,7 +127,7 @@ impl Request {
             self.run_stage(vm, |_| {
                 krait_compiler::preprocess(&mut tree, &self.options(), self.flags & OPTIMIZED_AST != 0)
             })?;
-            return trees::tree_to_object(vm, &tree);
+            return ast::to_object(vm, &tree);
         }
         let unit = self.run_stage(vm, |warn| krait_compiler::compile(tree, &self.options(), warn))?;
         Code::from_unit(vm, &unit, &self.filename).map(Value::from)
@@ -255,23 +260,6 @@ fn display_name(vm: &Vm, filename: &Value) -> PyResult<Ref<Str>> {
     }
 }
 
-/// Conversions between syntax trees and the objects of `_ast`.
-mod trees {
-    use super::*;
-
-    pub fn is_tree(_: &Vm, _: &Value) -> bool {
-        false
-    }
-
-    pub fn tree_to_object(vm: &Vm, _: &Mod) -> PyResult {
-        raise!(vm, NotImplementedError, "the _ast module is not available")
-    }
-
-    pub fn object_to_tree(vm: &Vm, _: &Value, _: Mode) -> PyResult<Mod> {
-        raise!(vm, NotImplementedError, "the _ast module is not available")
-    }
-}
-
 #[builtin(module = "builtins")]
 pub mod builtins {
     /// Compile source text or a syntax tree to a code object, or with a flag to a syntax tree.
@@ -306,11 +294,11 @@ pub mod builtins {
         request.optimize = optimize.try_into().unwrap_or(request.optimize);
         request.feature_version = version.try_into().ok().filter(|_| only_tree).unwrap_or(request.feature_version);
         let request = if dont_inherit { request } else { request.inheriting(vm) };
-        if !trees::is_tree(vm, source) {
+        if !source.is_a::<ast::Node>() {
             return request.compile_text(vm, &request.source_of(vm, source, "compile", "string, bytes or AST")?);
         }
         vm.audit("compile", || (source, ()))?;
-        let tree = trees::object_to_tree(vm, source, mode)?;
+        let tree = ast::from_object(vm, source, mode)?;
         request.run_stage(vm, |_| krait_syntax::validate(&tree))?;
         request.finish(vm, tree)
     }

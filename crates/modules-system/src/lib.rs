@@ -1,5 +1,6 @@
 //! The native modules that expose the interpreter itself: `sys`, importing, compiling, threads and signals.
 
+mod ast;
 pub mod atexit;
 pub mod compile;
 mod config;
@@ -14,12 +15,14 @@ pub mod signal;
 mod symtable;
 pub mod sys;
 mod thread;
+mod tokenize;
 mod warnings;
 
 pub use config::{Config, JitMode};
 use krait_runtime::{poll, prelude::*};
 
 pub static MODULES: &[&ModuleDef] = &[
+    &ast::_ast::MODULE,
     &atexit::atexit::MODULE,
     &compile::builtins::MODULE,
     &faulthandler::faulthandler::MODULE,
@@ -33,6 +36,7 @@ pub static MODULES: &[&ModuleDef] = &[
     &sys::_sysconfig::MODULE,
     &sys::sys::MODULE,
     &thread::_thread::MODULE,
+    &tokenize::_tokenize::MODULE,
     &warnings::_warnings::MODULE,
 ];
 
