@@ -6,6 +6,7 @@ mod fcntl;
 pub mod locale;
 mod posix;
 mod select;
+mod socket;
 mod subprocess;
 mod time;
 
@@ -21,7 +22,8 @@ pub static MODULES: &[&ModuleDef] = &[
     &locale::_locale::MODULE,
     &posix::posix::MODULE,
     &select::select::MODULE,
-    &subprocess::_posixsubprocess::MODULE,
+    &socket::_socket::MODULE,
+&subprocess::_posixsubprocess::MODULE,
     &time::time::MODULE,
 ];
 

@@ -247,7 +247,10 @@ macro_rules! plain {
     )*};
 }
 
-plain!(sigaction sigset_t siginfo_t itimerval timespec timeval stat statvfs tm tms utsname winsize rusage fd_set termios flock passwd cpu_set_t);
+plain!(sigaction sigset_t siginfo_t itimerval timespec timeval stat statvfs tm tms utsname winsize rusage fd_set termios flock addrinfo sockaddr_storage sockaddr_in sockaddr_in6);
+
+// SAFETY: bytes are numbers.
+unsafe impl<const N: usize> Plain for [u8; N] {}
 
 /// A struct for a system call to fill in.
 pub fn zeroed<T: Plain>() -> T {

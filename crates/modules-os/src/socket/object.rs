@@ -1,0 +1,311 @@
+//! The socket itself. One with a time-out does not block in the system: it waits in `poll` instead.
+
+use super::address::Address;
+use crate::{OrRaise, select};
+use krait_runtime::os::{Errno, OsResult, Seconds};
+use krait_runtime::{prelude::*, syscall};
+use libc::{POLLIN, POLLOUT, SOCK_CLOEXEC, SOCK_NONBLOCK, SOL_SOCKET, c_int};
+use std::cell::Cell;
+use std::time::{Duration, Instant};
+
+/// The time-out of new sockets.
+#[derive(Default)]
+pub struct DefaultTimeout(pub Cell<Option<Duration>>);
+
+pub fn parse_timeout(vm: &Vm, timeout: Value) -> PyResult<Option<Duration>> {
+    let parse = |timeout| vm.convert::<Seconds>(&timeout)?.duration().ok_or_else(|| error!(vm, ValueError, "Timeout value out of range"));
+    timeout.unless_none().map(parse).transpose()
+}
+
+/// One end of a network connection.
+#[builtin(name = "_socket.socket", subclassable)]
+#[derive(Default)]
+pub struct Socket {
+    descriptor: Cell<Option<c_int>>,
+    #[get]
+    family: Cell<c_int>,
+    #[get("type")]
+    kind: Cell<c_int>,
+    #[get]
+    proto: Cell<c_int>,
+    timeout: Cell<Option<Duration>>,
+}
+
+fn read_option(descriptor: c_int, level: c_int, option: c_int, space: &mut [u8]) -> OsResult<usize> {
+    let mut length = space.len() as libc::socklen_t;
+    syscall!(getsockopt(descriptor, level, option, space.as_mut_ptr().cast(), &mut length)).map(|_| length as usize)
+}
+
+fn number_option(descriptor: c_int, level: c_int, option: c_int) -> OsResult<c_int> {
+    let mut number = [0; _];
+    read_option(descriptor, level, option, &mut number).map(|_| c_int::from_ne_bytes(number))
+}
+
+fn prefix<'a>(vm: &Vm, space: &'a mut [u8], length: isize) -> PyResult<&'a mut [u8]> {
+    match usize::try_from(length) {
+        Ok(0) => Ok(space),
+        Ok(length) => space.get_mut(..length).ok_or_else(|| error!(vm, ValueError, "buffer too small for requested bytes")),
+        Err(_) => raise!(vm, ValueError, "negative buffersize in recv_into"),
+    }
+}
+
+impl Socket {
+    pub fn adopt(&self, vm: &Vm, descriptor: c_int, [family, kind, proto]: [c_int; 3]) -> PyResult<()> {
+        self.descriptor.set(Some(descriptor));
+        self.family.set(family);
+        self.kind.set(kind & !(SOCK_NONBLOCK | SOCK_CLOEXEC));
+        self.proto.set(proto);
+        let timeout = if kind & SOCK_NONBLOCK != 0 { Some(Duration::ZERO) } else { vm.state::<DefaultTimeout>().0.get() };
+        timeout.map_or(Ok(()), |_| self.change_timeout(vm, timeout))
+    }
+
+    fn change_timeout(&self, vm: &Vm, timeout: Option<Duration>) -> PyResult<()> {
+        self.timeout.set(timeout);
+        syscall!(ioctl(self.fileno(), libc::FIONBIO, &c_int::from(timeout.is_some()))).check(vm)
+    }
+
+    fn deadline(&self) -> Option<Instant> {
+        self.timeout.get().filter(|timeout| !timeout.is_zero()).and_then(|timeout| Instant::now().checked_add(timeout))
+    }
+
+    fn wait(&self, vm: &Vm, events: i16, deadline: Option<Instant>) -> PyResult<()> {
+        let remaining = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        let ready = select::wait(vm, &mut [libc::pollfd { fd: self.fileno(), events, revents: 0 }], remaining)?;
+        if ready == 0 { raise!(vm, TimeoutError, "timed out") } else { Ok(()) }
+    }
+
+    fn call_until<T>(&self, vm: &Vm, events: i16, deadline: Option<Instant>, mut call: impl FnMut(c_int) -> OsResult<T>) -> PyResult<T> {
+        loop {
+            let descriptor = self.fileno();
+            match vm.retry(|| call(descriptor))? {
+                Err(Errno(libc::EAGAIN)) if deadline.is_some() => self.wait(vm, events, deadline)?,
+                outcome => return outcome.or_raise(vm),
+            }
+        }
+    }
+
+    fn call<T>(&self, vm: &Vm, events: i16, call: impl FnMut(c_int) -> OsResult<T>) -> PyResult<T> {
+        self.call_until(vm, events, self.deadline(), call)
+    }
+
+    fn try_connect(this: &Obj<Self>, vm: &Vm, address: &Value, function: &str) -> PyResult<c_int> {
+        let (target, descriptor) = (Address::parse(vm, this.family.get(), address, function)?, this.fileno());
+        vm.audit("socket.connect", || (this, address))?;
+        match vm.blocking(|| syscall!(connect(descriptor, target.as_ptr(), target.length))) {
+            Err(Errno(libc::EINPROGRESS | libc::EINTR)) if this.getblocking() => {
+                vm.poll()?;
+                this.wait(vm, POLLOUT, this.deadline())?;
+                number_option(this.fileno(), SOL_SOCKET, libc::SO_ERROR).or_raise(vm)
+            }
+            outcome => Ok(outcome.unwrap_or_else(|errno| errno.0)),
+        }
+    }
+
+    fn receive(&self, vm: &Vm, space: &mut [u8], flags: c_int) -> PyResult<(usize, Address)> {
+        let (start, size) = (space.as_mut_ptr().cast(), space.len());
+        let receive = |descriptor| Address::receive(|address, length| syscall!(recvfrom(descriptor, start, size, flags, address, length)));
+        self.call(vm, POLLIN, receive).map(|(count, address)| (count as usize, address))
+    }
+
+    fn receive_bytes(&self, vm: &Vm, size: isize, flags: c_int) -> PyResult<(Ref<Bytes>, Option<Address>)> {
+        let (size, mut sender) = (usize::try_from(size).map_err(|_| error!(vm, ValueError, "negative buffersize in recv"))?, None);
+        let fill = |space: &mut [u8]| self.receive(vm, space, flags).inspect(|&(_, address)| sender = Some(address)).map(|(count, _)| count.min(size));
+        Ok((Bytes::build(vm, size, fill)?, sender))
+    }
+}
+
+impl Drop for Socket {
+    fn drop(&mut self) {
+        self.descriptor.take().map(|descriptor| syscall!(close(descriptor)));
+    }
+}
+
+#[builtin]
+impl Socket {
+    fn __new__(_args: Args) -> Self {
+        Self::default()
+    }
+
+    #[signature(family = -1, r#type = -1, proto = -1, fileno = None)]
+    fn __init__(this: &Obj<Self>, vm: &Vm, family: c_int, kind: c_int, proto: c_int, fileno: Option<c_int>) -> PyResult<()> {
+        vm.audit("socket.__new__", || (this, family, kind, proto))?;
+        if fileno.is_some_and(|descriptor| descriptor < 0) {
+            raise!(vm, ValueError, "negative file descriptor");
+        }
+        let choose = |given: c_int, option: c_int, default: c_int| {
+            let actual = fileno.map_or(Ok(default), |descriptor| number_option(descriptor, SOL_SOCKET, option)).or_raise(vm)?;
+            Ok::<_, Error>(if given == -1 { actual } else { given })
+        };
+        let family = choose(family, libc::SO_DOMAIN, libc::AF_INET)?;
+        let (kind, proto) = (choose(kind, libc::SO_TYPE, libc::SOCK_STREAM)?, choose(proto, libc::SO_PROTOCOL, 0)?);
+        let descriptor = fileno.map_or_else(|| syscall!(socket(family, kind | SOCK_CLOEXEC, proto)), Ok).or_raise(vm)?;
+        this.adopt(vm, descriptor, [family, kind, proto])
+    }
+
+    /// Return the socket's descriptor, or -1 once it is closed.
+    fn fileno(&self) -> c_int {
+        self.descriptor.get().unwrap_or(-1)
+    }
+
+    /// Give up the descriptor without closing it, and return it.
+    fn detach(&self) -> c_int {
+        self.descriptor.take().unwrap_or(-1)
+    }
+
+    /// Close the socket.
+    fn close(&self, vm: &Vm) -> PyResult<()> {
+        self.descriptor.take().map_or(Ok(()), |descriptor| super::_socket::close(vm, descriptor))
+    }
+
+    /// Give the socket a local address.
+    fn bind(this: &Obj<Self>, vm: &Vm, address: &Value) -> PyResult<()> {
+        let local = Address::parse(vm, this.family.get(), address, "bind")?;
+        vm.audit("socket.bind", || (this, address))?;
+        syscall!(bind(this.fileno(), local.as_ptr(), local.length)).check(vm)
+    }
+
+    /// Start accepting connections.
+    #[signature(backlog = 128, /)]
+    fn listen(&self, vm: &Vm, backlog: c_int) -> PyResult<()> {
+        syscall!(listen(self.fileno(), backlog.max(0))).check(vm)
+    }
+
+    /// Wait for a connection, and return its (descriptor, address).
+    fn _accept(&self, vm: &Vm) -> PyResult<(c_int, Value)> {
+        let accept = |descriptor| Address::receive(|address, length| syscall!(accept4(descriptor, address, length, SOCK_CLOEXEC)));
+        let (connection, address) = self.call(vm, POLLIN, accept)?;
+        Ok((connection, address.to_object(vm)?))
+    }
+
+    /// Connect to an address.
+    fn connect(this: &Obj<Self>, vm: &Vm, address: &Value) -> PyResult<()> {
+        match Self::try_connect(this, vm, address, "connect")? {
+            0 => Ok(()),
+            errno => Err(Errno(errno).raise(vm)),
+        }
+    }
+
+    /// Like connect(), but return an error number or 0.
+    fn connect_ex(this: &Obj<Self>, vm: &Vm, address: &Value) -> PyResult<c_int> {
+        Ok(Self::try_connect(this, vm, address, "connect_ex").map(Some).or_else(Error::catch::<TimeoutError, _>)?.unwrap_or(libc::EAGAIN))
+    }
+
+    /// End reading, writing or both.
+    fn shutdown(&self, vm: &Vm, how: c_int) -> PyResult<()> {
+        syscall!(shutdown(self.fileno(), how)).check(vm)
+    }
+
+    /// Return the local address.
+    fn getsockname(&self, vm: &Vm) -> PyResult {
+        Address::receive(|address, length| syscall!(getsockname(self.fileno(), address, length))).or_raise(vm)?.1.to_object(vm)
+    }
+
+    /// Return the remote address.
+    fn getpeername(&self, vm: &Vm) -> PyResult {
+        Address::receive(|address, length| syscall!(getpeername(self.fileno(), address, length))).or_raise(vm)?.1.to_object(vm)
+    }
+
+    /// Receive at most bufsize bytes.
+    #[signature(bufsize, flags = 0, /)]
+    fn recv(&self, vm: &Vm, bufsize: isize, flags: c_int) -> PyResult<Ref<Bytes>> {
+        if bufsize == 0 { vm.new_bytes(&[]) } else { self.receive_bytes(vm, bufsize, flags).map(|(bytes, _)| bytes) }
+    }
+
+    /// Like recv(), but return (bytes, sender).
+    #[signature(bufsize, flags = 0, /)]
+    fn recvfrom(&self, vm: &Vm, bufsize: isize, flags: c_int) -> PyResult {
+        let (bytes, sender) = self.receive_bytes(vm, bufsize, flags)?;
+        Ok((bytes, sender.map(|sender| sender.to_object(vm)).transpose()?).into_value(vm))
+    }
+
+    /// Receive into a buffer, and return the number of bytes.
+    #[signature(buffer, nbytes = 0, flags = 0)]
+    fn recv_into(&self, vm: &Vm, mut buffer: WritableBuffer, nbytes: isize, flags: c_int) -> PyResult<usize> {
+        if buffer.is_empty() && nbytes == 0 { Ok(0) } else { Ok(self.receive(vm, prefix(vm, &mut buffer, nbytes)?, flags)?.0) }
+    }
+
+    /// Like recv_into(), but return (number of bytes, sender).
+    #[signature(buffer, nbytes = 0, flags = 0)]
+    fn recvfrom_into(&self, vm: &Vm, mut buffer: WritableBuffer, nbytes: isize, flags: c_int) -> PyResult<(usize, Value)> {
+        let (count, sender) = self.receive(vm, prefix(vm, &mut buffer, nbytes)?, flags)?;
+        Ok((count, sender.to_object(vm)?))
+    }
+
+    /// Send bytes, and return how many were taken.
+    #[signature(data, flags = 0, /)]
+    fn send(&self, vm: &Vm, data: Buffer, flags: c_int) -> PyResult<isize> {
+        let data = &*data;
+        self.call(vm, POLLOUT, |descriptor| syscall!(send(descriptor, data.as_ptr().cast(), data.len(), flags)))
+    }
+
+    /// Send all the bytes.
+    #[signature(data, flags = 0, /)]
+    fn sendall(&self, vm: &Vm, data: Buffer, flags: c_int) -> PyResult<()> {
+        let (mut rest, deadline) = (&*data, self.deadline());
+        loop {
+            let count = self.call_until(vm, POLLOUT, deadline, |descriptor| syscall!(send(descriptor, rest.as_ptr().cast(), rest.len(), flags)))?;
+            rest = &rest[count as usize..];
+            vm.poll()?;
+            if rest.is_empty() {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Like send(), to the address that is the last argument.
+    fn sendto(&self, vm: &Vm, data: Buffer, flags_or_address: &Value, address: Option<&Value>) -> PyResult<isize> {
+        let (data, flags) = (&*data, address.map_or(Ok(0), |_| vm.convert(flags_or_address))?);
+        let target = Address::parse(vm, self.family.get(), address.unwrap_or(flags_or_address), "sendto")?;
+        self.call(vm, POLLOUT, |descriptor| syscall!(sendto(descriptor, data.as_ptr().cast(), data.len(), flags, target.as_ptr(), target.length)))
+    }
+
+    /// Return an option as a number or, given a size, as bytes.
+    #[signature(level, option, buffersize = 0, /)]
+    fn getsockopt(&self, vm: &Vm, level: c_int, option: c_int, size: c_int) -> PyResult {
+        match size {
+            0 => number_option(self.fileno(), level, option).or_raise(vm).map(Value::small_int),
+            1..=1024 => Bytes::build(vm, size as usize, |space| read_option(self.fileno(), level, option, space).or_raise(vm)).map(Value::from),
+            _ => raise!(vm, OSError, "getsockopt buflen out of range"),
+        }
+    }
+
+    /// Set an option to a number or to bytes.
+    fn setsockopt(&self, vm: &Vm, level: c_int, option: c_int, value: &Value) -> PyResult<()> {
+        let bytes = if vm.is_index(value) { vm.convert::<c_int>(value)?.to_ne_bytes().into() } else { vm.buffer(value)?.to_vec() };
+        syscall!(setsockopt(self.fileno(), level, option, bytes.as_ptr().cast(), bytes.len() as _)).check(vm)
+    }
+
+    /// Choose how many seconds an operation may wait; None means for ever.
+    fn settimeout(&self, vm: &Vm, timeout: Value) -> PyResult<()> {
+        self.change_timeout(vm, parse_timeout(vm, timeout)?)
+    }
+
+    /// Return how many seconds an operation may wait, or None.
+    fn gettimeout(&self) -> Option<f64> {
+        self.timeout.get().map(|timeout| timeout.as_secs_f64())
+    }
+
+    #[getter]
+    fn timeout(&self) -> Option<f64> {
+        self.gettimeout()
+    }
+
+    /// Choose whether operations wait for ever or not at all.
+    fn setblocking(&self, vm: &Vm, flag: bool) -> PyResult<()> {
+        self.change_timeout(vm, (!flag).then_some(Duration::ZERO))
+    }
+
+    /// Return whether operations wait.
+    fn getblocking(&self) -> bool {
+        self.timeout.get() != Some(Duration::ZERO)
+    }
+
+    fn __repr__(&self) -> String {
+        format!("<socket object, fd={}, family={}, type={}, proto={}>", self.fileno(), self.family.get(), self.kind.get(), self.proto.get())
+    }
+
+    fn __del__(this: &Obj<Self>, vm: &Vm) -> PyResult<()> {
+        let warn = |_| vm.warn_unclosed(&this.as_value(), &format!("unclosed {}", vm.repr(&this.as_value())?));
+        this.descriptor.get().map_or(Ok(()), warn).and(this.close(vm))
+    }
+}
