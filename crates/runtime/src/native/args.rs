@@ -1,5 +1,6 @@
 //! The arguments of a call, borrowed from the caller.
 
+use crate::object::{Trace, Visitor};
 use crate::prelude::*;
 
 #[derive(Clone, Copy)]
@@ -124,5 +125,18 @@ impl OwnedArgs {
 
     pub fn args(&self) -> Args<'_> {
         Args { values: &self.values, names: self.names.as_ref().map(|names| &***names) }
+    }
+}
+
+impl From<Args<'_>> for OwnedArgs {
+    fn from(args: Args) -> Self {
+        Self { values: args.values.to_vec(), names: args.names.map(Resident::to_ref) }
+    }
+}
+
+impl Trace for OwnedArgs {
+    fn trace(&self, visitor: &mut Visitor) {
+        self.values.trace(visitor);
+        self.names.trace(visitor);
     }
 }

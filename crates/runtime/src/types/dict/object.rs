@@ -206,7 +206,7 @@ impl Dict {
     #[inline]
     pub fn insert_absent(&self, vm: &Vm, key: Value, hash: i64, value: Value) -> PyResult<()> {
         if self.table.get().room() == 0 {
-            self.rebuild(vm, 2 * self.len())?;
+            self.rebuild(vm, 2 * self.len(), 0)?;
         }
         if let Some(watch) = self.watch.get() {
             watch.will_change(vm, &key, None, Some(&value));
@@ -222,16 +222,18 @@ impl Dict {
         if self.table.get().room() >= additional {
             Ok(())
         } else {
-            self.rebuild(vm, self.len().saturating_add(additional))
+            self.rebuild(vm, self.len().saturating_add(additional), 0)
         }
     }
 
+    /// Moves the entries to a table with room for `entries`, after `gap` unused positions.
     #[inline(never)]
-    fn rebuild(&self, vm: &Vm, entries: usize) -> PyResult<()> {
-        let table = Table::with_room(vm, entries)?;
+    fn rebuild(&self, vm: &Vm, entries: usize, gap: usize) -> PyResult<()> {
+        let table = Table::with_room(vm, entries.saturating_add(gap))?;
         let old = self.table.replace(table);
         // SAFETY: the entries move to a table with room for them all.
         unsafe {
+            (0..gap).for_each(|_| table.append_gap());
             old.live_entries().for_each(|entry| table.append(entry));
             old.free();
         }
@@ -262,8 +264,47 @@ impl Dict {
     }
 
     pub fn pop_last(&self, vm: &Vm) -> Option<(Value, Value)> {
+        self.remove_at(vm, self.trimmed_end_position().checked_sub(1)?)
+    }
+
+    /// One past the position of the newest entry, in amortised constant time.
+    #[inline]
+    pub fn trimmed_end_position(&self) -> usize {
         self.table.get().trim();
-        self.remove_at(vm, self.end_position().checked_sub(1)?)
+        self.end_position()
+    }
+
+    /// The position of the oldest entry, in amortised constant time however many before it have been removed.
+    #[inline]
+    pub fn first_position(&self) -> usize {
+        self.table.get().first()
+    }
+
+    /// Makes the live entry at `position` the newest, or the oldest, in amortised constant time.
+    #[inline]
+    pub fn move_to_end(&self, vm: &Vm, mut position: usize, newest: bool) -> PyResult<()> {
+        let table = self.table.get();
+        let is_there = if newest { position + 1 == self.trimmed_end_position() } else { position == table.first() };
+        if is_there || table.get(position).is_none_or(|entry| entry.key.is_null()) {
+            return Ok(());
+        }
+        if if newest { table.room() == 0 } else { table.first() == 0 } {
+            // There is a gap in front after either kind of move, so that alternating them does not rebuild each time.
+            let gap = self.len() / 4 + 1;
+            position = gap + (0..position).filter(|&at| table.get(at).is_some_and(|entry| !entry.key.is_null())).count();
+            self.rebuild(vm, 2 * self.len(), gap)?;
+        }
+        let table = self.table.get();
+        // SAFETY: the entry is live, and there is room at the end, or a removed entry before the first.
+        unsafe {
+            if newest {
+                table.append_gap();
+            }
+            table.relocate(position, if newest { table.len() } else { table.first() } - 1);
+        }
+        self.touch();
+        self.watch.get().inspect(|watch| watch.entries_moved());
+        Ok(())
     }
 
     pub fn clear(&self) {

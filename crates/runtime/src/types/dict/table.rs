@@ -7,6 +7,7 @@ use crate::heap;
 use crate::prelude::*;
 use std::ptr::NonNull;
 
+const REMOVED: Entry = Entry { hash: 0, key: RawValue::NULL, value: RawValue::NULL };
 const EMPTY: u32 = u32::MAX;
 /// An index slot whose entry has been removed. Probing goes on past it.
 const VACATED: u32 = u32::MAX - 1;
@@ -28,12 +29,14 @@ struct Header {
     room: u32,
     /// Entries appended so far, removed ones included.
     length: u32,
+    /// No live entry comes before this position, which is at most the length.
+    first: u32,
 }
 
 #[repr(C)]
 struct EmptyTable(Header, [u32; 2]);
 
-static EMPTY_TABLE: EmptyTable = EmptyTable(Header { mask: 1, room: 0, length: 0 }, [EMPTY; 2]);
+static EMPTY_TABLE: EmptyTable = EmptyTable(Header { mask: 1, room: 0, length: 0, first: 0 }, [EMPTY; 2]);
 
 /// A pointer to a table. Its dict owns the block, and the references in it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -84,7 +87,7 @@ impl Table {
         let table = Self(vm.heap().allocate(size, false).ok_or_else(|| vm.memory_error())?.cast());
         // SAFETY: the block has room for the header and the index.
         unsafe {
-            table.0.write(Header { mask: slots as u32 - 1, room: room as u32, length: 0 });
+            table.0.write(Header { mask: slots as u32 - 1, room: room as u32, length: 0, first: 0 });
             if slots == MIN_SLOTS {
                 table.index().cast::<[u32; MIN_SLOTS]>().write([EMPTY; _]);
             } else {
@@ -170,12 +173,54 @@ impl Table {
     /// There is a live entry at `position`. Its references pass to the caller.
     pub unsafe fn remove(self, position: usize) -> Entry {
         // SAFETY: the caller's promise; a live entry is in the index.
+        unsafe { self.take(position, VACATED) }
+    }
+
+    /// Takes out the live entry at `position`, and writes `replacement` to its index slot.
+    #[inline]
+    unsafe fn take(self, position: usize, replacement: u32) -> Entry {
+        // SAFETY: a live entry is in the index.
         unsafe {
-            let entry = self.entry(position).replace(Entry { hash: 0, key: RawValue::NULL, value: RawValue::NULL });
+            let entry = self.entry(position).replace(REMOVED);
             let mut probe = self.probe(entry.hash);
             *std::iter::repeat_with(|| probe.advance()).find(|&slot| *slot as usize == position).unwrap_unchecked() =
-                VACATED;
+                replacement;
             entry
+        }
+    }
+
+    /// The position of the oldest live entry, or the length if there is none.
+    #[inline]
+    pub fn first(self) -> usize {
+        while self.get(self.header().first as usize).is_some_and(|entry| entry.key.is_null()) {
+            // SAFETY: a table with entries is not the shared empty one.
+            unsafe { (*self.0.as_ptr()).first += 1 };
+        }
+        self.header().first as usize
+    }
+
+    /// Appends a removed entry.
+    ///
+    /// # Safety
+    /// There is room.
+    #[inline]
+    pub unsafe fn append_gap(self) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.entry(self.len()).write(REMOVED);
+            (*self.0.as_ptr()).length += 1;
+            (*self.0.as_ptr()).room -= 1;
+        }
+    }
+
+    /// # Safety
+    /// There is a live entry at `from`, and a removed one at `to`.
+    #[inline]
+    pub unsafe fn relocate(self, from: usize, to: usize) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.entry(to).write(self.take(from, to as u32));
+            (*self.0.as_ptr()).first = self.header().first.min(to as u32);
         }
     }
 
@@ -184,7 +229,9 @@ impl Table {
     pub fn trim(self) {
         while self.get(self.len().wrapping_sub(1)).is_some_and(|entry| entry.key.is_null()) {
             // SAFETY: a table with entries is not the shared empty one.
-            unsafe { (*self.0.as_ptr()).length -= 1 };
+            let header = unsafe { &mut *self.0.as_ptr() };
+            header.length -= 1;
+            header.first = header.first.min(header.length);
         }
     }
 }

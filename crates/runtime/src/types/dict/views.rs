@@ -30,7 +30,7 @@ impl DictCursor {
         Self {
             dict: Some(dict.to_ref()).into(),
             length: dict.len().into(),
-            position: 0.into(),
+            position: dict.first_position().into(),
             remaining: dict.len().into(),
         }
     }

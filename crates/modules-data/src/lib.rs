@@ -1,0 +1,20 @@
+//! The native modules for containers, iterators and higher-order functions.
+
+mod bisect;
+mod collections;
+mod functools;
+mod getters;
+mod heapq;
+mod itertools;
+mod operator;
+
+use krait_runtime::ModuleDef;
+
+pub static MODULES: &[&ModuleDef] = &[
+    &bisect::module::MODULE,
+    &collections::module::MODULE,
+    &functools::module::MODULE,
+    &heapq::module::MODULE,
+    &itertools::module::MODULE,
+    &operator::module::MODULE,
+];
