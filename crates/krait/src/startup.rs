@@ -18,6 +18,8 @@ fn native_modules() -> Vec<&'static ModuleDef> {
     [
         krait_modules_core::MODULES,
         krait_interp::MODULES,
+        krait_modules_data::MODULES,
+        krait_modules_text::MODULES,
         krait_modules_io::MODULES,
         krait_modules_objects::MODULES,
         krait_modules_os::MODULES,
