@@ -54,7 +54,9 @@ impl Search<'_> {
         let position = self.position(vm, &self.rank(vm, item.clone())?, side)?;
         match self.sequence.exact::<List>() {
             Some(list) => list.insert_at(vm, position as usize, item.clone()),
-            None => vm.call_method(self.sequence, name!(vm, "insert"), &[position.into_value(vm), item.clone()]).map(drop),
+            None => {
+                vm.call_method(self.sequence, name!(vm, "insert"), &[position.into_value(vm), item.clone()]).map(drop)
+            }
         }
     }
 }
@@ -64,25 +66,53 @@ impl Search<'_> {
 pub mod module {
     /// The position in a[lo:hi] after all items that are not greater than x. A key function ranks the items of a.
     #[signature(a, x, lo = 0, hi = None, *, key = None)]
-    fn bisect_right(vm: &Vm, sequence: &Value, x: &Value, low: isize, high: Option<isize>, key: Option<&Value>) -> PyResult<isize> {
+    fn bisect_right(
+        vm: &Vm,
+        sequence: &Value,
+        x: &Value,
+        low: isize,
+        high: Option<isize>,
+        key: Option<&Value>,
+    ) -> PyResult<isize> {
         Search { sequence, low, high, key }.position(vm, x, Side::Right)
     }
 
     /// The position in a[lo:hi] after all items that are less than x. A key function ranks the items of a.
     #[signature(a, x, lo = 0, hi = None, *, key = None)]
-    fn bisect_left(vm: &Vm, sequence: &Value, x: &Value, low: isize, high: Option<isize>, key: Option<&Value>) -> PyResult<isize> {
+    fn bisect_left(
+        vm: &Vm,
+        sequence: &Value,
+        x: &Value,
+        low: isize,
+        high: Option<isize>,
+        key: Option<&Value>,
+    ) -> PyResult<isize> {
         Search { sequence, low, high, key }.position(vm, x, Side::Left)
     }
 
     /// Insert x in the sorted list a, after any equal items.
     #[signature(a, x, lo = 0, hi = None, *, key = None)]
-    fn insort_right(vm: &Vm, sequence: &Value, x: &Value, low: isize, high: Option<isize>, key: Option<&Value>) -> PyResult<()> {
+    fn insort_right(
+        vm: &Vm,
+        sequence: &Value,
+        x: &Value,
+        low: isize,
+        high: Option<isize>,
+        key: Option<&Value>,
+    ) -> PyResult<()> {
         Search { sequence, low, high, key }.insert(vm, x, Side::Right)
     }
 
     /// Insert x in the sorted list a, before any equal items.
     #[signature(a, x, lo = 0, hi = None, *, key = None)]
-    fn insort_left(vm: &Vm, sequence: &Value, x: &Value, low: isize, high: Option<isize>, key: Option<&Value>) -> PyResult<()> {
+    fn insort_left(
+        vm: &Vm,
+        sequence: &Value,
+        x: &Value,
+        low: isize,
+        high: Option<isize>,
+        key: Option<&Value>,
+    ) -> PyResult<()> {
         Search { sequence, low, high, key }.insert(vm, x, Side::Left)
     }
 }

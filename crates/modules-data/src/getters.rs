@@ -77,7 +77,8 @@ impl AttributeGetter {
     fn __new__(cls: &Type, vm: &Vm, args: Args) -> PyResult<Self> {
         let names = args.for_new::<Self>(vm, cls, 1..=usize::MAX)?;
         let path = |name: &Value| {
-            let name = name.downcast::<Str>().ok_or_else(|| error!(vm, TypeError, "attribute name must be a string"))?;
+            let name =
+                name.downcast::<Str>().ok_or_else(|| error!(vm, TypeError, "attribute name must be a string"))?;
             let name = Str::from_text(vm, name.text())?;
             let parts = vm.call_method(name.as_value(), name!(vm, "split"), &[".".into_value(vm)])?;
             vm.iterate(&parts)?.map(|part| vm.attribute_name(&part?)).collect()

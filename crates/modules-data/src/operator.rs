@@ -60,7 +60,8 @@ fn concatenate(vm: &Vm, op: BinaryOp, left: &Value, right: &Value) -> PyResult {
 fn equal_in_constant_time(secret: &[u8], given: &[u8]) -> bool {
     let same_length = secret.len() == given.len();
     let compared = if same_length { secret } else { given };
-    let difference = compared.iter().zip(given).fold(0, |difference, (a, b)| std::hint::black_box(difference | (a ^ b)));
+    let difference =
+        compared.iter().zip(given).fold(0, |difference, (a, b)| std::hint::black_box(difference | (a ^ b)));
     same_length & (difference == 0)
 }
 

@@ -23,7 +23,7 @@ pub static MODULES: &[&ModuleDef] = &[
     &posix::posix::MODULE,
     &select::select::MODULE,
     &socket::_socket::MODULE,
-&subprocess::_posixsubprocess::MODULE,
+    &subprocess::_posixsubprocess::MODULE,
     &time::time::MODULE,
 ];
 

@@ -74,7 +74,9 @@ impl DefaultDict {
     #[symmetric]
     fn __or__(vm: &Vm, left: &Obj<Dict>, right: &Obj<Dict>) -> PyResult {
         let (left, right) = (left.as_value(), right.as_value());
-        let Some(model) = left.downcast::<Self>().or(right.downcast::<Self>()) else { return Ok(Value::not_implemented()) };
+        let Some(model) = left.downcast::<Self>().or(right.downcast::<Self>()) else {
+            return Ok(Value::not_implemented());
+        };
         let union = Self::like(model, vm, &left)?;
         union.downcast::<Dict>().map(|union| union.merge(vm, &right, Overwrite::Yes)).transpose()?;
         Ok(union)

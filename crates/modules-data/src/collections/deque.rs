@@ -49,7 +49,11 @@ impl Deque {
     fn push<const FRONT: bool>(&self, vm: &Vm, item: Value) -> PyResult<()> {
         self.reserve(vm, 1)?;
         let _discarded = self.change(|items| {
-            if FRONT { items.push_front(item) } else { items.push_back(item) }
+            if FRONT {
+                items.push_front(item)
+            } else {
+                items.push_back(item)
+            }
             self.maxlen.get().filter(|&limit| items.len() > limit)?;
             if FRONT { items.pop_back() } else { items.pop_front() }
         });
@@ -162,8 +166,9 @@ impl Deque {
         }
         let arguments = [this.to_value(), this.maxlen.get().into_value(vm)];
         let copy = vm.call(&this.class().to_value(), &arguments[..1 + usize::from(this.maxlen.get().is_some())])?;
-        copy.into_ref()
-            .map_err(|other| error!(vm, TypeError, "{}() must return a deque, not {}", this.class().name(), other.type_name()))
+        copy.into_ref().map_err(|other| {
+            error!(vm, TypeError, "{}() must return a deque, not {}", this.class().name(), other.type_name())
+        })
     }
 
     /// A shallow copy.
@@ -173,7 +178,8 @@ impl Deque {
 
     /// The number of items that equal value.
     fn count(&self, vm: &Vm, value: &Value) -> PyResult<usize> {
-        (0..self.len()).try_fold(0, |count, at| Ok(count + usize::from(self.matches(vm, at, value, RuntimeError::class())?)))
+        (0..self.len())
+            .try_fold(0, |count, at| Ok(count + usize::from(self.matches(vm, at, value, RuntimeError::class())?)))
     }
 
     /// The position of the first item that equals value. Raise ValueError if there is none.

@@ -13,7 +13,8 @@ use krait_runtime::types::{Integers, TupleGetter};
 /// The dict, if its `get` and `__setitem__` are a plain dict's.
 fn plain_tally<'a>(vm: &Vm, mapping: &'a Value) -> Option<&'a Obj<Dict>> {
     let get = |class: &Type| class.lookup(vm, name!(vm, "get")).map(|method| method.raw());
-    let is_plain = |class: &Type| class.shares_slot(slot::__setitem__, Dict::class()) && get(class) == get(Dict::class());
+    let is_plain =
+        |class: &Type| class.shares_slot(slot::__setitem__, Dict::class()) && get(class) == get(Dict::class());
     mapping.downcast::<Dict>().filter(|dict| is_plain(dict.class()))
 }
 
@@ -21,8 +22,12 @@ fn plain_tally<'a>(vm: &Vm, mapping: &'a Value) -> Option<&'a Obj<Dict>> {
 #[builtin(
     module = "_collections",
     classes(
-        deque::Deque, deque_iterators::Forward, deque_iterators::Backward, default_dict::DefaultDict,
-        ordered_dict::OrderedDict, TupleGetter
+        deque::Deque,
+        deque_iterators::Forward,
+        deque_iterators::Backward,
+        default_dict::DefaultDict,
+        ordered_dict::OrderedDict,
+        TupleGetter
     )
 )]
 pub mod module {
@@ -33,13 +38,19 @@ pub mod module {
             let get = vm.getattr(mapping, name!(vm, "get"))?;
             return items.try_for_each(|item| {
                 let item = item?;
-                vm.setitem(mapping, &item, &Integers(vm).add(&vm.call_with(&get, &[&item, &Value::small_int(0)])?, &one)?)
+                vm.setitem(
+                    mapping,
+                    &item,
+                    &Integers(vm).add(&vm.call_with(&get, &[&item, &Value::small_int(0)])?, &one)?,
+                )
             });
         };
         items.try_for_each(|item| {
             let item = item?;
             let hash = Dict::hash_key(vm, &item)?;
-            let Some(position) = tally.find(vm, &item, hash)? else { return tally.insert_absent(vm, item, hash, one.clone()) };
+            let Some(position) = tally.find(vm, &item, hash)? else {
+                return tally.insert_absent(vm, item, hash, one.clone());
+            };
             let count = tally.value_at(position).unwrap_or_default();
             match count.as_tagged_int() {
                 Some(count) => drop(tally.replace_at(vm, position, Value::int(vm, count + 1))),

@@ -15,7 +15,8 @@ pub struct OrderedDict {
 fn store_pairs(vm: &Vm, target: &Value, pairs: &Value) -> PyResult<()> {
     vm.iterate(pairs)?.try_for_each(|pair| {
         let mut parts = vm.iterate(&pair?)?;
-        let mut part = |complaint| parts.next().unwrap_or_else(|| raise!(vm, ValueError, "need more than {complaint} to unpack"));
+        let mut part =
+            |complaint| parts.next().unwrap_or_else(|| raise!(vm, ValueError, "need more than {complaint} to unpack"));
         let (key, value) = (part("0 values")?, part("1 value")?);
         if parts.next().transpose()?.is_some() {
             raise!(vm, ValueError, "too many values to unpack (expected 2)");

@@ -88,9 +88,12 @@ impl Partial {
         if args.keywords().any(|(_, value)| value.is_a::<Placeholder>()) {
             raise!(vm, TypeError, "Placeholder cannot be passed as a keyword argument");
         }
-        let is_plain = |inner: &&Obj<Self>| inner.class().shares_slot(slot::__call__, Self::class()) && inner.dict.is_none();
+        let is_plain =
+            |inner: &&Obj<Self>| inner.class().shares_slot(slot::__call__, Self::class()) && inner.dict.is_none();
         let (function, arguments, keywords) = match function.downcast::<Self>().filter(is_plain) {
-            Some(inner) => (inner.func.get(), interleave(&inner.args.get(), args.positional()), inner.keywords.get().copy(vm)?),
+            Some(inner) => {
+                (inner.func.get(), interleave(&inner.args.get(), args.positional()), inner.keywords.get().copy(vm)?)
+            }
             None => (function.clone(), args.positional().into(), Dict::new(vm)),
         };
         args.keywords().try_for_each(|(name, value)| keywords.set(vm, name.to_value(), value.clone()))?;
@@ -107,7 +110,11 @@ impl Partial {
         let (function, stored, keywords) = (self.func.get(), self.args.get(), self.keywords.get());
         let (needed, given) = (self.placeholders.get(), args.positional().len());
         if given < needed {
-            raise!(vm, TypeError, "missing positional arguments in 'partial' call; expected at least {needed}, got {given}");
+            raise!(
+                vm,
+                TypeError,
+                "missing positional arguments in 'partial' call; expected at least {needed}, got {given}"
+            );
         }
         match &stored[..] {
             [] if keywords.is_empty() => vm.call_args(&function, args),

@@ -65,11 +65,15 @@ pub struct Product {
 impl Product {
     #[signature(*iterables, repeat = 1)]
     fn __new__(vm: &Vm, iterables: &[Value], repeat: isize) -> PyResult<Self> {
-        let repeat = usize::try_from(repeat).map_err(|_| error!(vm, ValueError, "repeat argument cannot be negative"))?;
-        let width = iterables.len().checked_mul(repeat).filter(|&width| width <= isize::MAX as usize / size_of::<usize>());
+        let repeat =
+            usize::try_from(repeat).map_err(|_| error!(vm, ValueError, "repeat argument cannot be negative"))?;
+        let width =
+            iterables.len().checked_mul(repeat).filter(|&width| width <= isize::MAX as usize / size_of::<usize>());
         let width = width.ok_or_else(|| error!(vm, OverflowError, "repeat argument too large"))?;
-        let mut pools = iterables.iter().take(width).map(|pool| Tuple::from_iterable(vm, pool)).collect::<PyResult<Vec<_>>>()?;
-        let odometer = Odometer::new(vm, pools.iter().all(|pool| !pool.is_empty()).then(|| std::iter::repeat_n(0, width)))?;
+        let mut pools =
+            iterables.iter().take(width).map(|pool| Tuple::from_iterable(vm, pool)).collect::<PyResult<Vec<_>>>()?;
+        let odometer =
+            Odometer::new(vm, pools.iter().all(|pool| !pool.is_empty()).then(|| std::iter::repeat_n(0, width)))?;
         pools.try_reserve_exact(width - pools.len()).map_err(|_| vm.memory_error())?;
         (0..width - pools.len()).for_each(|earlier| pools.push(pools[earlier].clone()));
         Ok(Self { pools, odometer })

@@ -19,11 +19,28 @@ fn next(vm: &Vm, iterator: &Value) -> PyResult<Option<Value>> {
 #[builtin(
     module = "itertools",
     classes(
-        combinatorics::Product, combinatorics::Combinations, combinatorics::CombinationsWithReplacement,
-        combinatorics::Permutations, grouping::Batched, grouping::GroupBy, grouping::Grouper, grouping::Pairwise,
-        grouping::ZipLongest, selecting::Compress, selecting::DropWhile, selecting::FilterFalse, selecting::ISlice,
-        selecting::TakeWhile, sources::Count, sources::Cycle, sources::Repeat, tee::Tee, tee::Chunk,
-        transforming::Accumulate, transforming::Chain, transforming::StarMap
+        combinatorics::Product,
+        combinatorics::Combinations,
+        combinatorics::CombinationsWithReplacement,
+        combinatorics::Permutations,
+        grouping::Batched,
+        grouping::GroupBy,
+        grouping::Grouper,
+        grouping::Pairwise,
+        grouping::ZipLongest,
+        selecting::Compress,
+        selecting::DropWhile,
+        selecting::FilterFalse,
+        selecting::ISlice,
+        selecting::TakeWhile,
+        sources::Count,
+        sources::Cycle,
+        sources::Repeat,
+        tee::Tee,
+        tee::Chunk,
+        transforming::Accumulate,
+        transforming::Chain,
+        transforming::StarMap
     )
 )]
 pub mod module {

@@ -102,6 +102,8 @@ impl StarMap {
     }
 
     fn __next__(&self, vm: &Vm) -> PyResult<Option<Value>> {
-        vm.pull(&self.source)?.map(|arguments| vm.call(&self.function, &Tuple::from_iterable(vm, &arguments)?)).transpose()
+        vm.pull(&self.source)?
+            .map(|arguments| vm.call(&self.function, &Tuple::from_iterable(vm, &arguments)?))
+            .transpose()
     }
 }

@@ -38,7 +38,11 @@ impl Address {
     }
 
     fn view<T: os::Plain>(&mut self) -> &mut T {
-        const { assert!(size_of::<T>() <= size_of::<sockaddr_storage>() && align_of::<T>() <= align_of::<sockaddr_storage>()) };
+        const {
+            assert!(
+                size_of::<T>() <= size_of::<sockaddr_storage>() && align_of::<T>() <= align_of::<sockaddr_storage>()
+            )
+        };
         // SAFETY: the storage is large and aligned enough, and any bytes make a valid struct of numbers.
         unsafe { &mut *(&raw mut self.storage).cast() }
     }
@@ -51,13 +55,16 @@ impl Address {
             AF_UNIX => return Self::parse_path(vm, object),
             _ => raise!(vm, OSError, "{function}(): bad family"),
         };
-        let Some(parts) = object.downcast::<Tuple>() else { raise!(vm, TypeError, "{function}(): {name} address must be tuple, not {}", object.type_name()) };
+        let Some(parts) = object.downcast::<Tuple>() else {
+            raise!(vm, TypeError, "{function}(): {name} address must be tuple, not {}", object.type_name())
+        };
         let (host, port, rest) = match &parts[..] {
             [host, port, rest @ ..] if rest.len() <= if family == AF_INET { 0 } else { 2 } => (host, port, rest),
             _ if family == AF_INET => raise!(vm, TypeError, "AF_INET address must be a pair (host, port)"),
             _ => raise!(vm, TypeError, "AF_INET6 address must be a tuple (host, port[, flowinfo[, scopeid]])"),
         };
-        let port = u16::try_from(vm.to_clamped_isize(port)?).map_err(|_| error!(vm, OverflowError, "{function}(): port must be 0-65535."))?;
+        let port = u16::try_from(vm.to_clamped_isize(port)?)
+            .map_err(|_| error!(vm, OverflowError, "{function}(): port must be 0-65535."))?;
         let mut address = names::resolve(vm, host, family)?;
         // The port has the same place in both families.
         address.view::<sockaddr_in>().sin_port = port.to_be();
@@ -71,7 +78,8 @@ impl Address {
     }
 
     fn parse_path(vm: &Vm, object: &Value) -> PyResult<Self> {
-        let mut path = object.downcast::<Str>().map_or_else(|| Ok(vm.buffer(object)?.to_vec()), |path| vm.encode_os(path))?;
+        let mut path =
+            object.downcast::<Str>().map_or_else(|| Ok(vm.buffer(object)?.to_vec()), |path| vm.encode_os(path))?;
         // A name that starts with a null is abstract, and has no terminator.
         path.extend(path.first().is_some_and(|&first| first != 0).then_some(0));
         if path.len() > MAX_PATH_LENGTH {
@@ -88,7 +96,8 @@ impl Address {
     }
 
     pub fn to_object(mut self, vm: &Vm) -> PyResult {
-        let (length, family, port) = (self.length as usize, self.family(), u16::from_be(self.view::<sockaddr_in>().sin_port));
+        let (length, family, port) =
+            (self.length as usize, self.family(), u16::from_be(self.view::<sockaddr_in>().sin_port));
         let (bytes, six) = (*self.view::<[u8; size_of::<sockaddr_storage>()]>(), *self.view::<sockaddr_in6>());
         let Some(data) = bytes.get(FAMILY_SIZE..length) else { return Ok(Value::none()) };
         Ok(match (family, data) {

@@ -23,7 +23,10 @@ fn check_lookup(vm: &Vm, status: c_int) -> PyResult<()> {
         0 => Ok(()),
         libc::EAI_SYSTEM => Err(Errno::last().raise(vm)),
         // SAFETY: the description is a terminated constant.
-        _ => Err(vm.new_error(LookupFailure::class(), &[status.into_value(vm), unsafe { c_text(vm, libc::gai_strerror(status)) }?])),
+        _ => Err(vm.new_error(
+            LookupFailure::class(),
+            &[status.into_value(vm), unsafe { c_text(vm, libc::gai_strerror(status)) }?],
+        )),
     }
 }
 
@@ -31,19 +34,29 @@ fn c_string(vm: &Vm, text: &Value) -> PyResult<CString> {
     let bytes = match text.downcast::<Str>() {
         Some(text) if text.is_ascii() => text.storage().to_vec(),
         Some(text) => vm.encode(text, "idna", "strict")?.to_vec(),
-        None => vm.buffer(text).map_err(|_| error!(vm, TypeError, "str, bytes or bytearray expected, not {}", text.type_name()))?.to_vec(),
+        None => vm
+            .buffer(text)
+            .map_err(|_| error!(vm, TypeError, "str, bytes or bytearray expected, not {}", text.type_name()))?
+            .to_vec(),
     };
     CString::new(bytes).map_err(|_| error!(vm, TypeError, "host name must not contain null character"))
 }
 
 /// Each result's (family, type, protocol), canonical name and address.
-fn look_up(vm: &Vm, host: Option<CString>, service: Option<CString>, hints: addrinfo) -> PyResult<Vec<([c_int; 3], Value, Address)>> {
-    let (pointer, mut list) = (|text: &Option<CString>| text.as_ref().map_or(ptr::null(), |text| text.as_ptr()), ptr::null_mut());
+fn look_up(
+    vm: &Vm,
+    host: Option<CString>,
+    service: Option<CString>,
+    hints: addrinfo,
+) -> PyResult<Vec<([c_int; 3], Value, Address)>> {
+    let (pointer, mut list) =
+        (|text: &Option<CString>| text.as_ref().map_or(ptr::null(), |text| text.as_ptr()), ptr::null_mut());
     // SAFETY: the strings are null or terminated. The list is read before it is freed, each address for its stated length.
     unsafe {
         check_lookup(vm, vm.blocking(|| libc::getaddrinfo(pointer(&host), pointer(&service), &hints, &mut list)))?;
         let describe = |info: &addrinfo| {
-            let address = Address::from_bytes(std::slice::from_raw_parts(info.ai_addr.cast(), info.ai_addrlen as usize));
+            let address =
+                Address::from_bytes(std::slice::from_raw_parts(info.ai_addr.cast(), info.ai_addrlen as usize));
             Ok(([info.ai_family, info.ai_socktype, info.ai_protocol], c_text(vm, info.ai_canonname)?, address))
         };
         let results = std::iter::successors(list.as_ref(), |info| info.ai_next.as_ref()).map(describe).collect();
@@ -56,7 +69,8 @@ fn look_up(vm: &Vm, host: Option<CString>, service: Option<CString>, hints: addr
 pub fn resolve(vm: &Vm, host: &Value, family: c_int) -> PyResult<Address> {
     let host = Some(c_string(vm, host)?).filter(|host| !host.is_empty());
     let host = host.map(|host| if host.as_bytes() == b"<broadcast>" { c"255.255.255.255".into() } else { host });
-    let hints = addrinfo { ai_family: family, ai_socktype: libc::SOCK_DGRAM, ai_flags: libc::AI_PASSIVE, ..os::zeroed() };
+    let hints =
+        addrinfo { ai_family: family, ai_socktype: libc::SOCK_DGRAM, ai_flags: libc::AI_PASSIVE, ..os::zeroed() };
     let first = look_up(vm, host, Some(c"0".into()), hints)?.into_iter().next();
     first.map(|(_, _, address)| address).ok_or_else(|| error!(vm, OSError, "the host has no address"))
 }
@@ -64,7 +78,15 @@ pub fn resolve(vm: &Vm, host: &Value, family: c_int) -> PyResult<Address> {
 fn names_of(vm: &Vm, address: &Address, flags: c_int) -> PyResult<(Ref<Str>, Ref<Str>)> {
     let (mut host, mut service) = ([0; libc::NI_MAXHOST as usize], [0; 32]);
     let status = vm.blocking(|| {
-        syscall!(getnameinfo(address.as_ptr(), address.length, host.as_mut_ptr(), host.len() as _, service.as_mut_ptr(), service.len() as _, flags))
+        syscall!(getnameinfo(
+            address.as_ptr(),
+            address.length,
+            host.as_mut_ptr(),
+            host.len() as _,
+            service.as_mut_ptr(),
+            service.len() as _,
+            flags
+        ))
     });
     check_lookup(vm, status.unwrap_or(-1))?;
     Ok((vm.decode_os(&terminated(&host))?, vm.decode_os(&terminated(&service))?))
@@ -74,11 +96,20 @@ fn names_of(vm: &Vm, address: &Address, flags: c_int) -> PyResult<(Ref<Str>, Ref
 pub mod functions {
     /// Return a list of (family, type, protocol, canonical name, address) for reaching a service.
     #[signature(host, port, family = 0, r#type = 0, proto = 0, flags = 0)]
-    fn getaddrinfo(vm: &Vm, host: Value, port: Value, family: c_int, kind: c_int, protocol: c_int, flags: c_int) -> PyResult<Vec<Value>> {
+    fn getaddrinfo(
+        vm: &Vm,
+        host: Value,
+        port: Value,
+        family: c_int,
+        kind: c_int,
+        protocol: c_int,
+        flags: c_int,
+    ) -> PyResult<Vec<Value>> {
         vm.audit("socket.getaddrinfo", || (&host, &port, family, kind, protocol))?;
         let port = if vm.is_index(&port) { vm.to_clamped_isize(&port)?.to_string().into_value(vm) } else { port };
         let text = |text: Value| text.unless_none().map(|text| c_string(vm, &text)).transpose();
-        let hints = addrinfo { ai_family: family, ai_socktype: kind, ai_protocol: protocol, ai_flags: flags, ..os::zeroed() };
+        let hints =
+            addrinfo { ai_family: family, ai_socktype: kind, ai_protocol: protocol, ai_flags: flags, ..os::zeroed() };
         let describe = |([family, kind, protocol], name, address): ([c_int; 3], Value, Address)| {
             let name = name.unless_none().unwrap_or_else(|| "".into_value(vm));
             Ok((family, kind, protocol, name, address.to_object(vm)?).into_value(vm))
@@ -88,8 +119,13 @@ pub mod functions {
 
     /// Return the (host, service) of an address.
     fn getnameinfo(vm: &Vm, sockaddr: &Obj<Tuple>, flags: c_int) -> PyResult<(Ref<Str>, Ref<Str>)> {
-        let is_six = sockaddr.first().and_then(Value::downcast::<Str>).is_some_and(|host| host.to_string().contains(':'));
-        names_of(vm, &Address::parse(vm, if is_six { AF_INET6 } else { AF_INET }, &sockaddr.as_value(), "getnameinfo")?, flags)
+        let is_six =
+            sockaddr.first().and_then(Value::downcast::<Str>).is_some_and(|host| host.to_string().contains(':'));
+        names_of(
+            vm,
+            &Address::parse(vm, if is_six { AF_INET6 } else { AF_INET }, &sockaddr.as_value(), "getnameinfo")?,
+            flags,
+        )
     }
 
     /// Return the IPv4 address of a host.
@@ -135,8 +171,10 @@ pub mod functions {
     /// Return the bytes of an IPv4 address, which may be abbreviated.
     fn inet_aton(vm: &Vm, ip_addr: &Obj<Str>) -> PyResult<Ref<Bytes>> {
         let hints = addrinfo { ai_family: AF_INET, ai_flags: libc::AI_NUMERICHOST, ..os::zeroed() };
-        let found = look_up(vm, Some(c_string(vm, &ip_addr.as_value())?), None, hints).ok().and_then(|mut found| found.pop());
-        let (_, _, address) = found.ok_or_else(|| error!(vm, OSError, "illegal IP address string passed to inet_aton"))?;
+        let found =
+            look_up(vm, Some(c_string(vm, &ip_addr.as_value())?), None, hints).ok().and_then(|mut found| found.pop());
+        let (_, _, address) =
+            found.ok_or_else(|| error!(vm, OSError, "illegal IP address string passed to inet_aton"))?;
         inet_pton(vm, AF_INET, &address.host())
     }
 

@@ -13,7 +13,9 @@ use std::time::{Duration, Instant};
 pub struct DefaultTimeout(pub Cell<Option<Duration>>);
 
 pub fn parse_timeout(vm: &Vm, timeout: Value) -> PyResult<Option<Duration>> {
-    let parse = |timeout| vm.convert::<Seconds>(&timeout)?.duration().ok_or_else(|| error!(vm, ValueError, "Timeout value out of range"));
+    let parse = |timeout| {
+        vm.convert::<Seconds>(&timeout)?.duration().ok_or_else(|| error!(vm, ValueError, "Timeout value out of range"))
+    };
     timeout.unless_none().map(parse).transpose()
 }
 
@@ -44,7 +46,9 @@ fn number_option(descriptor: c_int, level: c_int, option: c_int) -> OsResult<c_i
 fn prefix<'a>(vm: &Vm, space: &'a mut [u8], length: isize) -> PyResult<&'a mut [u8]> {
     match usize::try_from(length) {
         Ok(0) => Ok(space),
-        Ok(length) => space.get_mut(..length).ok_or_else(|| error!(vm, ValueError, "buffer too small for requested bytes")),
+        Ok(length) => {
+            space.get_mut(..length).ok_or_else(|| error!(vm, ValueError, "buffer too small for requested bytes"))
+        }
         Err(_) => raise!(vm, ValueError, "negative buffersize in recv_into"),
     }
 }
@@ -55,7 +59,8 @@ impl Socket {
         self.family.set(family);
         self.kind.set(kind & !(SOCK_NONBLOCK | SOCK_CLOEXEC));
         self.proto.set(proto);
-        let timeout = if kind & SOCK_NONBLOCK != 0 { Some(Duration::ZERO) } else { vm.state::<DefaultTimeout>().0.get() };
+        let timeout =
+            if kind & SOCK_NONBLOCK != 0 { Some(Duration::ZERO) } else { vm.state::<DefaultTimeout>().0.get() };
         timeout.map_or(Ok(()), |_| self.change_timeout(vm, timeout))
     }
 
@@ -74,7 +79,13 @@ impl Socket {
         if ready == 0 { raise!(vm, TimeoutError, "timed out") } else { Ok(()) }
     }
 
-    fn call_until<T>(&self, vm: &Vm, events: i16, deadline: Option<Instant>, mut call: impl FnMut(c_int) -> OsResult<T>) -> PyResult<T> {
+    fn call_until<T>(
+        &self,
+        vm: &Vm,
+        events: i16,
+        deadline: Option<Instant>,
+        mut call: impl FnMut(c_int) -> OsResult<T>,
+    ) -> PyResult<T> {
         loop {
             let descriptor = self.fileno();
             match vm.retry(|| call(descriptor))? {
@@ -103,13 +114,20 @@ impl Socket {
 
     fn receive(&self, vm: &Vm, space: &mut [u8], flags: c_int) -> PyResult<(usize, Address)> {
         let (start, size) = (space.as_mut_ptr().cast(), space.len());
-        let receive = |descriptor| Address::receive(|address, length| syscall!(recvfrom(descriptor, start, size, flags, address, length)));
+        let receive = |descriptor| {
+            Address::receive(|address, length| syscall!(recvfrom(descriptor, start, size, flags, address, length)))
+        };
         self.call(vm, POLLIN, receive).map(|(count, address)| (count as usize, address))
     }
 
     fn receive_bytes(&self, vm: &Vm, size: isize, flags: c_int) -> PyResult<(Ref<Bytes>, Option<Address>)> {
-        let (size, mut sender) = (usize::try_from(size).map_err(|_| error!(vm, ValueError, "negative buffersize in recv"))?, None);
-        let fill = |space: &mut [u8]| self.receive(vm, space, flags).inspect(|&(_, address)| sender = Some(address)).map(|(count, _)| count.min(size));
+        let (size, mut sender) =
+            (usize::try_from(size).map_err(|_| error!(vm, ValueError, "negative buffersize in recv"))?, None);
+        let fill = |space: &mut [u8]| {
+            self.receive(vm, space, flags)
+                .inspect(|&(_, address)| sender = Some(address))
+                .map(|(count, _)| count.min(size))
+        };
         Ok((Bytes::build(vm, size, fill)?, sender))
     }
 }
@@ -127,18 +145,27 @@ impl Socket {
     }
 
     #[signature(family = -1, r#type = -1, proto = -1, fileno = None)]
-    fn __init__(this: &Obj<Self>, vm: &Vm, family: c_int, kind: c_int, proto: c_int, fileno: Option<c_int>) -> PyResult<()> {
+    fn __init__(
+        this: &Obj<Self>,
+        vm: &Vm,
+        family: c_int,
+        kind: c_int,
+        proto: c_int,
+        fileno: Option<c_int>,
+    ) -> PyResult<()> {
         vm.audit("socket.__new__", || (this, family, kind, proto))?;
         if fileno.is_some_and(|descriptor| descriptor < 0) {
             raise!(vm, ValueError, "negative file descriptor");
         }
         let choose = |given: c_int, option: c_int, default: c_int| {
-            let actual = fileno.map_or(Ok(default), |descriptor| number_option(descriptor, SOL_SOCKET, option)).or_raise(vm)?;
+            let actual =
+                fileno.map_or(Ok(default), |descriptor| number_option(descriptor, SOL_SOCKET, option)).or_raise(vm)?;
             Ok::<_, Error>(if given == -1 { actual } else { given })
         };
         let family = choose(family, libc::SO_DOMAIN, libc::AF_INET)?;
         let (kind, proto) = (choose(kind, libc::SO_TYPE, libc::SOCK_STREAM)?, choose(proto, libc::SO_PROTOCOL, 0)?);
-        let descriptor = fileno.map_or_else(|| syscall!(socket(family, kind | SOCK_CLOEXEC, proto)), Ok).or_raise(vm)?;
+        let descriptor =
+            fileno.map_or_else(|| syscall!(socket(family, kind | SOCK_CLOEXEC, proto)), Ok).or_raise(vm)?;
         this.adopt(vm, descriptor, [family, kind, proto])
     }
 
@@ -172,7 +199,9 @@ impl Socket {
 
     /// Wait for a connection, and return its (descriptor, address).
     fn _accept(&self, vm: &Vm) -> PyResult<(c_int, Value)> {
-        let accept = |descriptor| Address::receive(|address, length| syscall!(accept4(descriptor, address, length, SOCK_CLOEXEC)));
+        let accept = |descriptor| {
+            Address::receive(|address, length| syscall!(accept4(descriptor, address, length, SOCK_CLOEXEC)))
+        };
         let (connection, address) = self.call(vm, POLLIN, accept)?;
         Ok((connection, address.to_object(vm)?))
     }
@@ -187,7 +216,10 @@ impl Socket {
 
     /// Like connect(), but return an error number or 0.
     fn connect_ex(this: &Obj<Self>, vm: &Vm, address: &Value) -> PyResult<c_int> {
-        Ok(Self::try_connect(this, vm, address, "connect_ex").map(Some).or_else(Error::catch::<TimeoutError, _>)?.unwrap_or(libc::EAGAIN))
+        Ok(Self::try_connect(this, vm, address, "connect_ex")
+            .map(Some)
+            .or_else(Error::catch::<TimeoutError, _>)?
+            .unwrap_or(libc::EAGAIN))
     }
 
     /// End reading, writing or both.
@@ -197,12 +229,18 @@ impl Socket {
 
     /// Return the local address.
     fn getsockname(&self, vm: &Vm) -> PyResult {
-        Address::receive(|address, length| syscall!(getsockname(self.fileno(), address, length))).or_raise(vm)?.1.to_object(vm)
+        Address::receive(|address, length| syscall!(getsockname(self.fileno(), address, length)))
+            .or_raise(vm)?
+            .1
+            .to_object(vm)
     }
 
     /// Return the remote address.
     fn getpeername(&self, vm: &Vm) -> PyResult {
-        Address::receive(|address, length| syscall!(getpeername(self.fileno(), address, length))).or_raise(vm)?.1.to_object(vm)
+        Address::receive(|address, length| syscall!(getpeername(self.fileno(), address, length)))
+            .or_raise(vm)?
+            .1
+            .to_object(vm)
     }
 
     /// Receive at most bufsize bytes.
@@ -221,12 +259,22 @@ impl Socket {
     /// Receive into a buffer, and return the number of bytes.
     #[signature(buffer, nbytes = 0, flags = 0)]
     fn recv_into(&self, vm: &Vm, mut buffer: WritableBuffer, nbytes: isize, flags: c_int) -> PyResult<usize> {
-        if buffer.is_empty() && nbytes == 0 { Ok(0) } else { Ok(self.receive(vm, prefix(vm, &mut buffer, nbytes)?, flags)?.0) }
+        if buffer.is_empty() && nbytes == 0 {
+            Ok(0)
+        } else {
+            Ok(self.receive(vm, prefix(vm, &mut buffer, nbytes)?, flags)?.0)
+        }
     }
 
     /// Like recv_into(), but return (number of bytes, sender).
     #[signature(buffer, nbytes = 0, flags = 0)]
-    fn recvfrom_into(&self, vm: &Vm, mut buffer: WritableBuffer, nbytes: isize, flags: c_int) -> PyResult<(usize, Value)> {
+    fn recvfrom_into(
+        &self,
+        vm: &Vm,
+        mut buffer: WritableBuffer,
+        nbytes: isize,
+        flags: c_int,
+    ) -> PyResult<(usize, Value)> {
         let (count, sender) = self.receive(vm, prefix(vm, &mut buffer, nbytes)?, flags)?;
         Ok((count, sender.to_object(vm)?))
     }
@@ -243,7 +291,9 @@ impl Socket {
     fn sendall(&self, vm: &Vm, data: Buffer, flags: c_int) -> PyResult<()> {
         let (mut rest, deadline) = (&*data, self.deadline());
         loop {
-            let count = self.call_until(vm, POLLOUT, deadline, |descriptor| syscall!(send(descriptor, rest.as_ptr().cast(), rest.len(), flags)))?;
+            let count = self.call_until(vm, POLLOUT, deadline, |descriptor| {
+                syscall!(send(descriptor, rest.as_ptr().cast(), rest.len(), flags))
+            })?;
             rest = &rest[count as usize..];
             vm.poll()?;
             if rest.is_empty() {
@@ -256,7 +306,9 @@ impl Socket {
     fn sendto(&self, vm: &Vm, data: Buffer, flags_or_address: &Value, address: Option<&Value>) -> PyResult<isize> {
         let (data, flags) = (&*data, address.map_or(Ok(0), |_| vm.convert(flags_or_address))?);
         let target = Address::parse(vm, self.family.get(), address.unwrap_or(flags_or_address), "sendto")?;
-        self.call(vm, POLLOUT, |descriptor| syscall!(sendto(descriptor, data.as_ptr().cast(), data.len(), flags, target.as_ptr(), target.length)))
+        self.call(vm, POLLOUT, |descriptor| {
+            syscall!(sendto(descriptor, data.as_ptr().cast(), data.len(), flags, target.as_ptr(), target.length))
+        })
     }
 
     /// Return an option as a number or, given a size, as bytes.
@@ -264,14 +316,21 @@ impl Socket {
     fn getsockopt(&self, vm: &Vm, level: c_int, option: c_int, size: c_int) -> PyResult {
         match size {
             0 => number_option(self.fileno(), level, option).or_raise(vm).map(Value::small_int),
-            1..=1024 => Bytes::build(vm, size as usize, |space| read_option(self.fileno(), level, option, space).or_raise(vm)).map(Value::from),
+            1..=1024 => {
+                Bytes::build(vm, size as usize, |space| read_option(self.fileno(), level, option, space).or_raise(vm))
+                    .map(Value::from)
+            }
             _ => raise!(vm, OSError, "getsockopt buflen out of range"),
         }
     }
 
     /// Set an option to a number or to bytes.
     fn setsockopt(&self, vm: &Vm, level: c_int, option: c_int, value: &Value) -> PyResult<()> {
-        let bytes = if vm.is_index(value) { vm.convert::<c_int>(value)?.to_ne_bytes().into() } else { vm.buffer(value)?.to_vec() };
+        let bytes = if vm.is_index(value) {
+            vm.convert::<c_int>(value)?.to_ne_bytes().into()
+        } else {
+            vm.buffer(value)?.to_vec()
+        };
         syscall!(setsockopt(self.fileno(), level, option, bytes.as_ptr().cast(), bytes.len() as _)).check(vm)
     }
 
@@ -301,7 +360,13 @@ impl Socket {
     }
 
     fn __repr__(&self) -> String {
-        format!("<socket object, fd={}, family={}, type={}, proto={}>", self.fileno(), self.family.get(), self.kind.get(), self.proto.get())
+        format!(
+            "<socket object, fd={}, family={}, type={}, proto={}>",
+            self.fileno(),
+            self.family.get(),
+            self.kind.get(),
+            self.proto.get()
+        )
     }
 
     fn __del__(this: &Obj<Self>, vm: &Vm) -> PyResult<()> {

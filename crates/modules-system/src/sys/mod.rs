@@ -31,6 +31,9 @@ pub mod sys {
         for hook in ["breakpointhook", "displayhook", "excepthook", "unraisablehook"] {
             module.add(vm, &format!("__{hook}__"), module.dict.get_str(&vm.intern(hook)));
         }
+        let jit = Module::new(vm, "sys._jit".into_value(vm));
+        jit::MODULE.populate(vm, &jit)?;
+        module.add(vm, "_jit", jit);
         attributes::add_constants(vm, module)?;
         attributes::add_settings(vm, module, Config::of(vm))
     }
@@ -289,6 +292,25 @@ fn per_thread(vm: &Vm, value: impl Fn(&Vm) -> Option<Value>) -> PyResult<Ref<Dic
     let (dict, mut entries) = (Dict::new(vm), Vec::new());
     vm.for_each_thread(|ident, thread| entries.extend(value(thread).map(|value| (ident.into_value(vm), value))));
     entries.into_iter().try_for_each(|(ident, value)| dict.set(vm, ident, value)).map(|()| dict)
+}
+
+/// The state of CPython's experimental JIT, which programs consult to allow for its quirks. Krait's JIT is another.
+#[builtin(module = "sys._jit")]
+pub mod jit {
+    /// Return False: CPython's JIT is not built in.
+    fn is_available() -> bool {
+        false
+    }
+
+    /// Return False: CPython's JIT is not in use.
+    fn is_enabled() -> bool {
+        false
+    }
+
+    /// Return False: CPython's JIT is not running the caller.
+    fn is_active() -> bool {
+        false
+    }
 }
 
 /// The build's settings, for sysconfig.

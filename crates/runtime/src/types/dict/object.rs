@@ -291,7 +291,8 @@ impl Dict {
         if if newest { table.room() == 0 } else { table.first() == 0 } {
             // There is a gap in front after either kind of move, so that alternating them does not rebuild each time.
             let gap = self.len() / 4 + 1;
-            position = gap + (0..position).filter(|&at| table.get(at).is_some_and(|entry| !entry.key.is_null())).count();
+            position =
+                gap + (0..position).filter(|&at| table.get(at).is_some_and(|entry| !entry.key.is_null())).count();
             self.rebuild(vm, 2 * self.len(), gap)?;
         }
         let table = self.table.get();

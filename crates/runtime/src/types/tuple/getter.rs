@@ -20,7 +20,11 @@ impl TupleGetter {
         let Some(instance) = instance.filter(|instance| !instance.is_none()) else { return Ok(this.to_value()) };
         let Some(tuple) = instance.downcast::<Tuple>() else {
             let (index, class) = (this.index, instance.type_name());
-            raise!(vm, TypeError, "descriptor for index '{index}' for tuple subclasses doesn't apply to '{class}' object");
+            raise!(
+                vm,
+                TypeError,
+                "descriptor for index '{index}' for tuple subclasses doesn't apply to '{class}' object"
+            );
         };
         tuple.get(this.index as usize).cloned().ok_or_else(|| error!(vm, IndexError, "tuple index out of range"))
     }
