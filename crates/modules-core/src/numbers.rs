@@ -2,12 +2,6 @@
 
 use krait_runtime::ops::UnaryOp;
 use krait_runtime::prelude::*;
-use krait_runtime::types::Integers;
-
-/// An integer in the base that a format specification names, with its prefix.
-fn prefixed(vm: &Vm, number: &Value, spec: &Str) -> PyResult<Ref<Str>> {
-    vm.format(&Integers(vm).exact(number)?, Some(spec))
-}
 
 #[builtin]
 pub mod functions {
@@ -22,17 +16,17 @@ pub mod functions {
 
     /// The integer in binary, with the prefix 0b.
     fn bin(vm: &Vm, number: &Value) -> PyResult<Ref<Str>> {
-        prefixed(vm, number, name!(vm, "#b"))
+        Int::to_radix(vm, &vm.index(number)?, 2)
     }
 
     /// The integer in hexadecimal, with the prefix 0x.
     fn hex(vm: &Vm, number: &Value) -> PyResult<Ref<Str>> {
-        prefixed(vm, number, name!(vm, "#x"))
+        Int::to_radix(vm, &vm.index(number)?, 16)
     }
 
     /// The integer in octal, with the prefix 0o.
     fn oct(vm: &Vm, number: &Value) -> PyResult<Ref<Str>> {
-        prefixed(vm, number, name!(vm, "#o"))
+        Int::to_radix(vm, &vm.index(number)?, 8)
     }
 
     /// The string of one character with that code point.
@@ -52,10 +46,10 @@ pub mod functions {
         if let Some(text) = character.downcast::<Str>() {
             return only(text.text());
         }
-        match character.downcast::<Bytes>() {
-            Some(bytes) => only(Text::Latin1(bytes)),
-            None => raise!(vm, TypeError, "ord() expected string of length 1, but {} found", character.type_name()),
+        if !character.is_a::<Bytes>() && !character.is_a::<ByteArray>() {
+            raise!(vm, TypeError, "ord() expected string of length 1, but {} found", character.type_name());
         }
+        only(vm.buffer(character)?.text())
     }
 
     /// The pair (x // y, x % y).

@@ -141,6 +141,23 @@ fn sum_floats(vm: &Vm, start: f64, items: &mut Iteration) -> PyResult<Partial> {
     Ok((Value::float(vm, sum.total()), None))
 }
 
+fn sum_complex(vm: &Vm, start: Complex, items: &mut Iteration) -> PyResult<Partial> {
+    let (mut real, mut imag, mut awkward) = (Compensated::new(start.real), Compensated::new(start.imag), None);
+    while awkward.is_none()
+        && let Some(item) = items.next().transpose()?
+    {
+        match (item.exact::<Complex>(), item.is_a::<Float>() || item.is_a::<Int>()) {
+            (Some(term), _) => {
+                real.add(term.real);
+                imag.add(term.imag);
+            }
+            (None, true) => real.add(vm.to_f64(&item)?),
+            (None, false) => awkward = Some(item),
+        }
+    }
+    Ok((Complex { real: real.total(), imag: imag.total() }.into_value(vm), awkward))
+}
+
 #[builtin]
 pub mod functions {
     /// Whether every item is true, as is so if there are none.
@@ -186,11 +203,17 @@ pub mod functions {
         if total.is_a::<Bytes>() {
             raise!(vm, TypeError, "sum() can't sum bytes [use b''.join(seq) instead]");
         }
+        if total.is_a::<ByteArray>() {
+            raise!(vm, TypeError, "sum() can't sum bytearray [use b''.join(seq) instead]");
+        }
         loop {
             let (sum, awkward) = match (total.as_i64(), total.as_f64()) {
                 (Some(start), _) if total.is_exactly::<Int>() => sum_ints(vm, start, &mut items)?,
                 (_, Some(start)) if total.is_exactly::<Float>() => sum_floats(vm, start, &mut items)?,
-                _ => (total, items.next().transpose()?),
+                _ => match total.exact::<Complex>() {
+                    Some(start) => sum_complex(vm, **start, &mut items)?,
+                    None => (total, items.next().transpose()?),
+                },
             };
             let Some(item) = awkward else { return Ok(sum) };
             total = vm.binary(BinaryOp::Add, &sum, &item)?;
