@@ -24,6 +24,7 @@ fn native_modules() -> Vec<&'static ModuleDef> {
         krait_modules_objects::MODULES,
         krait_modules_os::MODULES,
         krait_modules_system::MODULES,
+        krait_modules_text::MODULES,
     ]
     .concat()
 }
@@ -91,6 +92,8 @@ fn hash_key(seed: Option<u32>) -> (u64, u64) {
 fn initialise(vm: &Vm) -> PyResult<()> {
     let config = Config::of(vm);
     config.int_max_str_digits.inspect(|&digits| vm.max_str_digits().set(digits));
+    vm.bytes_warning().set(config.bytes_warning > 0);
+    krait_runtime::codecs::checks_names_early(vm).set(config.dev_mode);
     install_importing(vm)?;
     if config.install_signal_handlers {
         signal::install(vm)?;
