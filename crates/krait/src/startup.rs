@@ -24,7 +24,6 @@ fn native_modules() -> Vec<&'static ModuleDef> {
         krait_modules_objects::MODULES,
         krait_modules_os::MODULES,
         krait_modules_system::MODULES,
-        krait_modules_text::MODULES,
     ]
     .concat()
 }
