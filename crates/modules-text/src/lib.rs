@@ -1,19 +1,35 @@
 //! The native modules for text, numbers and binary data.
 
+pub mod array;
+mod binascii;
 mod codecs;
 mod error_class;
+mod hashes;
 mod math;
+mod random;
 mod sre;
 mod string;
 mod structs;
+mod unicodedata;
+mod zlib;
 
 use krait_runtime::ModuleDef;
 
 pub static MODULES: &[&ModuleDef] = &[
+    &array::module::MODULE,
+    &binascii::module::MODULE,
     &codecs::module::MODULE,
+    &hashes::blake2::module::MODULE,
+    &hashes::sha::md5_module::MODULE,
+    &hashes::sha::sha1_module::MODULE,
+    &hashes::sha::sha2_module::MODULE,
+    &hashes::sha::sha3_module::MODULE,
     &math::complex::module::MODULE,
     &math::module::MODULE,
+    &random::module::MODULE,
     &sre::module::MODULE,
     &string::module::MODULE,
     &structs::module::MODULE,
+    &unicodedata::module::MODULE,
+    &zlib::module::MODULE,
 ];

@@ -33,6 +33,10 @@ impl Default for ByteStore {
 }
 
 impl ByteStore {
+    /// Where the length and the pointer to the first byte are, in an object whose payload starts with a store.
+    pub const LENGTH_OFFSET: usize = 16;
+    pub const DATA_OFFSET: usize = 40;
+
     pub fn copy_of(vm: &Vm, bytes: &[u8]) -> PyResult<Self> {
         let store = Self::default();
         store.extend(vm, bytes).map(|()| store)
