@@ -135,7 +135,8 @@ impl MemoryView {
     }
 
     pub fn release(&self, vm: &Vm) -> PyResult<()> {
-        match self.loans.get() + usize::from(self.window.try_borrow_mut().is_err()) {
+        let is_in_use = self.window.try_borrow_mut().is_err();
+        match self.loans.get() + usize::from(is_in_use) {
             0 => self.end_loan(),
             loans => {
                 raise!(vm, BufferError, "memoryview has {loans} exported buffer{}", if loans == 1 { "" } else { "s" })
