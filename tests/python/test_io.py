@@ -19,7 +19,7 @@ class FileCase(unittest.TestCase):
 class Bytes(FileCase):
     def test_a_buffered_file_agrees_with_memory(self):
         choose = random.Random(1)
-        for size in 1, 7, 64:
+        for size in 2, 7, 64:
             with open(self.path, "w+b", buffering=size) as file:
                 model = io.BytesIO()
                 for _ in range(400):
