@@ -180,3 +180,12 @@ mod tests {
         }
     }
 }
+
+/// The same table with only the line of each instruction.
+pub fn without_columns(table: &[u8], first_line: i32) -> Vec<u8> {
+    let mut encoder = Encoder::new(first_line);
+    for LineEntry { start, end, location } in decode(table, first_line) {
+        encoder.push(Location { line: location.line, end_line: location.line, ..Location::NONE }, end - start);
+    }
+    encoder.finish()
+}

@@ -159,6 +159,7 @@ fn read_x_options(config: &mut Config) -> Result<(), Mistake> {
     let setting =
         |option: &str, name: &str| given.x_option(option).map(str::to_owned).or_else(|| text_variable(&given, name));
     config.dev_mode = setting("dev", "PYTHONDEVMODE").is_some();
+    config.omit_columns = setting("no_debug_ranges", "PYTHONNODEBUGRANGES").is_some();
     config.faulthandler = config.dev_mode || setting("faulthandler", "PYTHONFAULTHANDLER").is_some();
     config.warn_default_encoding = setting("warn_default_encoding", "PYTHONWARNDEFAULTENCODING").is_some();
     config.pycache_prefix =

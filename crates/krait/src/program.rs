@@ -96,6 +96,7 @@ fn run_command(vm: &Vm, source: &OsStr) -> PyResult<()> {
     prepend_unless_unsafe(vm, Path::new(""))?;
     let (mut source, filename) = (vm.decode_os(&[source.as_bytes(), b"\n"].concat())?, vm.intern("<string>"));
     vm.audit("cpython.run_command", || (&source,))?;
+    source.utf8(vm).inspect_err(|_| vm.write_stderr("Unable to decode the command from the command line:\n"))?;
     if source.utf8(vm)?.lines().find(|line| !line.trim().is_empty()).is_some_and(|line| line.starts_with([' ', '\t'])) {
         source = vm.str(&vm.call(&vm.import_from("textwrap", "dedent")?, &[source.into()])?)?;
     }

@@ -93,6 +93,15 @@ fn initialise(vm: &Vm) -> PyResult<()> {
     config.int_max_str_digits.inspect(|&digits| vm.max_str_digits().set(digits));
     vm.bytes_warning().set(config.bytes_warning > 0);
     krait_runtime::codecs::checks_names_early(vm).set(config.dev_mode);
+    vm.interpreter().omits_columns.set(config.omit_columns);
+    if config.verbose > 0 {
+        // Importing is traced before the real streams can be opened.
+        vm.sys().define(
+            vm,
+            "stderr",
+            krait_modules_io::standard_stream(vm, 2, "stderr", "utf-8", "backslashreplace", true)?,
+        );
+    }
     install_importing(vm)?;
     if config.install_signal_handlers {
         signal::install(vm)?;

@@ -59,6 +59,8 @@ pub struct FileIO {
     pub block_size: Cell<usize>,
     /// Only a character device can be a terminal.
     pub is_device: Cell<bool>,
+    /// The size when it was opened, which saves asking again in order to read it all.
+    first_size: Cell<Option<i64>>,
 }
 
 /// The count that a call has transferred, or `None` if it would have had to wait.
@@ -120,6 +122,7 @@ impl FileIO {
             return Err(Errno(libc::EISDIR).about(vm, &[name]));
         }
         this.block_size.set(Some(status.st_blksize as usize).filter(|&size| size > 1).unwrap_or(DEFAULT_BUFFER_SIZE));
+        this.first_size.set(Some(status.st_size));
         this.is_device.set(status.st_mode & libc::S_IFMT == libc::S_IFCHR);
         this.is_seekable.set((status.st_mode & libc::S_IFMT == libc::S_IFREG).then_some(true));
         vm.setattr(&this.as_value(), name!(vm, "name"), name)?;
@@ -183,7 +186,8 @@ impl FileIO {
     /// Read until the end.
     pub fn readall(&self, vm: &Vm) -> PyResult {
         let descriptor = self.descriptor_for(vm, self.access.get().reads, "reading")?;
-        let mut expected = os::status_of(descriptor).map_or(0, |status| status.st_size);
+        let mut expected =
+            self.first_size.take().unwrap_or_else(|| os::status_of(descriptor).map_or(0, |status| status.st_size));
         if expected > DEFAULT_BUFFER_SIZE as i64 {
             expected -= syscall!(lseek(descriptor, 0, libc::SEEK_CUR)).unwrap_or(0).min(expected);
         }

@@ -5,9 +5,11 @@ mod errno;
 mod fcntl;
 pub mod locale;
 mod posix;
+mod resource;
 mod select;
 mod socket;
 mod subprocess;
+mod termios;
 mod time;
 
 use krait_runtime::os::OsResult;
@@ -21,9 +23,11 @@ pub static MODULES: &[&ModuleDef] = &[
     &fcntl::fcntl::MODULE,
     &locale::_locale::MODULE,
     &posix::posix::MODULE,
+    &resource::resource::MODULE,
     &select::select::MODULE,
     &socket::_socket::MODULE,
     &subprocess::_posixsubprocess::MODULE,
+    &termios::termios::MODULE,
     &time::time::MODULE,
 ];
 

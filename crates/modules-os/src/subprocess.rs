@@ -1,10 +1,13 @@
 //! `_posixsubprocess`. Between the fork and the exec the child allocates nothing, unless it has Python code to run.
 
+use crate::OrRaise;
 use crate::posix::{Id, Strings};
-use krait_runtime::os::{Errno, OsPath, OsResult};
+use krait_runtime::os::{self, Errno, OsPath, OsResult};
 use krait_runtime::{prelude::*, syscall};
 use libc::c_int;
 use std::io::Write;
+
+const CHILD_STACK_SIZE: usize = 64 << 10;
 
 struct Child {
     executables: Strings,
@@ -25,6 +28,7 @@ struct Child {
     group: Option<Id>,
     groups: Option<Vec<u32>>,
     umask: c_int,
+    signal_mask: libc::sigset_t,
 }
 
 impl Child {
@@ -92,6 +96,39 @@ impl Child {
         Err((reported, ""))
     }
 
+    /// Starts the child without copying the address space. The parent waits until the exec, as with `vfork`.
+    #[allow(unsafe_code)]
+    fn start_sharing_memory(&mut self) -> OsResult<c_int> {
+        extern "C" fn enter(child: *mut libc::c_void) -> c_int {
+            // SAFETY: the parent passes its `Child`, and is suspended.
+            let child = unsafe { &mut *child.cast::<Child>() };
+            // The parent's handlers must not run here, on its memory.
+            for signal in 1..=libc::SIGRTMAX() {
+                let mut action: libc::sigaction = os::zeroed();
+                if syscall!(sigaction(signal, std::ptr::null(), &mut action)).is_ok()
+                    && action.sa_sigaction > libc::SIG_IGN
+                {
+                    _ = syscall!(signal(signal, libc::SIG_DFL));
+                }
+            }
+            _ = syscall!(sigprocmask(libc::SIG_SETMASK, &child.signal_mask, std::ptr::null_mut()));
+            child.become_program(|| true)
+        }
+        let (mut stack, mut everything) =
+            (Box::<[u128]>::new_uninit_slice(CHILD_STACK_SIZE / size_of::<u128>()), os::zeroed());
+        syscall!(sigfillset(&mut everything))?;
+        syscall!(pthread_sigmask(libc::SIG_SETMASK, &everything, &mut self.signal_mask))?;
+        let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::SIGCHLD;
+        let process =
+            syscall!(clone(enter, stack.as_mut_ptr_range().end.cast(), flags, std::ptr::from_mut(self).cast()));
+        syscall!(pthread_sigmask(libc::SIG_SETMASK, &self.signal_mask, std::ptr::null_mut())).and(process)
+    }
+
+    fn become_program(&mut self, prepare: impl FnOnce() -> bool) -> ! {
+        _ = self.run(prepare).map_err(|failure| self.report(failure));
+        crate::posix::exit_at_once(255)
+    }
+
     fn report(&self, (Errno(number), step): (Errno, &str)) {
         let mut message = std::io::Cursor::new([0; 64]);
         _ = write!(message, "{}:{number:x}:{step}", if number == 0 { "SubprocessError" } else { "OSError" });
@@ -128,6 +165,9 @@ pub mod _posixsubprocess {
         child_umask: c_int,
         preexec_fn: &Value,
     ) -> PyResult<c_int> {
+        if !preexec_fn.is_none() && vm.threads().is_finalizing() {
+            raise!(vm, PythonFinalizationError, "preexec_fn not supported at interpreter shutdown");
+        }
         let given = |value: &Value| value.clone().unless_none();
         let kept: Option<Vec<c_int>> = pass_fds.iter().map(|number| number.as_i64()?.try_into().ok()).collect();
         let kept = kept.filter(|kept| kept.is_sorted_by(|a, b| a < b) && kept.first().is_none_or(|&first| first >= 0));
@@ -151,15 +191,17 @@ pub mod _posixsubprocess {
             group: given(gid).map(|id| vm.convert(&id)).transpose()?,
             groups: given(extra_groups).map(groups).transpose()?,
             umask: child_umask,
+            signal_mask: os::zeroed(),
         };
         let process = match preexec_fn.is_none() {
-            true => syscall!(fork()).map_err(|errno| errno.raise(vm))?,
+            true if child.user.is_none() && child.group.is_none() && child.groups.is_none() => {
+                child.start_sharing_memory().or_raise(vm)?
+            }
+            true => syscall!(fork()).or_raise(vm)?,
             false => vm.convert(&vm.call(&vm.import_from("posix", "fork")?, &[])?)?,
         };
         if process == 0 {
-            let failure = child.run(|| preexec_fn.is_none() || vm.call(preexec_fn, &[]).is_ok());
-            _ = failure.map_err(|failure| child.report(failure));
-            crate::posix::exit_at_once(255);
+            child.become_program(|| preexec_fn.is_none() || vm.call(preexec_fn, &[]).is_ok());
         }
         Ok(process)
     }

@@ -63,9 +63,28 @@ impl Request {
         self.finish(vm, self.parse(vm, &self.decode(vm, source)?)?)
     }
 
-    /// Like [`Request::compile_bytes`], for the contents of a script.
+    /// Like [`Request::compile_bytes`], for a script, a few of whose errors are worded or placed differently.
     pub fn compile_file(&self, vm: &Vm, source: &[u8]) -> PyResult {
-        self.compile_bytes(vm, source)
+        if source.contains(&0) {
+            let before = String::from_utf8_lossy(source.split(|&byte| byte == 0).next().unwrap_or_default());
+            let mut error = krait_syntax::Error::new(ErrorKind::Syntax, "source code cannot contain null bytes");
+            (error.lineno, error.offset) = (Some(before.split('\n').count() as i32), Some(0));
+            error.text = before.rsplit('\n').next().map(str::to_owned);
+            return Err(self.exception(vm, *error, None));
+        }
+        self.compile_bytes(vm, source).inspect_err(|error| {
+            let Some(details) = error.exception().as_value().downcast::<SyntaxError>() else { return };
+            let text = |field: &Field<Option<Value>>| {
+                field.get().and_then(|text| Some(text.downcast::<Str>()?.to_string())).unwrap_or_default()
+            };
+            if let Some((start, rest)) =
+                text(&details.message).split_once(" on line ").filter(|(start, _)| start.starts_with("Non-UTF-8"))
+            {
+                details.message.set(Some(format!("{start} in file {} on line {rest}", self.filename).into_value(vm)));
+            } else if text(&details.text).trim() == "\\" {
+                details.offset.set(Some(Value::small_int(0)));
+            }
+        })
     }
 
     pub fn compile_text(&self, vm: &Vm, source: &str) -> PyResult {

@@ -44,6 +44,8 @@ pub struct Config {
     pub int_max_str_digits: Option<usize>,
     pub check_hash_based_pycs: Option<String>,
     pub skip_first_line: bool,
+    /// Code keeps no columns, so tracebacks show no carets.
+    pub omit_columns: bool,
     pub jit: JitMode,
     pub optimize: u8,
     pub bytes_warning: u8,

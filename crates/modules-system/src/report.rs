@@ -6,6 +6,8 @@ use krait_runtime::struct_sequence;
 use std::fmt::Write;
 
 const DEFAULT_TRACEBACK_LIMIT: isize = 1000;
+/// Among this many names, a likeness means little.
+const MAX_CANDIDATES: usize = 750;
 
 struct_sequence! {
     /// The argument of sys.unraisablehook.
@@ -193,6 +195,9 @@ pub mod _suggestions {
     /// Return the candidate that is most like item, or None.
     fn _generate_suggestions(vm: &Vm, candidates: &Value, item: &Str) -> PyResult<Option<String>> {
         let Some(candidates) = candidates.exact::<List>() else { raise!(vm, TypeError, "candidates must be a list") };
+        if candidates.len() >= MAX_CANDIDATES {
+            return Ok(None);
+        }
         let names = candidates
             .to_vec()
             .iter()

@@ -256,6 +256,7 @@ pub mod _signal {
 
     /// Wait for a signal.
     fn pause(vm: &Vm) -> PyResult<()> {
+        vm.poll()?;
         _ = vm.blocking(|| syscall!(pause()));
         vm.poll()
     }

@@ -31,6 +31,8 @@ pub struct Interpreter {
     pub(crate) strings: StringTables,
     pub(crate) roots: ManuallyDrop<OnceCell<Roots>>,
     pub recursion_limit: Cell<i32>,
+    /// `-X no_debug_ranges`: new code objects keep only their lines.
+    pub omits_columns: Cell<bool>,
     pub threads: crate::threads::Threads,
     states: ManuallyDrop<RefCell<FxHashMap<TypeId, Box<dyn Any>>>>,
     pub(crate) heap: Box<Heap>,
@@ -53,6 +55,7 @@ impl Interpreter {
             strings: StringTables::default(),
             roots: ManuallyDrop::default(),
             recursion_limit: Cell::new(1000),
+            omits_columns: Cell::new(false),
             threads: Default::default(),
             states: ManuallyDrop::default(),
             heap: Heap::new(),

@@ -68,6 +68,8 @@ impl Vm {
 
     /// [`Vm::retry`], raising `OSError` on failure.
     pub fn system_call<T>(&self, call: impl FnMut() -> OsResult<T>) -> PyResult<T> {
+        // A signal that is already pending would not interrupt the wait.
+        self.poll()?;
         self.retry(call)?.map_err(|errno| errno.raise(self))
     }
 

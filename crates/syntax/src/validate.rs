@@ -259,7 +259,7 @@ impl Validator {
             }
             NamedExpr { target, value } => {
                 if !matches!(target.kind, Name { .. }) {
-                    return Err(Error::new(ErrorKind::Type, "NamedExpr target isn't a Name"));
+                    return Err(Error::new(ErrorKind::Type, "NamedExpr target must be a Name"));
                 }
                 value.accept(self);
                 return Ok(());

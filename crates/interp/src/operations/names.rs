@@ -16,11 +16,10 @@ pub fn name_error(error: Error, name: &Str) -> Error {
 pub fn unbound_variable(vm: &Vm, code: &Code, index: usize) -> Error {
     let name = code.local_names[index].downcast::<Str>().expect("a code object's names are strings");
     if code.local_kinds[index] & local_kind::FREE == 0 {
-        let error = error!(
+        return error!(
             vm,
             UnboundLocalError, "cannot access local variable '{name}' where it is not associated with a value"
         );
-        return name_error(error, name);
     }
     let complaint = "where it is not associated with a value in enclosing scope";
     name_error(error!(vm, NameError, "cannot access free variable '{name}' {complaint}"), name)

@@ -56,7 +56,12 @@ pub fn translate(vm: &Vm, code: &Code) -> PyResult<Box<Unit>> {
         Some(unit) => Ok(unit),
         None => build(vm, code, &flow, true)?.ok_or(Malformed("a jump is out of range")),
     });
-    translated.map_err(|Malformed(reason)| error!(vm, SystemError, "cannot run '{}': {reason}", code.qualname))
+    translated.map_err(|Malformed(reason)| {
+        match krait_bytecode::Instructions::new(&code.bytecode).find_map(Result::err) {
+            Some(unknown) => error!(vm, SystemError, "cannot run '{}': unknown opcode {}", code.qualname, unknown.byte),
+            None => error!(vm, SystemError, "cannot run '{}': {reason}", code.qualname),
+        }
+    })
 }
 
 fn build(vm: &Vm, code: &Code, flow: &Flow, far_branches: bool) -> Outcome<Option<Box<Unit>>> {

@@ -20,7 +20,7 @@ pub fn close_range(first: c_int, end: c_int) {
     }
 }
 
-fn read_with(vm: &Vm, length: isize, read: impl Fn(&mut [u8]) -> os::OsResult<isize>) -> PyResult<Ref<Bytes>> {
+pub fn read_with(vm: &Vm, length: isize, read: impl Fn(&mut [u8]) -> os::OsResult<isize>) -> PyResult<Ref<Bytes>> {
     let length = usize::try_from(length).map_err(|_| Errno(libc::EINVAL).raise(vm))?;
     Bytes::build(vm, length, |space| vm.system_call(|| read(space)).map(|count| count as usize))
 }
@@ -78,6 +78,21 @@ pub mod functions {
     fn write(vm: &Vm, fd: c_int, data: Buffer) -> PyResult<isize> {
         let data = &*data;
         vm.system_call(|| syscall!(write(fd, data.as_ptr().cast(), data.len())))
+    }
+
+    /// Write several buffers at once, and return how many bytes were taken.
+    fn writev(vm: &Vm, fd: c_int, buffers: &Value) -> PyResult<isize> {
+        let buffers = vm.iterate(buffers)?.map(|buffer| vm.buffer(&buffer?)).collect::<PyResult<Vec<_>>>()?;
+        let parts: Vec<_> = buffers.iter().map(|buffer| std::io::IoSlice::new(buffer)).collect();
+        vm.system_call(|| syscall!(writev(fd, parts.as_ptr().cast(), parts.len() as c_int)))
+    }
+
+    /// Read into several buffers at once, and return the number of bytes.
+    fn readv(vm: &Vm, fd: c_int, buffers: &Value) -> PyResult<isize> {
+        let mut buffers =
+            vm.iterate(buffers)?.map(|buffer| vm.writable_buffer(&buffer?)).collect::<PyResult<Vec<_>>>()?;
+        let parts: Vec<_> = buffers.iter_mut().map(|buffer| std::io::IoSliceMut::new(buffer)).collect();
+        vm.system_call(|| syscall!(readv(fd, parts.as_ptr().cast(), parts.len() as c_int)))
     }
 
     /// Write bytes at an offset, leaving the position as it is.
@@ -157,6 +172,16 @@ pub mod functions {
     /// Return whether a descriptor is a terminal.
     fn isatty(fd: c_int) -> bool {
         syscall!(isatty(fd)) == Ok(1)
+    }
+
+    /// Return the process group that has a terminal.
+    fn tcgetpgrp(vm: &Vm, fd: c_int) -> PyResult<c_int> {
+        syscall!(tcgetpgrp(fd)).or_raise(vm)
+    }
+
+    /// Give a terminal to a process group.
+    fn tcsetpgrp(vm: &Vm, fd: c_int, pgid: c_int) -> PyResult<()> {
+        syscall!(tcsetpgrp(fd, pgid)).check(vm)
     }
 
     /// Return the path of a terminal.

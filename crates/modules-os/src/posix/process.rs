@@ -25,16 +25,12 @@ impl Strings {
     }
 
     fn environment(vm: &Vm, mapping: &Value) -> PyResult<Self> {
-        let entry = |key: PyResult| {
-            let key = key?;
-            let (name, value) =
-                (variable_name(vm, OsPath::new(vm, &key)?)?, OsPath::new(vm, &vm.getitem(mapping, &key)?)?);
+        let all = |method: &Str| vm.collect(&vm.call_method(mapping, method, &[])?);
+        let entry = |(key, value): (&Value, Value)| {
+            let (name, value) = (variable_name(vm, OsPath::new(vm, key)?)?, OsPath::new(vm, &value)?);
             Ok(CString::new([name.as_bytes(), b"=", value.text.as_bytes()].concat()).unwrap_or_default())
         };
-        vm.iterate(&vm.call_method(mapping, name!(vm, "keys"), &[])?)?
-            .map(entry)
-            .collect::<PyResult<_>>()
-            .map(Self::new)
+        all(name!(vm, "keys"))?.iter().zip(all(name!(vm, "values"))?).map(entry).collect::<PyResult<_>>().map(Self::new)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &CStr> {
@@ -144,6 +140,20 @@ pub mod functions {
     fn waitpid(vm: &Vm, pid: pid_t, options: c_int) -> PyResult<(pid_t, c_int)> {
         let mut status = 0;
         Ok((vm.system_call(|| syscall!(waitpid(pid, &mut status, options)))?, status))
+    }
+
+    /// Like waitpid(), but also return what the child used.
+    #[signature(pid, options)]
+    fn wait4(vm: &Vm, pid: pid_t, options: c_int) -> PyResult<(pid_t, c_int, Value)> {
+        let (mut status, mut used) = (0, krait_runtime::os::zeroed());
+        let child = vm.system_call(|| syscall!(wait4(pid, &mut status, options, &mut used)))?;
+        Ok((child, status, crate::resource::usage_object(vm, &used)))
+    }
+
+    /// Like wait4(), for any child.
+    #[signature(options)]
+    fn wait3(vm: &Vm, options: c_int) -> PyResult<(pid_t, c_int, Value)> {
+        wait4(vm, -1, options)
     }
 
     /// Wait for any child, and return (id, wait status).

@@ -1,6 +1,6 @@
 //! The identity of the process, and facts about the machine.
 
-use super::Id;
+use super::{Id, descriptors::read_with};
 use crate::{OrRaise, terminated};
 use krait_runtime::os::{self, Errno};
 use krait_runtime::{prelude::*, struct_sequence, syscall};
@@ -24,6 +24,12 @@ struct_sequence! {
     pub struct Times("posix.times_result") { user, system, children_user, children_system, elapsed }
 }
 
+/// For a call that can also succeed with -1.
+fn unambiguous<T: From<i8>>(call: impl FnOnce() -> os::OsResult<T>) -> os::OsResult<T> {
+    os::set_errno(0);
+    call().or_else(|errno| if errno.0 == 0 { Ok((-1).into()) } else { Err(errno) })
+}
+
 #[builtin(classes(Names, Times))]
 pub mod functions {
     #[init]
@@ -41,8 +47,7 @@ pub mod functions {
                 Some(found) => found.ok_or_else(|| error!(vm, ValueError, "unrecognized configuration name"))?.1,
                 None => vm.convert(name)?,
             };
-        os::set_errno(0);
-        syscall!(sysconf(number)).or_else(|errno| if errno.0 == 0 { Ok(-1) } else { Err(errno.raise(vm)) })
+        unambiguous(|| syscall!(sysconf(number))).or_raise(vm)
     }
 
     /// Return CS_PATH or CS_GNU_LIBC_VERSION.
@@ -68,6 +73,57 @@ pub mod functions {
         syscall!(sched_getaffinity(pid, size_of_val(&mask), mask.as_mut_ptr().cast())).check(vm)?;
         let allowed = (0..64 * mask.len()).filter(|processor| mask[processor / 64] >> (processor % 64) & 1 != 0);
         krait_runtime::types::Set::from_values(vm, allowed.map(|processor| processor.into_value(vm)))
+    }
+
+    /// Confine a process to some processors.
+    fn sched_setaffinity(vm: &Vm, pid: pid_t, mask: &Value) -> PyResult<()> {
+        let mut words = [0u64; 128];
+        for processor in vm.iterate(mask)? {
+            let processor = usize::try_from(vm.convert::<c_int>(&processor?)?)
+                .map_err(|_| error!(vm, ValueError, "negative CPU number"))?;
+            words.get_mut(processor / 64).map(|word| *word |= 1 << (processor % 64));
+        }
+        syscall!(sched_setaffinity(pid, size_of_val(&words), words.as_ptr().cast())).check(vm)
+    }
+
+    /// Return a process's policy of scheduling.
+    fn sched_getscheduler(vm: &Vm, pid: pid_t) -> PyResult<c_int> {
+        syscall!(sched_getscheduler(pid)).or_raise(vm)
+    }
+
+    /// Return the niceness of a process, group or user.
+    #[signature(which, who)]
+    fn getpriority(vm: &Vm, which: u32, who: u32) -> PyResult<c_int> {
+        unambiguous(|| syscall!(getpriority(which as _, who))).or_raise(vm)
+    }
+
+    /// Set the niceness of a process, group or user.
+    #[signature(which, who, priority)]
+    fn setpriority(vm: &Vm, which: u32, who: u32, priority: c_int) -> PyResult<()> {
+        syscall!(setpriority(which as _, who, priority)).check(vm)
+    }
+
+    /// Set the real and effective user ids.
+    fn setreuid(vm: &Vm, ruid: Id, euid: Id) -> PyResult<()> {
+        syscall!(setreuid(ruid.0, euid.0)).check(vm)
+    }
+
+    /// Set the real and effective group ids.
+    fn setregid(vm: &Vm, rgid: Id, egid: Id) -> PyResult<()> {
+        syscall!(setregid(rgid.0, egid.0)).check(vm)
+    }
+
+    /// Set the process's supplementary groups.
+    fn setgroups(vm: &Vm, groups: &Value) -> PyResult<()> {
+        let groups =
+            vm.iterate(groups)?.map(|group| vm.convert(&group?).map(|Id(id)| id)).collect::<PyResult<Vec<_>>>()?;
+        syscall!(setgroups(groups.len(), groups.as_ptr())).check(vm)
+    }
+
+    /// Return at most size random bytes.
+    #[signature(size, flags = 0)]
+    fn getrandom(vm: &Vm, size: isize, flags: u32) -> PyResult<Ref<Bytes>> {
+        read_with(vm, size, |space| syscall!(getrandom(space.as_mut_ptr().cast(), space.len(), flags)))
     }
 
     /// Let another thread or process have the processor.
@@ -124,8 +180,7 @@ pub mod functions {
 
     /// Lower the process's priority, and return its new niceness.
     fn nice(vm: &Vm, increment: c_int) -> PyResult<c_int> {
-        os::set_errno(0);
-        syscall!(nice(increment)).or_else(|errno| if errno.0 == 0 { Ok(-1) } else { Err(errno.raise(vm)) })
+        unambiguous(|| syscall!(nice(increment))).or_raise(vm)
     }
 
     /// Make the process the leader of a new session.

@@ -5,6 +5,9 @@ use krait_bytecode::marshal::{LONG_DIGIT_BITS, tag};
 use krait_runtime::prelude::*;
 use krait_runtime::types::{CodeParts, Complex, FrozenSet, Set};
 
+/// A longer tuple is not allocated until its items have been read.
+const MAX_TRUSTED_LENGTH: usize = 1024;
+
 pub trait Source {
     /// The next `count` bytes, unless the data ends first.
     fn take(&mut self, vm: &Vm, count: usize) -> PyResult<Option<&[u8]>>;
@@ -40,8 +43,10 @@ pub struct Reader<'a, S> {
     source: S,
     allow_code: bool,
     filename: Option<Ref<Str>>,
-    /// An immutable value is `None` here until it is complete.
-    remembered: Vec<Option<Value>>,
+    /// Each value, unless it cannot be referred to yet, and how many lists and dicts must be open to refer to it.
+    /// That keeps a tuple from containing itself other than through one of those.
+    remembered: Vec<Option<(Value, usize)>>,
+    open_containers: usize,
     depth: usize,
 }
 
@@ -52,7 +57,7 @@ fn bad_data(vm: &Vm, problem: &str) -> Error {
 
 impl<'a, S: Source> Reader<'a, S> {
     pub fn new(vm: &'a Vm, source: S, allow_code: bool, filename: Option<Ref<Str>>) -> Self {
-        Self { vm, source, allow_code, filename, remembered: Vec::new(), depth: 0 }
+        Self { vm, source, allow_code, filename, remembered: Vec::new(), open_containers: 0, depth: 0 }
     }
 
     fn bytes(&mut self, count: usize) -> PyResult<&[u8]> {
@@ -113,11 +118,26 @@ impl<'a, S: Source> Reader<'a, S> {
     }
 
     fn items(&mut self, count: usize, container: &str) -> PyResult<Ref<Tuple>> {
-        let mut items = Vec::with_capacity(count.min(1024));
+        let mut items = Vec::with_capacity(count.min(MAX_TRUSTED_LENGTH));
         for _ in 0..count {
             items.push(self.object(container)?);
         }
         Tuple::with_class(self.vm, Tuple::class(), items)
+    }
+
+    #[allow(unsafe_code)]
+    fn tuple(&mut self, count: usize, position: Option<usize>) -> PyResult<Ref<Tuple>> {
+        if count > MAX_TRUSTED_LENGTH {
+            return self.items(count, "tuple");
+        }
+        let tuple = Tuple::with_class(self.vm, Tuple::class(), std::iter::repeat_n(Value::none(), count))?;
+        position.inspect(|&position| self.remembered[position] = Some((tuple.to_value(), self.open_containers + 1)));
+        for index in 0..count {
+            let item = self.object("tuple")?;
+            // SAFETY: the index is in range, the slot holds `None`, and only this reader can reach the tuple.
+            unsafe { tuple.items_pointer().add(index).write(Some(item)) };
+        }
+        Ok(tuple)
     }
 
     fn nullable(&mut self) -> PyResult<Option<Value>> {
@@ -135,6 +155,8 @@ impl<'a, S: Source> Reader<'a, S> {
                     .get(position)
                     .cloned()
                     .flatten()
+                    .filter(|&(_, needed)| self.open_containers >= needed)
+                    .map(|(value, _)| value)
                     .ok_or_else(|| bad_data(self.vm, "invalid reference"))?
             }
             _ if self.depth >= MAX_DEPTH || !self.vm.has_stack_to_spare() => {
@@ -143,8 +165,11 @@ impl<'a, S: Source> Reader<'a, S> {
             kind => {
                 let position = (byte & tag::REMEMBER != 0).then_some(self.remembered.len());
                 self.remembered.extend(position.map(|_| None));
+                let is_container = usize::from(kind == tag::LIST || kind == tag::DICT);
                 self.depth += 1;
+                self.open_containers += is_container;
                 let value = self.contents(kind, position)?;
+                self.open_containers -= is_container;
                 self.depth -= 1;
                 self.remember(position, value)
             }
@@ -152,7 +177,7 @@ impl<'a, S: Source> Reader<'a, S> {
     }
 
     fn remember(&mut self, position: Option<usize>, value: Value) -> Value {
-        position.inspect(|&position| self.remembered[position] = Some(value.clone()));
+        position.inspect(|&position| self.remembered[position] = Some((value.clone(), 0)));
         value
     }
 
@@ -186,7 +211,7 @@ impl<'a, S: Source> Reader<'a, S> {
             }
             tag::TUPLE | tag::SMALL_TUPLE => {
                 let length = self.length(kind == tag::SMALL_TUPLE, "tuple")?;
-                self.items(length, "tuple")?.into()
+                self.tuple(length, position)?.into()
             }
             tag::LIST => {
                 let list = List::new(vm);
@@ -204,10 +229,15 @@ impl<'a, S: Source> Reader<'a, S> {
                 }
                 dict.into()
             }
-            tag::SET | tag::FROZEN_SET => {
+            tag::SET => {
+                let set = Set::new(vm);
+                self.remember(position, set.to_value());
+                (0..self.length(false, "set")?).try_for_each(|_| set.add(vm, self.object("set")?).map(drop))?;
+                set.into()
+            }
+            tag::FROZEN_SET => {
                 let length = self.length(false, "set")?;
-                let class = if kind == tag::SET { Set::class() } else { FrozenSet::class() };
-                vm.call(&class.as_value(), &[self.items(length, "set")?.into()])?
+                FrozenSet::from_values(vm, self.items(length, "set")?.iter().cloned())?.into()
             }
             tag::SLICE => vm.call(&Slice::class().as_value(), &self.items(3, "slice")?)?,
             tag::CODE if self.allow_code => self.code()?.into(),

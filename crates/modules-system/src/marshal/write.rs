@@ -13,11 +13,21 @@ struct Writer<'a> {
     output: Vec<u8>,
     /// By identity. The value is held so that its identity is not reused.
     remembered: FxHashMap<u64, (usize, Value)>,
+    /// The code objects and slices being written. Nothing inside one may refer to it, since it is read all at once.
+    unfinished: Vec<u64>,
     depth: usize,
 }
 
 pub fn dump(vm: &Vm, value: &Value, version: i32, allow_code: bool) -> PyResult<Vec<u8>> {
-    let mut writer = Writer { vm, version, allow_code, output: Vec::new(), remembered: FxHashMap::default(), depth: 0 };
+    let mut writer = Writer {
+        vm,
+        version,
+        allow_code,
+        output: Vec::new(),
+        remembered: FxHashMap::default(),
+        unfinished: Vec::new(),
+        depth: 0,
+    };
     writer.object(value).map(|()| writer.output)
 }
 
@@ -80,13 +90,19 @@ impl Writer<'_> {
         let remembers = self.version >= 3 && value.header().is_some();
         if remembers {
             if let Some(&(position, _)) = self.remembered.get(&value.id()) {
+                if self.unfinished.contains(&value.id()) {
+                    raise!(self.vm, ValueError, "cannot marshal recursion {} objects", value.type_name());
+                }
                 return self.header(tag::REF, None, position);
             }
             self.remembered.insert(value.id(), (self.remembered.len(), value.clone()));
         }
         let start = self.output.len();
+        let unfinished = self.unfinished.len();
+        self.unfinished.extend((value.is_a::<Code>() || value.is_a::<Slice>()).then(|| value.id()));
         self.depth += 1;
         self.contents(value)?;
+        self.unfinished.truncate(unfinished);
         self.depth -= 1;
         self.output[start] |= if remembers { tag::REMEMBER } else { 0 };
         Ok(())

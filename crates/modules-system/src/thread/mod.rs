@@ -225,7 +225,7 @@ pub mod _thread {
     /// Act as if a signal had arrived in the main thread.
     #[signature(signum = 2, /)]
     fn interrupt_main(vm: &Vm, signum: i32) -> PyResult<()> {
-        crate::signal::simulate(vm, signum)
+        crate::signal::simulate(vm, signum).and_then(|()| vm.poll())
     }
 
     /// Return a number that identifies the current thread while it runs.

@@ -121,7 +121,9 @@ impl Parser<'_> {
             return Some(());
         }
         let parameter = self.parameter(closer, Self::star_expression)?;
-        if let Some(equal) = self.expect(Tok::Equal) {
+        let is_starred =
+            parameter.annotation.as_ref().is_some_and(|annotation| matches!(annotation.kind, ExprKind::Starred { .. }));
+        if !is_starred && let Some(equal) = self.expect(Tok::Equal) {
             return self.mistake(equal, "var-positional argument cannot have default value");
         }
         signature.arguments.vararg = Some(self.end_parameter(parameter, closer)?);

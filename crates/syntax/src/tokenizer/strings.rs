@@ -1,6 +1,7 @@
 //! Finds the extent of string literals, and splits f-strings and t-strings into text and replacement fields.
 
 use super::{Host, Mark, Scan, Tok, Token, Tokenizer};
+use crate::ast::Span;
 use crate::escapes::InvalidEscape;
 
 const MAX_NESTED_STRINGS: usize = 149;
@@ -199,10 +200,14 @@ impl Tokenizer {
                 Some(brace @ (b'{' | b'}')) => {
                     let may_double = if brace == b'{' { !string.in_format_spec } else { string.open_fields == 0 };
                     if may_double && self.byte_at(1) == Some(brace) {
-                        // The span covers both braces, the text only one.
+                        // The text has only one brace. The parser's span covers both.
                         self.at.offset += 2;
                         let token = self.token(middle);
-                        return Ok(Some(Token { end: token.end - 1, ..token }));
+                        let span = Span {
+                            end_col_offset: token.span.end_col_offset - i32::from(self.extra_tokens),
+                            ..token.span
+                        };
+                        return Ok(Some(Token { end: token.end - 1, span, ..token }));
                     }
                     let open_fields = string.open_fields + usize::from(brace == b'{');
                     if open_fields > MAX_NESTED_FIELDS {

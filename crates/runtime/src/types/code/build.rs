@@ -82,7 +82,12 @@ impl CodeParts {
             filename: self.filename.into(),
             name: self.name,
             qualname: self.qualname,
-            line_table: self.line_table,
+            line_table: match vm.interpreter().omits_columns.get() {
+                true => {
+                    vm.new_bytes(&krait_bytecode::line_table::without_columns(&self.line_table, self.first_line))?
+                }
+                false => self.line_table,
+            },
             c_scratch: Default::default(),
         };
         Ok(Ref::new(vm, code))
