@@ -15,10 +15,6 @@ fn has_flag(vm: &Vm, flag: &Str) -> PyResult<bool> {
     vm.getattr_opt(&flags, flag)?.map_or(Ok(false), |flag| vm.is_true(&flag))
 }
 
-pub fn locale_encoding(vm: &Vm) -> PyResult<Ref<Str>> {
-    vm.str(&vm.call(&vm.import_from("_locale", "getencoding")?, &[])?)
-}
-
 /// `"utf-8"` or `"locale"`, for a caller `level` frames up that has named no encoding.
 pub fn default_encoding(vm: &Vm, level: isize) -> PyResult<Ref<Str>> {
     if has_flag(vm, name!(vm, "warn_default_encoding"))? {

@@ -116,8 +116,8 @@ pub mod _locale {
     }
 
     /// Return the locale's encoding.
-    fn getencoding(vm: &Vm) -> PyResult {
-        nl_langinfo(vm, libc::CODESET)
+    fn getencoding() -> String {
+        krait_runtime::os::locale_encoding()
     }
 
     /// Compare strings in the locale's order.

@@ -274,3 +274,9 @@ pub fn status_of(descriptor: c_int) -> OsResult<libc::stat> {
     let mut status = zeroed();
     syscall!(fstat(descriptor, &mut status)).map(|_| status)
 }
+
+/// The name of the encoding of the C library's current locale.
+pub fn locale_encoding() -> String {
+    // SAFETY: the name is terminated, and is copied at once.
+    unsafe { std::ffi::CStr::from_ptr(libc::nl_langinfo(libc::CODESET)) }.to_string_lossy().into()
+}

@@ -48,11 +48,28 @@ fn check_capture(name: &Option<Name>) -> Result<()> {
     name.as_deref().map_or(Ok(()), check_name)
 }
 
-fn check_arguments(arguments: &Arguments) -> Result<()> {
+fn check_arguments(validator: &mut Validator, arguments: &Arguments) -> Result<()> {
     let Arguments { posonlyargs, args, kwonlyargs, kw_defaults, defaults, .. } = arguments;
     posonlyargs.iter().chain(args).chain(kwonlyargs).try_for_each(|arg| check_span(arg.span))?;
+    arguments.accept(validator);
     ensure(defaults.len() <= posonlyargs.len() + args.len(), "more positional defaults than args on arguments")?;
     ensure(kw_defaults.len() == kwonlyargs.len(), "length of kwonlyargs is not the same as kw_defaults on arguments")
+}
+
+/// The names that a statement binds other than through expressions.
+fn check_bound_names(statement: &StmtKind) -> Result<()> {
+    use StmtKind::*;
+    match statement {
+        FunctionDef { name, .. } | AsyncFunctionDef { name, .. } | ClassDef { name, .. } => check_name(name),
+        Import { names } | ImportFrom { names, .. } => {
+            names.iter().try_for_each(|alias| check_name(alias.asname.as_ref().unwrap_or(&alias.name)))
+        }
+        Try { handlers, .. } | TryStar { handlers, .. } => handlers.iter().try_for_each(|handler| {
+            let ExceptHandlerKind::ExceptHandler { name, .. } = &handler.kind;
+            name.as_deref().map_or(Ok(()), check_name)
+        }),
+        _ => Ok(()),
+    }
 }
 
 fn check_type_parameters(parameters: &[TypeParam]) -> Result<()> {
@@ -145,12 +162,17 @@ impl Validator {
         use StmtKind::*;
         check_span(stmt.span)?;
         let owner = stmt.kind.name();
+        check_bound_names(&stmt.kind)?;
         match &stmt.kind {
-            FunctionDef { body, args, type_params, .. } | AsyncFunctionDef { body, args, type_params, .. } => {
+            FunctionDef { body, args, type_params, decorator_list, returns, .. }
+            | AsyncFunctionDef { body, args, type_params, decorator_list, returns, .. } => {
                 non_empty(body, "body", owner)?;
                 check_type_parameters(type_params)?;
-                check_arguments(args)?;
-                stmt.walk(self);
+                check_arguments(self, args)?;
+                body.accept(self);
+                decorator_list.accept(self);
+                returns.accept(self);
+                type_params.accept(self);
             }
             ClassDef { body, type_params, .. } => {
                 non_empty(body, "body", owner)?;
@@ -249,7 +271,7 @@ impl Validator {
             Name { id, .. } => check_name(id)?,
             Starred { .. } | List { .. } | Tuple { .. } => self.context = expected,
             BoolOp { values, .. } => ensure(values.len() >= 2, "BoolOp with less than 2 values")?,
-            Lambda { args, .. } => check_arguments(args)?,
+            Lambda { args, body } => return check_arguments(self, args).map(|()| body.accept(self)),
             Dict { keys, values } => {
                 ensure(keys.len() == values.len(), "Dict doesn't have the same number of keys as values")?
             }

@@ -54,7 +54,7 @@ pub fn matches(vm: &Vm, _: Activation, _: u32, operands: &[Value]) -> PyResult {
     Ok(class_matches(operands[0].class(), &operands[1]).into())
 }
 
-/// Gives what an `except*` clause leaves and what it catches.
+/// Gives what an `except*` clause catches and what it leaves.
 pub fn split_group(vm: &Vm, frame: Activation, _: u32, operands: &[Value]) -> PyResult {
     let [exception, pattern] = operands else { return Err(malformed(vm)) };
     let (rest, caught) = match_group(vm, exception, pattern)?;
@@ -64,7 +64,7 @@ pub fn split_group(vm: &Vm, frame: Activation, _: u32, operands: &[Value]) -> Py
         }
         vm.innermost_handled().exception.set(Some(caught.clone()));
     }
-    Ok((rest, caught).into_value(vm))
+    Ok((caught, rest).into_value(vm))
 }
 
 /// Calls the `__exit__` of a `with` statement whose body has raised.

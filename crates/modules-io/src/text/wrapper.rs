@@ -85,7 +85,8 @@ impl TextIOWrapper {
     }
 
     fn select_codec(&self, vm: &Vm, buffer: &Value, encoding: Ref<Str>, errors: Ref<Str>) -> PyResult<()> {
-        let encoding = if encoding.text() == "locale" { open::locale_encoding(vm)? } else { encoding };
+        let encoding =
+            if encoding.text() == "locale" { vm.intern(&krait_runtime::os::locale_encoding()) } else { encoding };
         self.codec.select(vm, encoding, errors, self.reads.get(), self.writes.get())?;
         if self.codec.native.get().is_none()
             && self.is_seekable.get()
@@ -178,8 +179,8 @@ impl TextIOWrapper {
             .transpose()?;
         let bytes = encoded.as_ref().map_or(output.storage(), |encoded| encoded);
         let ends_line = this.line_buffering.get() && (line_length(bytes).is_some() || bytes.contains(&b'\r'));
-        if bytes.len() >= this.chunk_size.get() {
-            this.pass_on_pending(vm)?;
+        while bytes.len() >= this.chunk_size.get() && !this.pending.borrow().is_empty() {
+            this.pass_on(vm)?;
         }
         let mut pending = this.pending.borrow_mut();
         pending.try_reserve(bytes.len()).map_err(|_| vm.memory_error())?;
@@ -192,7 +193,8 @@ impl TextIOWrapper {
         if ends_line {
             call!(vm, &this.wrapped(vm)?, "flush")?;
         }
-        if this.reads.get() {
+        // Without positions, what is read and what is written are separate streams.
+        if this.reads.get() && this.is_seekable.get() {
             this.forget_decoded();
             this.codec.reset_decoder(vm)?;
         }
@@ -260,7 +262,11 @@ impl TextIOWrapper {
     }
 
     #[setter]
-    fn set__CHUNK_SIZE(&self, vm: &Vm, size: isize) -> PyResult<()> {
+    fn set__CHUNK_SIZE(&self, vm: &Vm, size: Option<&Value>) -> PyResult<()> {
+        let size = vm.to_index_sized(
+            size.ok_or_else(|| error!(vm, AttributeError, "cannot delete attribute"))?,
+            ValueError::class(),
+        )?;
         if size <= 0 {
             raise!(vm, ValueError, "a strictly positive integer is required");
         }

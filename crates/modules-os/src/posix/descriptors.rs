@@ -195,8 +195,8 @@ pub mod functions {
 
     /// Return a terminal's encoding, or None for any other file.
     #[signature(fd)]
-    fn device_encoding(vm: &Vm, fd: c_int) -> PyResult<Option<Value>> {
-        isatty(fd).then(|| vm.call(&vm.import_from("_locale", "getencoding")?, &[])).transpose()
+    fn device_encoding(fd: c_int) -> Option<String> {
+        isatty(fd).then(os::locale_encoding)
     }
 
     /// Return the (columns, lines) of a terminal.

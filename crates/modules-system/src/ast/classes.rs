@@ -160,9 +160,10 @@ impl Classes {
     ) -> PyResult<Ref<Type>> {
         namespace.define(vm, "_fields", &fields);
         namespace.define(vm, "__match_args__", fields);
-        namespace.define(vm, "__module__", "ast");
+
         namespace.define(vm, "__doc__", doc);
-        Type::new_class(vm, name, &[base], namespace).inspect(|class| self.by_name.define(vm, name, class))
+        Type::new_class(vm, &format!("ast.{name}"), &[base], namespace)
+            .inspect(|class| self.by_name.define(vm, name, class))
     }
 
     fn annotation(&self, vm: &Vm, kind: FieldType) -> PyResult {
