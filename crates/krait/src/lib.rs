@@ -61,7 +61,7 @@ impl Python {
 
     /// Shuts Python down and ends the process, which is quicker than returning the memory first.
     pub fn exit(self, exit: Exit) -> ! {
-        let is_flushed = shutdown::finalize(&self.session);
+        let is_flushed = shutdown::finalize(&self.session, true);
         std::process::exit(match exit {
             _ if !is_flushed => 120,
             Exit::Status(status) => status,

@@ -3,7 +3,7 @@
 use crate::Config;
 use krait_modules_system::compile::{self, Request};
 use krait_modules_system::imp::add_module;
-use krait_modules_system::{marshal, report, sys};
+use krait_modules_system::{library, marshal, report, sys};
 use krait_runtime::import::ScriptFolder;
 use krait_runtime::prelude::*;
 use krait_syntax::Mode;
@@ -38,6 +38,9 @@ pub enum Exit {
 impl Program {
     pub(crate) fn run(&self, vm: &Vm) -> Exit {
         let config = Config::of(vm);
+        if !matches!(self, Self::Command(_)) {
+            library::unpack_at_next_import(vm);
+        }
         let is_interactive = || config.interactive > 0 || std::io::stdin().is_terminal();
         let outcome = match self {
             Self::Command(source) => run_command(vm, source),
@@ -93,15 +96,17 @@ fn prepend_unless_unsafe(vm: &Vm, folder: &Path) -> PyResult<()> {
 }
 
 fn run_command(vm: &Vm, source: &OsStr) -> PyResult<()> {
+    let register = vm.import_from("linecache", "_register_code")?;
     prepend_unless_unsafe(vm, Path::new(""))?;
     let (mut source, filename) = (vm.decode_os(&[source.as_bytes(), b"\n"].concat())?, vm.intern("<string>"));
     vm.audit("cpython.run_command", || (&source,))?;
     source.utf8(vm).inspect_err(|_| vm.write_stderr("Unable to decode the command from the command line:\n"))?;
+    library::unpack_at_next_import(vm);
     if source.utf8(vm)?.lines().find(|line| !line.trim().is_empty()).is_some_and(|line| line.starts_with([' ', '\t'])) {
         source = vm.str(&vm.call(&vm.import_from("textwrap", "dedent")?, &[source.into()])?)?;
     }
     let code = Request::new(vm, filename.clone(), Mode::Exec).compile_text(vm, source.utf8(vm)?)?;
-    vm.call(&vm.import_from("linecache", "_register_code")?, &[code.clone(), source.into(), filename.into()])?;
+    vm.call(&register, &[code.clone(), source.into(), filename.into()])?;
     compile::run(vm, &code, &add_module(vm, "__main__").dict).map(drop)
 }
 

@@ -2,7 +2,9 @@
 
 use crate::Config;
 use krait_modules_system::{atexit, report, signal};
+use krait_runtime::class::{flags, slot};
 use krait_runtime::heap::Generation;
+use krait_runtime::object::weak;
 use krait_runtime::prelude::*;
 use krait_runtime::types::WeakRef;
 
@@ -31,7 +33,7 @@ pub fn remember_builtins(vm: &Vm) -> PyResult<()> {
 }
 
 /// Returns whether all the output could be written.
-pub fn finalize(vm: &Vm) -> bool {
+pub fn finalize(vm: &Vm, ends_process: bool) -> bool {
     if let Some(threading) = vm.modules().get_str(name!(vm, "threading")).and_then(Value::unless_none)
         && let Err(error) = vm.call_method(&threading, name!(vm, "_shutdown"), &[])
     {
@@ -41,6 +43,9 @@ pub fn finalize(vm: &Vm) -> bool {
     vm.threads().begin_finalizing();
     let mut is_flushed = flush_standard_streams(vm);
     signal::uninstall(vm);
+    if ends_process && !is_teardown_visible(vm) {
+        return is_flushed;
+    }
     let survivors = forget_modules(vm);
     vm.collector().collect(vm, Generation::All);
     for module in survivors.iter().rev().filter_map(|module| vm.call(module, &[]).ok()?.into_ref::<Module>().ok()) {
@@ -60,6 +65,31 @@ pub fn finalize(vm: &Vm) -> bool {
         eprintln!("[{references} refs, {} blocks]", vm.heap().live_blocks());
     }
     is_flushed
+}
+
+/// Whether releasing the objects could do anything but free memory, which the end of the process does faster.
+fn is_teardown_visible(vm: &Vm) -> bool {
+    let config = Config::of(vm);
+    if config.x_option("showrefcount").is_some() || !config.warning_options.is_empty() {
+        return true;
+    }
+    // The standard streams have been flushed, and they own no descriptors.
+    let layers = |name| {
+        std::iter::successors(report::sys_attribute(vm, name), |stream| krait_modules_io::wrapped_stream(stream))
+    };
+    let streams: Vec<_> = ["__stdin__", "__stdout__", "__stderr__"].into_iter().flat_map(layers).collect();
+    let has_finalizer = |class: &Type| class.slot(slot::__del__).is_some();
+    let is_extension = |module: &Obj<Module>| {
+        let file = module.dict.get_str(name!(vm, "__file__")).and_then(|file| file.into_ref::<Str>().ok());
+        file.is_some_and(|file| file.text().ends_with(Text::ascii(".so")))
+    };
+    vm.collector().objects(vm).iter().any(|object| {
+has_finalizer(object.class()) && !streams.iter().any(|stream| stream.is(object))
+|| weak::as_reference(object).is_some_and(|reference| reference.link.callback.is_some() && reference.link.upgrade().is_some())
+|| object.downcast::<Module>().is_some_and(is_extension)
+// The instances of such a class are not among these objects.
+|| object.downcast::<Type>().is_some_and(|class| has_finalizer(class) && !class.has_flag(flags::HAVE_GC))
+})
 }
 
 fn flush_standard_streams(vm: &Vm) -> bool {

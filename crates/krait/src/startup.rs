@@ -3,7 +3,7 @@
 
 use crate::{Config, installation, shutdown};
 use krait_modules_system::imp::{self, Importer};
-use krait_modules_system::{library, report, signal};
+use krait_modules_system::{report, signal};
 use krait_runtime::prelude::*;
 use krait_runtime::{Hooks, Interpreter, syscall};
 use std::mem::ManuallyDrop;
@@ -60,7 +60,7 @@ impl std::ops::Deref for Session {
 
 impl Drop for Session {
     fn drop(&mut self) {
-        shutdown::finalize(self);
+        shutdown::finalize(self, false);
         // Daemon threads never run again, but they still point into the interpreter.
         let is_unshared = self.threads().other_count() == 0;
         // SAFETY: neither field is used again, and no object is left outside the interpreter.
@@ -120,7 +120,7 @@ fn initialise(vm: &Vm) -> PyResult<()> {
     if config.import_site {
         vm.import("site")?;
     }
-    library::unpack_at_next_import(vm);
+
     Ok(())
 }
 

@@ -1,7 +1,7 @@
 //! The module, and the functions that stack its streams.
 
 use crate::base::{BufferedIOBase, IOBase, RawIOBase, TextIOBase, unsupported_class};
-use crate::buffered::{BufferedRWPair, BufferedRandom, BufferedReader, BufferedWriter};
+use crate::buffered::{BufferedRWPair, BufferedRandom, BufferedReader, BufferedWriter, engine_of};
 use crate::bytes_io::BytesIO;
 use crate::file::FileIO;
 use crate::text::{IncrementalNewlineDecoder, StringIO, TextIOWrapper};
@@ -67,6 +67,11 @@ pub fn standard_stream(
         is_unbuffered,
     )?;
     vm.setattr(stream.as_value(), name!(vm, "mode"), &mode.into_value(vm)).map(|()| stream.into())
+}
+
+/// The stream under a native one that wraps it.
+pub fn wrapped_stream(stream: &Value) -> Option<Value> {
+    stream.exact::<TextIOWrapper>().map_or_else(|| engine_of(stream)?.inner.current(), |text| text.buffer())
 }
 
 fn check_mode(vm: &Vm, mode: &str) -> PyResult<()> {

@@ -187,7 +187,7 @@ pub mod _imp {
     #[signature(name, data = None, /)]
     fn get_frozen_object(vm: &Vm, name: &Str, data: Option<Buffer>) -> PyResult {
         let Some(data) = data else { return library::code(vm, required_frozen(vm, name)?, None) };
-        let code = marshal::load_code(vm, &data.to_vec(), None);
+        let code = marshal::load_code(vm, &data, None);
         code.map_err(|_| import_error(vm, &format!("Frozen object named '{name}' is invalid"), &name.as_value()))
     }
 
@@ -218,7 +218,7 @@ pub mod _imp {
     #[signature(key, source)]
     fn source_hash(vm: &Vm, key: i64, source: Buffer) -> PyResult<Ref<Bytes>> {
         let mut hasher = siphasher::sip::SipHasher13::new_with_keys(key as u64, 0);
-        hasher.write(&source.to_vec());
+        hasher.write(&source);
         vm.new_bytes(&hasher.finish().to_le_bytes())
     }
 }

@@ -68,7 +68,11 @@ impl Vm {
         let Some(import) = self.getitem_opt(builtins, &name!(self, "__import__").as_value())? else {
             raise!(self, ImportError, "__import__ not found");
         };
-        self.call_with(&import, &[name, globals, locals, fromlist, level])
+        let is_original = self.state::<Imports>().installed.get().is_some_and(|(_, original)| original.is(&import));
+        match level.as_tagged_int().and_then(|level| level.try_into().ok()).filter(|_| is_original) {
+            Some(level) => self.import_at_level(name, Some(globals), fromlist, level),
+            None => self.call_with(&import, &[name, globals, locals, fromlist, level]),
+        }
     }
 
     /// The built-in `__import__`.
@@ -83,8 +87,10 @@ impl Vm {
         let module = self.import_absolute(&absolute)?;
         if self.is_true(fromlist)? {
             return match self.getattr_opt(&module, name!(self, "__path__"))? {
-                Some(_) => self.call_importlib(name!(self, "_handle_fromlist"), &[module, fromlist.clone()]),
-                None => Ok(module),
+                Some(_) if !has_all(&module, fromlist) => {
+                    self.call_importlib(name!(self, "_handle_fromlist"), &[module, fromlist.clone()])
+                }
+                _ => Ok(module),
             };
         }
         // `import a.b.c` binds `a`.
@@ -161,6 +167,12 @@ impl Vm {
         }
         Ok(())
     }
+}
+
+/// Whether a package already has every name that is wanted from it, so that none can be a submodule to import.
+fn has_all(package: &Value, names: &Value) -> bool {
+    let (Some(package), Some(names)) = (package.exact::<Module>(), names.exact::<Tuple>()) else { return false };
+    names.iter().all(|name| name.exact::<Str>().is_some_and(|name| package.dict.find_str(name).is_some()))
 }
 
 fn dotted(vm: &Vm, package: Text, name: Text) -> PyResult<Ref<Str>> {

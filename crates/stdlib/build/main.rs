@@ -2,7 +2,14 @@
 
 mod fixes;
 
-use std::{collections::BTreeMap, env, error::Error, fs, path::Path, thread};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    env,
+    error::Error,
+    fs,
+    path::Path,
+    thread,
+};
 
 use krait_syntax::{Mode, WarningOutcome};
 
@@ -19,6 +26,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     read_folder(Path::new("lib"), "", &mut files)?;
 
+    println!("cargo::rustc-env=KRAIT_STDLIB_MODULES={}", module_names(&files));
     let files = Vec::from_iter(files);
     let share = files.len().div_ceil(thread::available_parallelism()?.get());
     let compiled = thread::scope(|scope| {
@@ -43,6 +51,12 @@ fn main() -> Result<(), Box<dyn Error>> {
     let out = env::var("OUT_DIR")?;
     fs::write(format!("{out}/file_count.rs"), files.len().to_string())?;
     Ok(fs::write(format!("{out}/library.bin"), index)?)
+}
+
+fn module_names(files: &Files) -> String {
+    let names = files.keys().filter(|path| path.ends_with(".py")).filter_map(|path| path.split(['/', '.']).next());
+    let names = names.filter(|name| !name.contains("hello__") && !name.starts_with("_sysconfigdata"));
+    Vec::from_iter(BTreeSet::from_iter(names.chain(["_frozen_importlib", "_frozen_importlib_external"]))).join(" ")
 }
 
 fn read_folder(folder: &Path, prefix: &str, files: &mut Files) -> std::io::Result<()> {

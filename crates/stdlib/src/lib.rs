@@ -10,6 +10,9 @@ const FILES: usize = include!(concat!(env!("OUT_DIR"), "/file_count.rs"));
 /// Sixteen hexadecimal digits that change whenever any file or its code does.
 pub const CONTENT_HASH: &str = env!("KRAIT_STDLIB_HASH");
 
+/// The public top-level modules and packages, with a space between each two.
+pub const MODULE_NAMES: &str = env!("KRAIT_STDLIB_MODULES");
+
 /// A file of the library.
 #[derive(Clone, Copy, Debug)]
 pub struct Entry {

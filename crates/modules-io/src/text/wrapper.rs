@@ -237,7 +237,7 @@ impl TextIOWrapper {
     }
 
     #[getter]
-    fn buffer(&self) -> Option<Value> {
+    pub fn buffer(&self) -> Option<Value> {
         self.inner.current()
     }
 

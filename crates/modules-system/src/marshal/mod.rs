@@ -38,9 +38,8 @@ pub mod marshal {
     /// Return the value at the start of some bytes.
     #[signature(bytes, /, *, allow_code = True)]
     fn loads(vm: &Vm, bytes: Buffer, allow_code: bool) -> PyResult {
-        let data = bytes.to_vec();
-        vm.audit("marshal.loads", || vm.new_tuple(vm.new_bytes(&data).ok().map(Value::from)))?;
-        Reader::new(vm, &data[..], allow_code, None).object("object")
+        vm.audit("marshal.loads", || vm.new_tuple(vm.new_bytes(&bytes).ok().map(Value::from)))?;
+        Reader::new(vm, &bytes[..], allow_code, None).object("object")
     }
 
     /// Read one value from a binary file.

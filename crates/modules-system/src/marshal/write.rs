@@ -75,15 +75,14 @@ impl Writer<'_> {
         if self.depth >= MAX_DEPTH || !self.vm.has_stack_to_spare() {
             raise!(self.vm, ValueError, "object too deeply nested to marshal");
         }
-        let singletons = [
-            (Value::none(), tag::NONE),
-            (true.into(), tag::TRUE),
-            (false.into(), tag::FALSE),
-            (Value::ellipsis(), tag::ELLIPSIS),
-            (StopIteration::class().to_value(), tag::STOP_ITERATION),
-        ];
-        if let Some((_, tag)) = singletons.iter().find(|(singleton, _)| singleton.same_word(value)) {
-            self.output.push(*tag);
+        let singleton = match value.as_bool() {
+            Some(truth) => Some(if truth { tag::TRUE } else { tag::FALSE }),
+            None if value.is_none() => Some(tag::NONE),
+            None if value.same_word(&Value::ellipsis()) => Some(tag::ELLIPSIS),
+            None => value.same_word(&StopIteration::class().as_value()).then_some(tag::STOP_ITERATION),
+        };
+        if let Some(tag) = singleton {
+            self.output.push(tag);
             return Ok(());
         }
         // Every object is remembered, so that the output does not depend on reference counts.
@@ -114,9 +113,8 @@ impl Writer<'_> {
             self.integer(value);
         } else if value.is_exactly::<Float>() {
             self.floats(tag::FLOAT, tag::TEXT_FLOAT, &[vm.to_f64(value)?]);
-        } else if value.is_exactly::<Complex>() {
-            let part = |name: &Str| vm.to_f64(&vm.getattr(value, name)?);
-            self.floats(tag::COMPLEX, tag::TEXT_COMPLEX, &[part(name!(vm, "real"))?, part(name!(vm, "imag"))?]);
+        } else if let Some(number) = value.exact::<Complex>() {
+            self.floats(tag::COMPLEX, tag::TEXT_COMPLEX, &[number.real, number.imag]);
         } else if let Some(text) = value.exact::<Str>() {
             match (text.as_ascii().filter(|_| self.version >= 4), text.is_interned() && self.version >= 3) {
                 (Some(ascii), true) => {
@@ -128,6 +126,8 @@ impl Writer<'_> {
                     self.string(tag, None, &vm.encode(text, "utf-8", "surrogatepass")?)?;
                 }
             }
+        } else if let Some(bytes) = value.exact::<Bytes>() {
+            self.string(tag::BYTES, None, bytes)?;
         } else if let Some(tuple) = value.exact::<Tuple>() {
             self.header(tag::TUPLE, Some(tag::SMALL_TUPLE), tuple.len())?;
             self.objects(tuple.iter())?;
@@ -153,7 +153,7 @@ impl Writer<'_> {
             self.output.push(tag::SLICE);
             self.objects([&slice.start, &slice.stop, &slice.step])?;
         } else {
-            self.string(tag::BYTES, None, &vm.buffer(value).map_err(|_| self.unmarshallable())?.to_vec())?;
+            self.string(tag::BYTES, None, &vm.buffer(value).map_err(|_| self.unmarshallable())?)?;
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use crate::{Config, imp::Importer};
 use krait_runtime::prelude::*;
 use krait_runtime::struct_sequence;
 use krait_runtime::types::{FrozenSet, SimpleNamespace};
-use std::collections::BTreeSet;
+
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
@@ -68,7 +68,7 @@ pub fn add_constants(vm: &Vm, sys: &Module) -> PyResult<()> {
     {
         implementation.define(vm, name, value);
     }
-    sys.add(vm, "implementation", vm.call(&SimpleNamespace::class().as_value(), &[implementation.into()])?);
+    sys.add(vm, "implementation", SimpleNamespace::create(vm, implementation));
     sys.add(vm, "version_info", version);
     sys.add(vm, "version", banner());
     sys.add(vm, "hexversion", HEX_VERSION);
@@ -97,16 +97,13 @@ pub fn add_constants(vm: &Vm, sys: &Module) -> PyResult<()> {
     );
     sys.add(vm, "thread_info", ThreadInfo::create(vm, values![vm; "pthread", "semaphore", ()]));
 
-    let mut modules: BTreeSet<_> =
+    let mut native: Vec<_> =
         vm.state::<Importer>().definitions.borrow().iter().map(|definition| definition.name).collect();
-    let tuple = |names: &BTreeSet<&str>| vm.new_tuple(names.iter().map(|name| vm.intern(name).into()));
-    sys.add(vm, "builtin_module_names", tuple(&modules));
-    let files = krait_stdlib::files()
-        .filter(|file| !file.code.is_empty())
-        .filter_map(|file| file.path.split(['/', '.']).next());
-    modules.extend(files.filter(|name| !name.contains("hello__") && !name.starts_with("_sysconfigdata")));
-    modules.extend(["_frozen_importlib", "_frozen_importlib_external"]);
-    sys.add(vm, "stdlib_module_names", vm.call(&FrozenSet::class().as_value(), &[tuple(&modules).into()])?);
+    native.sort_unstable();
+    native.dedup();
+    sys.add(vm, "builtin_module_names", vm.new_tuple(native.iter().map(|name| vm.intern(name).into())));
+    let names = krait_stdlib::MODULE_NAMES.split(' ').chain(native).map(|name| name.into_value(vm));
+    sys.add(vm, "stdlib_module_names", FrozenSet::from_values(vm, names)?);
     Ok(())
 }
 

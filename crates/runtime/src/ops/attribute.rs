@@ -25,7 +25,12 @@ impl Vm {
     /// `None` instead of `AttributeError`, which it avoids creating where it can.
     #[inline]
     pub fn getattr_opt(&self, object: &Value, name: &Str) -> PyResult<Option<Value>> {
-        self.find_attribute(object, name).or_else(Error::catch::<AttributeError, _>)
+        // Explaining what a module lacks is costly, and importing asks for absent names all the time.
+        let is_plain_module =
+            object.exact::<Module>().is_some_and(|module| module.dict.find_str(name!(self, "__getattr__")).is_none());
+        let found =
+            if is_plain_module { self.generic_getattr(object, name) } else { self.find_attribute(object, name) };
+        found.or_else(Error::catch::<AttributeError, _>)
     }
 
     fn find_attribute(&self, object: &Value, name: &Str) -> PyResult<Option<Value>> {
