@@ -55,6 +55,15 @@ class CommandLine(unittest.TestCase):
         run("-c", "def cycle(): pass\nfile = open('out', 'w')\nfile.write('kept')", cwd=self.folder)
         self.assertEqual((self.folder / "out").read_text(), "kept")
 
+    def test_a_weak_reference_callback_runs_at_exit(self):
+        source = "import sys, _weakref\nclass C: pass\nc = C()\nsys.r = _weakref.ref(c, print)"
+        self.assertIn("; dead>", run("-c", source)[1])
+
+    def test_the_prompt_goes_on_after_an_error(self):
+        status, output, errors = run("-qi", input="if 1:\n    6 * 7\n\n1 / 0\n_ + 1\n")
+        self.assertEqual((status, output), (0, "42\n43\n"))
+        self.assertIn("    1 / 0\n", errors)
+
     def test_a_closed_stream_is_none(self):
         self.assertEqual(run("-c", "import sys; print(sys.stdin)", preexec_fn=lambda: os.close(0))[1], "None\n")
 

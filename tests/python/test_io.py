@@ -69,6 +69,11 @@ class Text(FileCase):
             stream._CHUNK_SIZE = 1
             self.assertEqual(list(stream), lines)
 
+    def test_writing_to_a_pair_keeps_unread_text(self):
+        stream = io.TextIOWrapper(io.BufferedRWPair(io.BytesIO(b"a\nb\n"), io.BytesIO()), "ascii")
+        stream.write(stream.readline())
+        self.assertEqual(stream.readline(), "b\n")
+
     def test_overwriting_widens_a_string_stream(self):
         stream = io.StringIO("abcd")
         stream.write("€")

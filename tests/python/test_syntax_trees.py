@@ -38,6 +38,12 @@ class Trees(unittest.TestCase):
         code = compile(SOURCE, "", "exec")
         self.assertEqual(marshal.loads(marshal.dumps(code)), code)
 
+    def test_a_marshalled_tuple_can_contain_itself_through_a_list(self):
+        outer = ([],)
+        outer[0].append(outer)
+        loaded = marshal.loads(marshal.dumps(outer))
+        self.assertIs(loaded[0][0], loaded)
+
 
 class Tokens(unittest.TestCase):
     def test_tokens_rebuild_their_source(self):
