@@ -27,5 +27,20 @@ pub const EXECUTOR: Executor = Executor {
     variable: inspect::variable,
 };
 
-/// The parts of `builtins` and `sys` that need the interpreter.
-pub static MODULES: &[&ModuleDef] = &[&operations::classes::builtins::MODULE, &inspect::sys_functions::sys::MODULE];
+/// The parts of `builtins`, `sys` and `_types` that need the interpreter.
+pub static MODULES: &[&ModuleDef] = &[&types::MODULE, &operations::classes::builtins::MODULE, &inspect::sys_functions::sys::MODULE];
+
+#[krait_runtime::builtin(module = "_types")]
+mod types {
+    use krait_runtime::prelude::*;
+
+    #[init]
+    fn init(vm: &Vm, module: &Obj<Module>) -> PyResult<()> {
+        module.add(vm, "AsyncGeneratorType", generator::AsyncGenerator::class());
+        module.add(vm, "CoroutineType", generator::Coroutine::class());
+        module.add(vm, "FrameType", FrameObject::class());
+        module.add(vm, "GeneratorType", generator::Generator::class());
+        module.add(vm, "TracebackType", Traceback::class());
+        Ok(())
+    }
+}

@@ -17,6 +17,7 @@ const HOOKS: Hooks = Hooks {
 fn native_modules() -> Vec<&'static ModuleDef> {
     [
         krait_modules_core::MODULES,
+        krait_capi::MODULES,
         krait_interp::MODULES,
         krait_modules_data::MODULES,
         krait_modules_text::MODULES,
@@ -61,8 +62,8 @@ impl std::ops::Deref for Session {
 impl Drop for Session {
     fn drop(&mut self) {
         shutdown::finalize(self, false);
-        // Daemon threads never run again, but they still point into the interpreter.
-        let is_unshared = self.threads().other_count() == 0;
+        // Daemon threads never run again, but they still point into the interpreter, as do extensions' statics.
+        let is_unshared = self.threads().other_count() == 0 && !krait_capi::has_loaded_extensions(self);
         // SAFETY: neither field is used again, and no object is left outside the interpreter.
         unsafe {
             ManuallyDrop::drop(&mut self.vm);

@@ -3,6 +3,7 @@
 mod abc;
 pub mod contextvars;
 mod gc;
+mod types;
 mod typing;
 mod weakref;
 
@@ -12,6 +13,7 @@ pub static MODULES: &[&ModuleDef] = &[
     &abc::module::MODULE,
     &contextvars::module::MODULE,
     &gc::module::MODULE,
+    &types::module::MODULE,
     &typing::module::MODULE,
     &weakref::module::MODULE,
 ];

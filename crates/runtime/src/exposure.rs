@@ -1,13 +1,237 @@
 //! Making values fit for C to read.
+//!
+//! The invariant: every value that C can load without calling us is a pointer to an object that itself meets this
+//! invariant, and whose class has its C slots. An object that does is *exposed*, and any other is *private*. Exposing
+//! follows only the fields that C's headers declare, so it stops at dicts, sets and ordinary instances; those box a
+//! number in place when C borrows it.
+#![allow(unsafe_code)]
 
+use crate::class::flags;
+use crate::object::{Header, Shared, Visitor};
 use crate::prelude::*;
+use smallvec::SmallVec;
+use std::cell::Cell;
+use std::ptr;
+use std::sync::OnceLock;
 
-/// The same value as a real object.
-#[cold]
-pub fn expose(vm: &Vm, value: Value) -> Value {
-    match (value.as_tagged_int(), value.as_tagged_float()) {
-        (Some(number), _) => Int::boxed_i128(vm, number.into()),
-        (_, Some(number)) => Float::boxed(vm, number),
-        _ => value,
+/// How deep [`reclaim`] goes. What lies deeper stays exposed, which is only slower.
+const RECLAIM_DEPTH: u32 = 48;
+const DIGIT_BITS: u32 = 30;
+const LEAST_SHARED_INT: i64 = -5;
+
+/// Fills in, or brings up to date, the C slots of a class. It runs no Python code.
+pub static DESCRIBE_CLASS: OnceLock<fn(&Vm, &Type)> = OnceLock::new();
+
+/// CPython's `PyLongObject`, with room for any tagged integer.
+#[repr(C)]
+struct BoxedInt {
+    header: Header,
+    tag: usize,
+    digits: [u32; 3],
+}
+
+impl BoxedInt {
+    const fn new(header: Header, number: i64) -> Self {
+        let (magnitude, mask) = (number.unsigned_abs(), (1 << DIGIT_BITS) - 1);
+        let count = (u64::BITS - magnitude.leading_zeros()).div_ceil(DIGIT_BITS) as usize;
+        let digits = [magnitude as u32 & mask, (magnitude >> DIGIT_BITS) as u32 & mask, (magnitude >> (2 * DIGIT_BITS)) as u32];
+        Self { header, tag: count << 3 | (1 - number.signum()) as usize, digits }
     }
+}
+
+/// C code may take it that the small integers are unique.
+static SHARED_INTS: Shared<[BoxedInt; 262]> = {
+    let mut ints = [const { BoxedInt::new(Header::immortal(Int::TYPE), 0) }; _];
+    let mut index = 0;
+    while index < ints.len() {
+        ints[index] = BoxedInt::new(Header::immortal(Int::TYPE), LEAST_SHARED_INT + index as i64);
+        index += 1;
+    }
+    Shared(ints)
+};
+
+#[inline]
+fn box_number(vm: &Vm, tag: RawValue) -> Value {
+    // SAFETY: each object is complete, in C's form, before it has a handle.
+    unsafe {
+        let object = if !tag.is_int() {
+            Float::boxed(vm, tag.float())
+        } else if let Some(shared) = SHARED_INTS.0.get(tag.int().wrapping_sub(LEAST_SHARED_INT) as usize) {
+            return shared.header.to_value();
+        } else {
+            let int = BoxedInt::new(Header::new(Int::TYPE.cast()), tag.int());
+            let size = if int.digits[2] == 0 { std::mem::offset_of!(BoxedInt, digits) + 8 } else { size_of::<BoxedInt>() };
+            let block = vm.heap().allocate_fixed(size, false).as_ptr();
+            block.copy_from_nonoverlapping(ptr::from_ref(&int).cast(), size);
+            Value::from_raw(RawValue::from_pointer(block))
+        };
+        (*object.raw().pointer()).mark_exposed();
+        object
+    }
+}
+
+impl Type {
+    /// Whether the class has its C slots, of which `tp_alloc` is the last to be filled.
+    #[inline]
+    pub fn is_described_to_c(&self) -> bool {
+        !self.raw().c_construction_slots[1].is_null()
+    }
+
+    #[inline]
+    pub fn describe_to_c(&self, vm: &Vm) {
+        if !self.is_described_to_c() {
+            DESCRIBE_CLASS.get().inspect(|describe| describe(vm, self));
+        }
+    }
+
+    /// Called when the class's slots have changed.
+    pub(crate) fn redescribe_to_c(&self, vm: &Vm) {
+        DESCRIBE_CLASS.get().filter(|_| self.is_described_to_c()).inspect(|describe| describe(vm, self));
+    }
+}
+
+/// The same value, exposed. It runs no Python code.
+#[inline]
+pub fn expose(vm: &Vm, value: Value) -> Value {
+    match value.header() {
+        None => box_number(vm, value.raw()),
+        Some(header) => {
+            if header.is_private() || value.is_a::<Type>() {
+                expose_reachable(vm, value.raw());
+            }
+            value
+        }
+    }
+}
+
+/// Exposes an exception together with what has been stored in it since it last was.
+pub fn expose_exception(vm: &Vm, exception: &Ref<BaseException>) {
+    expose_reachable(vm, exception.as_value().raw());
+}
+
+#[inline(never)]
+fn expose_reachable(vm: &Vm, root: RawValue) {
+    let mut pending = SmallVec::<[RawValue; 16]>::new();
+    let mut next = Some(root);
+    while let Some(raw) = next {
+        // SAFETY: what the root leads to stays alive, because nothing is released here.
+        let (value, header) = unsafe { (raw.borrow(), &*raw.pointer()) };
+        header.class().describe_to_c(vm);
+        // SAFETY: the object is converted here, and no Rust code keeps a view of an integer across a call of C.
+        unsafe {
+            value.downcast::<Int>().inspect(|int| int.expose());
+            header.mark_exposed();
+        }
+        value.downcast::<Type>().inspect(|class| class.describe_to_c(vm));
+        for_each_field(&value, |field| {
+            // SAFETY: the field is null or a value, and a tag owns nothing.
+            let word = unsafe { *field };
+            if !word.is_pointer() {
+                // SAFETY: as above.
+                unsafe { *field = box_number(vm, word).into_raw() };
+            // SAFETY: as above.
+            } else if unsafe { word.pointer().as_ref() }.is_some_and(|item| item.is_private() || item.class().derives_from::<Type>()) {
+                pending.push(word);
+            }
+        });
+        if let Some(trace) = header.class().info().layout.trace.filter(|_| header.class().has_flag(flags::FIELDS_VISIBLE_TO_C)) {
+            let mut note = |field: &Header| pending.extend(field.is_private().then(|| RawValue::from_pointer(field)));
+            // SAFETY: the layout is that of the object's own class.
+            unsafe { trace(header, &mut Visitor(&mut note)) };
+        }
+        next = pending.pop();
+    }
+}
+
+/// Gives the address of each field that C reads directly.
+#[inline]
+fn for_each_field(value: &Value, mut visit: impl FnMut(*mut RawValue)) {
+    let words = value.raw().pointer().cast::<RawValue>();
+    let (start, count) = if let Some(list) = value.downcast::<List>() {
+        (list.items_pointer().cast(), list.len())
+    } else if let Some(tuple) = value.downcast::<Tuple>() {
+        (tuple.items_pointer().cast(), tuple.len())
+    } else if value.is_a::<BaseException>() {
+        if value.is_a::<StopIteration>() {
+            visit(words.wrapping_add(size_of::<Obj<BaseException>>() / size_of::<Value>()));
+        }
+        // From `dict` to `cause`.
+        (words.wrapping_add(2), 6)
+    } else if value.is_exactly::<Slice>() {
+        (words.wrapping_add(2), 3)
+    } else if value.is_exactly::<BoundMethod>() {
+        (words.wrapping_add(2), 2)
+    } else {
+        return;
+    };
+    (0..count).for_each(|index| visit(start.wrapping_add(index)));
+}
+
+/// Exposes the value in `field`, which keeps it.
+///
+/// # Safety
+/// `field` holds a value.
+pub(crate) unsafe fn expose_in_place(vm: &Vm, field: *mut RawValue) -> RawValue {
+    // SAFETY: the caller's promise.
+    unsafe {
+        *field = expose(vm, Value::from_raw(*field)).into_raw();
+        *field
+    }
+}
+
+/// A result from C, with its numbers tagged again wherever nothing else can reach them, so that they are quick to use.
+#[inline]
+pub fn reclaim(value: Value) -> Value {
+    let mut word = value.into_raw();
+    // SAFETY: the word holds a value throughout.
+    unsafe {
+        reclaim_in_place(&mut word, RECLAIM_DEPTH);
+        Value::from_raw(word)
+    }
+}
+
+/// # Safety
+/// `field` is null or holds a value, and C will not read it again without its owner being exposed first.
+unsafe fn reclaim_in_place(field: *mut RawValue, depth: u32) {
+    // SAFETY: the caller's promise. C cannot reach a container whose only reference is in the field.
+    unsafe {
+        let Some(header) = Some(*field).filter(|word| word.is_pointer()).and_then(|word| word.pointer().as_ref()) else { return };
+        let value = (*field).borrow();
+        if let Some(tag) = value.retagged() {
+            return drop(Value::from_raw(field.replace(tag)));
+        }
+        if header.reference_count() != 1 || depth == 0 {
+            return;
+        }
+        if let Some(dict) = value.exact::<Dict>() {
+            dict.value_addresses().for_each(|field| reclaim_in_place(field, depth - 1));
+        } else if !header.is_private() && (value.is_exactly::<List>() || value.is_exactly::<Tuple>()) {
+            header.flags.set(Header::PRIVATE);
+            for_each_field(&value, |field| reclaim_in_place(field, depth - 1));
+        }
+    }
+}
+
+thread_local! {
+    static NAMED_OWNER: Cell<*const Type> = const { Cell::new(ptr::null()) };
+}
+
+/// Runs `call`, which calls a slot that was named through `owner`, as in `Base.__init__(self)`.
+///
+/// All classes that are defined in C fill a slot with the same function, which asks [`take_named_owner`] whose is meant.
+#[inline]
+pub(crate) fn as_slot_of<R>(owner: &Type, call: impl FnOnce() -> R) -> R {
+    if owner.info().spec.is_some() {
+        return call();
+    }
+    NAMED_OWNER.set(owner);
+    let result = call();
+    NAMED_OWNER.set(ptr::null());
+    result
+}
+
+#[inline]
+pub fn take_named_owner() -> Option<Ref<Type>> {
+    // SAFETY: the owner outlives the call that named it.
+    unsafe { NAMED_OWNER.replace(ptr::null()).as_ref() }.map(Resident::to_ref)
 }

@@ -180,6 +180,7 @@ impl Type {
             own_slots(class).into_iter().for_each(|index| is_stale[index] = true);
         }
         (0..slot::COUNT).filter(|&index| is_stale[index]).for_each(|index| self.resolve_slot(vm, index));
+        self.redescribe_to_c(vm);
     }
 
     /// Brings the slots of a class and its subclasses up to date after the attribute `name` has changed.
@@ -188,6 +189,7 @@ impl Type {
         if !indices.is_empty() {
             for class in self.with_all_subclasses(vm) {
                 indices.iter().for_each(|&index| class.resolve_slot(vm, index));
+                class.redescribe_to_c(vm);
             }
         }
     }
@@ -196,8 +198,9 @@ impl Type {
     fn resolve_slot(&self, vm: &Vm, index: usize) {
         let names = slot::python_names(index).iter();
         let methods: Vec<_> = names.filter_map(|name| Some((*name, self.lookup(vm, &vm.intern(name))?))).collect();
+        let is_usable = |owner: &&Self| owner.info().spec.is_some() && self.is_subtype(owner);
         let mut owners =
-            methods.iter().map(|(name, method)| native_owner(method, name).filter(|owner| self.is_subtype(owner)));
+            methods.iter().map(|(name, method)| native_owner(method, name).filter(is_usable));
         let function = match owners.next() {
             None => None,
             Some(Some(owner)) if owners.all(|other| other.is_some_and(|other| other.is(owner))) => {
@@ -214,7 +217,17 @@ impl Type {
         self.has_entry(SLOTS[slot.index()].dispatcher)
     }
 
-    pub(super) fn has_entry(&self, entry: SlotEntry) -> bool {
+    /// [`Self::dispatches`] for the slot that `entry` is for.
+    pub fn dispatches_entry(&self, entry: SlotEntry) -> bool {
+        self.has_entry(SLOTS[entry.index].dispatcher)
+    }
+
+    /// The address of the function in the slot that `entry` is for.
+    pub fn function_for(&self, entry: SlotEntry) -> Option<usize> {
+        self.erased_slot(entry.index).map(slot::Erased::address)
+    }
+
+    pub fn has_entry(&self, entry: SlotEntry) -> bool {
         self.erased_slot(entry.index).is_some_and(|function| function.address() == entry.function.address())
     }
 }

@@ -16,6 +16,8 @@ pub const HAVE_VECTORCALL: u64 = 1 << 11;
 pub const READY: u64 = 1 << 12;
 pub const READYING: u64 = 1 << 13;
 pub const HAVE_GC: u64 = 1 << 14;
+/// Ours: C reads the objects in the native payload directly, so they are exposed along with an instance.
+pub const FIELDS_VISIBLE_TO_C: u64 = 1 << 15;
 /// Binding an instance and calling it is the same as calling it with the receiver first.
 pub const METHOD_DESCRIPTOR: u64 = 1 << 17;
 pub const ABSTRACT: u64 = 1 << 20;
@@ -36,4 +38,4 @@ pub const UNHASHABLE: u64 = 1 << 32;
 /// The flags that each stand for one built-in class and all its subclasses.
 pub const FAMILIES: u64 = 0xff << 24;
 /// The flags that a class takes from its base.
-pub const INHERITED: u64 = FAMILIES | WEAKREF | SEQUENCE | MAPPING | MATCH_SELF | HAVE_GC;
+pub const INHERITED: u64 = FAMILIES | WEAKREF | SEQUENCE | MAPPING | MATCH_SELF | HAVE_GC | FIELDS_VISIBLE_TO_C;

@@ -119,7 +119,7 @@ impl Type {
 
     /// The nearest class that adds fields to its instances, other than a dict.
     pub fn solid_base(&self) -> &Self {
-        let fields = |class: &Self| (class.info().layout.owner, class.info().instances.slots.len());
+        let fields = |class: &Self| (class.info().layout.owner, class.info().layout.size, class.info().instances.slots.len());
         let ancestors = std::iter::successors(Some(self), |class| class.base());
         ancestors.take_while(|class| fields(class) == fields(self)).last().unwrap_or(self)
     }
@@ -170,6 +170,9 @@ impl Type {
         object.class().check_interchangeable(vm, self, "__class__")?;
         // Cached lookups on a class take its metaclass for granted.
         object.downcast::<Self>().inspect(|class| class.invalidate(vm));
+        if object.class().is_described_to_c() {
+            self.describe_to_c(vm);
+        }
         // SAFETY: the layouts were just compared.
         unsafe { instance::change_class(vm, object, self) }
     }

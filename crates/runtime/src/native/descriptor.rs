@@ -104,7 +104,7 @@ macro_rules! method_descriptor {
     };
 }
 
-#[builtin(name = "method_descriptor", export = "PyMethodDescr_Type", with(COMMON, DOCUMENTED),
+#[builtin(name = "method_descriptor", with(COMMON, DOCUMENTED),
     flags = flags::METHOD_DESCRIPTOR)]
 pub struct MethodDescriptor {
     owner: Ref<Type>,
@@ -140,7 +140,7 @@ impl MethodDescriptor {
     }
 }
 
-#[builtin(name = "classmethod_descriptor", export = "PyClassMethodDescr_Type", with(COMMON, DOCUMENTED))]
+#[builtin(name = "classmethod_descriptor", with(COMMON, DOCUMENTED))]
 pub struct ClassMethodDescriptor {
     owner: Ref<Type>,
     name: Ref<Str>,
@@ -205,7 +205,7 @@ impl WrapperDescriptor {
             let (name, owner, actual) = (&self.name, self.owner.name(), receiver.type_name());
             raise!(vm, TypeError, "descriptor '{name}' requires a '{owner}' object but received a '{actual}'");
         }
-        self.slot.call(vm, &self.owner, receiver, args)
+        crate::exposure::as_slot_of(&self.owner, || self.slot.call(vm, &self.owner, receiver, args))
     }
 }
 
@@ -289,7 +289,7 @@ impl MethodWrapper {
     }
 }
 
-#[builtin(name = "getset_descriptor", export = "PyGetSetDescr_Type", with(COMMON))]
+#[builtin(name = "getset_descriptor", with(COMMON))]
 pub struct AttributeDescriptor {
     owner: Ref<Type>,
     name: Ref<Str>,
@@ -352,7 +352,7 @@ enum Place {
     Slot(usize),
 }
 
-#[builtin(name = "member_descriptor", export = "PyMemberDescr_Type", with(COMMON))]
+#[builtin(name = "member_descriptor", with(COMMON))]
 pub struct FieldDescriptor {
     owner: Ref<Type>,
     name: Ref<Str>,

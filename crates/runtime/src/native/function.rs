@@ -5,7 +5,7 @@ use crate::class::slot;
 use crate::prelude::*;
 
 /// A function written in Rust, or a method of one bound to its object.
-#[builtin(name = "builtin_function_or_method", export = "PyCFunction_Type", weakref)]
+#[builtin(name = "builtin_function_or_method", weakref)]
 pub struct NativeFunction {
     definition: &'static NativeDef,
     /// The module, instance or class that the definition expects as its receiver.
@@ -36,8 +36,15 @@ fn construct(vm: &Vm, owner: &Value, args: Args) -> PyResult {
     if !class.is_subtype(owner) {
         raise!(vm, TypeError, "{0}.__new__({1}): {1} is not a subtype of {0}", name(), class.name());
     }
+    let mut ancestors = std::iter::successors(Some(&**class), |class| class.base());
+    if let Some(foreign) = ancestors.find(|class| !class.dispatches(slot::__new__))
+        && foreign.info().layout.foreign_dealloc.is_some()
+        && !foreign.shares_slot(slot::__new__, owner)
+    {
+        raise!(vm, TypeError, "{}.__new__({}) is not safe, use {}.__new__()", name(), class.name(), foreign.name());
+    }
     match owner.slot(slot::__new__) {
-        Some(new) => new(vm, class, args),
+        Some(new) => crate::exposure::as_slot_of(owner, || new(vm, class, args)),
         None => Object::construct(vm, class, args),
     }
 }

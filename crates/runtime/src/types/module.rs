@@ -1,6 +1,7 @@
 //! Modules.
 
 use crate::prelude::*;
+use std::cell::{Cell, OnceCell};
 
 /// A namespace of globals.
 #[builtin(name = "module", export = "PyModule_Type", subclassable, weakref)]
@@ -10,11 +11,21 @@ pub struct Module {
     /// The same dict again, where attribute access expects to find one.
     #[dict]
     attributes: Field<Option<Ref<Dict>>>,
+    /// What the C API keeps for a module that an extension defines.
+    pub extension: OnceCell<Value>,
+    /// Called while the dying module is still intact.
+    pub retire: Cell<Option<fn(&Module)>>,
+}
+
+impl Drop for Module {
+    fn drop(&mut self) {
+        self.retire.get().inspect(|retire| retire(self));
+    }
 }
 
 impl Module {
     pub fn around(dict: Ref<Dict>) -> Self {
-        Self { attributes: Some(dict.clone()).into(), dict }
+        Self { attributes: Some(dict.clone()).into(), dict, extension: OnceCell::new(), retire: Cell::new(None) }
     }
 
     /// A module with the attributes that every module has.

@@ -22,7 +22,7 @@ impl Bytes {
     /// # Safety
     /// The caller writes all the bytes.
     #[inline]
-    unsafe fn allocate(vm: &Vm, class: &Type, length: usize) -> PyResult<Ref<Self>> {
+    pub unsafe fn allocate(vm: &Vm, class: &Type, length: usize) -> PyResult<Ref<Self>> {
         if length > isize::MAX as usize - Self::DATA_OFFSET - 1 {
             raise!(vm, OverflowError, "byte string is too large");
         }

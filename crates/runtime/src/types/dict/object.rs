@@ -144,6 +144,27 @@ impl Dict {
         self.table.get().entry(position).cast::<RawValue>().wrapping_add(2)
     }
 
+    /// The places of the values, unless caches are watching them.
+    pub(crate) fn value_addresses(&self) -> impl Iterator<Item = *mut RawValue> {
+        (0..self.end_position()).filter(|_| self.watch.get().is_none()).map(|position| self.value_address(position))
+    }
+
+    /// The value at `position`, exposed. The dict keeps it in that form, so that C can borrow it.
+    #[inline]
+    pub fn lend_value_at(&self, vm: &Vm, position: usize) -> Option<RawValue> {
+        self.table.get().get(position).filter(|entry| !entry.key.is_null())?;
+        // SAFETY: the entry is live, and a box stands for the same number as its tag.
+        Some(unsafe { crate::exposure::expose_in_place(vm, self.value_address(position)) })
+    }
+
+    /// Like [`Self::lend_value_at`], for the key.
+    #[inline]
+    pub fn lend_key_at(&self, vm: &Vm, position: usize) -> Option<RawValue> {
+        self.table.get().get(position).filter(|entry| !entry.key.is_null())?;
+        // SAFETY: as above.
+        Some(unsafe { crate::exposure::expose_in_place(vm, &raw mut (*self.table.get().entry(position)).key) })
+    }
+
     #[inline]
     pub fn get(&self, vm: &Vm, key: &Value) -> PyResult<Option<Value>> {
         self.get_hashed(vm, key, Self::hash_key(vm, key)?)

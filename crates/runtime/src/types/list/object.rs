@@ -81,7 +81,27 @@ impl List {
     /// The form in which `item` may be stored here.
     #[inline(always)]
     fn admit(&self, vm: &Vm, item: Value) -> Value {
-        if self.object().header().is_private() { item } else { exposure::expose(vm, item) }
+        if self.object().header().is_private() { item } else { Self::exposed(vm, item) }
+    }
+
+    #[cold]
+    fn exposed(vm: &Vm, item: Value) -> Value {
+        exposure::expose(vm, item)
+    }
+
+    /// An exposed list whose items are null, for C to fill.
+    ///
+    /// # Safety
+    /// Only C and the collector see it until it is filled.
+    pub unsafe fn unfilled(vm: &Vm, length: usize) -> PyResult<Ref<Self>> {
+        let list = Self::with_capacity(vm, length)?;
+        // SAFETY: there is room, and the list has no items to convert.
+        unsafe {
+            (0..length).for_each(|index| list.items.get().cast::<RawValue>().add(index).write(RawValue::NULL));
+            list.header().mark_exposed();
+        }
+        list.length.set(length);
+        Ok(list)
     }
 
     /// Returns the old item, or `None` if the index is out of range.

@@ -1,0 +1,236 @@
+//! Values and errors crossing between C and Rust, in both directions.
+
+pub use krait_runtime::exposure::expose;
+pub use krait_runtime::prelude::*;
+pub use std::ffi::{CStr, c_char, c_int, c_void};
+pub use std::ptr::{null, null_mut};
+
+use krait_runtime::exposure;
+use krait_runtime::object::Header;
+
+/// `PyObject *`, unconverted. As a result, it is a borrowed reference to something that is already exposed.
+pub type Ptr = *mut Header;
+/// A borrowed argument. A parameter of type [`Value`] steals its reference instead.
+pub type Arg = Borrowed<'static>;
+/// A borrowed argument of one class.
+pub type Of<T> = &'static Obj<T>;
+/// A C string that is UTF-8.
+pub type Utf8 = &'static str;
+
+/// Data that C reads, and nothing writes.
+#[repr(transparent)]
+pub struct Constant<T>(pub T);
+
+// SAFETY: it is never written.
+unsafe impl<T> Sync for Constant<T> {}
+
+/// Defines exported functions. Each body has the thread's state under the given name, and gives a `PyResult`.
+macro_rules! c_api {
+    ($vm:ident => $($(#[$attribute:meta])* fn $name:ident($($parameter:ident: $type:ty),* $(,)?) -> $result:ty $body:block)*) => {$(
+        $(#[$attribute])*
+        #[unsafe(no_mangle)]
+        #[allow(unused_variables)]
+        pub unsafe extern "C" fn $name($($parameter: <$type as FromC>::Raw),*) -> <$result as ToC>::Raw {
+            from_c::<$result>(|$vm| {
+                // All are converted before any failure is passed on, so that stolen references are released.
+                $(let $parameter = <$type as FromC>::from_c($vm, $parameter);)*
+                $(let $parameter = $parameter?;)*
+                $body
+            })
+        }
+    )*};
+}
+
+pub(crate) use c_api;
+
+/// Runs Rust code for a caller in C, and gives its outcome in C's convention.
+#[inline(always)]
+pub fn from_c<R: ToC>(body: impl FnOnce(&'static Vm) -> PyResult<R>) -> R::Raw {
+    let vm = Vm::current();
+    match body(vm) {
+        Ok(result) => result.to_c(vm),
+        Err(error) => {
+            set_pending(vm, error);
+            R::FAILURE
+        }
+    }
+}
+
+#[cold]
+pub fn set_pending(vm: &Vm, error: Error) {
+    exposure::expose_exception(vm, error.exception());
+    vm.pending_exception.set(Some(error));
+}
+
+/// The exception with which C has just failed.
+#[cold]
+pub fn take_pending(vm: &Vm) -> Error {
+    vm.pending_exception.take().unwrap_or_else(|| error!(vm, SystemError, "error return without exception set"))
+}
+
+#[cold]
+pub fn bad_call(vm: &Vm) -> Error {
+    error!(vm, SystemError, "bad argument to internal function")
+}
+
+/// Something that C can be given a pointer to, for as long as this lives.
+pub struct Loan(Option<Value>);
+
+impl Loan {
+    #[inline]
+    pub fn ptr(&self) -> Ptr {
+        self.0.as_ref().map_or(null_mut(), pointer)
+    }
+}
+
+#[inline]
+pub fn loan<'a>(vm: &Vm, value: impl Into<Option<&'a Value>>) -> Loan {
+    Loan(value.into().map(|value| expose(vm, value.clone())))
+}
+
+/// A borrowed reference to an object that something else keeps alive.
+#[inline]
+pub fn lend<T>(vm: &Vm, object: &Obj<T>) -> Ptr {
+    pointer(&expose(vm, object.to_value()))
+}
+
+#[inline(always)]
+pub fn pointer(value: &Value) -> Ptr {
+    value.raw().pointer()
+}
+
+#[inline(always)]
+pub unsafe fn borrowed(object: Ptr) -> Option<Arg> {
+    (!object.is_null()).then(|| RawValue::from_pointer(object).borrow())
+}
+
+#[inline(always)]
+pub unsafe fn owned(object: Ptr) -> Option<Value> {
+    Value::from_nullable(RawValue::from_pointer(object))
+}
+
+/// The new reference that a C function has returned.
+#[inline]
+pub unsafe fn receive(vm: &Vm, result: Ptr) -> PyResult {
+    match owned(result) {
+        None => Err(take_pending(vm)),
+        Some(_) if vm.pending_exception.is_some() => {
+            let cause = take_pending(vm);
+            Err(error!(vm, SystemError, "a C function returned a result with an exception set").caused_by(cause))
+        }
+        Some(result) => Ok(exposure::reclaim(result)),
+    }
+}
+
+/// The number that a C function has returned, which is negative for failure.
+#[inline]
+pub fn check<T: Default + PartialOrd>(vm: &Vm, result: T) -> PyResult<T> {
+    if result < T::default() { Err(take_pending(vm)) } else { Ok(result) }
+}
+
+/// Stores a new reference, or null, through an out-parameter. Returns whether there was a value.
+pub unsafe fn deliver(vm: &Vm, place: *mut Ptr, outcome: PyResult<Option<Value>>) -> PyResult<bool> {
+    place.as_mut().into_iter().for_each(|place| *place = null_mut());
+    let Some(value) = outcome? else { return Ok(false) };
+    if let Some(place) = place.as_mut() {
+        *place = value.to_c(vm);
+    }
+    Ok(true)
+}
+
+/// An array that C has passed, which may be null if it is empty.
+pub unsafe fn array<'a, T>(start: *const T, length: usize) -> &'a [T] {
+    if length == 0 { &[] } else { std::slice::from_raw_parts(start, length) }
+}
+
+/// The entries of an array before the one that ends it.
+pub unsafe fn entries<T: 'static>(start: *const T, is_end: impl Fn(&T) -> bool) -> impl Iterator<Item = &'static T> {
+    (0..).map_while(move |index| Some(&*start.as_ref().map(|_| start.add(index))?).filter(|entry| !is_end(entry)))
+}
+
+pub fn size(vm: &Vm, size: isize) -> PyResult<usize> {
+    usize::try_from(size).map_err(|_| bad_call(vm))
+}
+
+pub trait FromC: Sized {
+    type Raw;
+
+    unsafe fn from_c(vm: &Vm, raw: Self::Raw) -> PyResult<Self>;
+}
+
+pub trait ToC {
+    type Raw;
+    const FAILURE: Self::Raw;
+
+    fn to_c(self, vm: &Vm) -> Self::Raw;
+}
+
+/// A null argument is often the result of a call that has failed.
+#[cold]
+fn null_argument(vm: &Vm) -> Error {
+    vm.pending_exception.take().unwrap_or_else(|| error!(vm, SystemError, "null argument to internal routine"))
+}
+
+macro_rules! conversions {
+    (FromC: $([$($generics:tt)*] $target:ty: $raw:ty, |$vm:pat_param, $value:ident| $body:expr;)*) => {$(
+        impl<$($generics)*> FromC for $target {
+            type Raw = $raw;
+
+            #[inline(always)]
+            unsafe fn from_c($vm: &Vm, $value: $raw) -> PyResult<Self> { $body }
+        }
+    )*};
+    (ToC: $([$($generics:tt)*] $source:ty: $raw:ty = $failure:expr, |$vm:pat_param, $value:pat_param| $body:expr;)*) => {$(
+        impl<$($generics)*> ToC for $source {
+            type Raw = $raw;
+            const FAILURE: $raw = $failure;
+
+            #[inline(always)]
+            fn to_c(self, $vm: &Vm) -> $raw { let $value = self; $body }
+        }
+    )*};
+    (numbers: $($number:ty)*) => {
+        conversions!(FromC: $([] $number: $number, |_, number| Ok(number);)*);
+        conversions!(ToC: $([] $number: $number = -1i8 as $number, |_, number| number;)*);
+    };
+}
+
+conversions!(numbers: i32 u32 i64 u64 isize usize f64);
+
+conversions! { FromC:
+    [] Arg: Ptr, |vm, object| borrowed(object).ok_or_else(|| null_argument(vm));
+    [] Option<Arg>: Ptr, |_, object| Ok(borrowed(object));
+    [] Value: Ptr, |vm, object| owned(object).ok_or_else(|| null_argument(vm));
+    [] Option<Value>: Ptr, |_, object| Ok(owned(object));
+    [T: Class] Of<T>: Ptr, |vm, object| match Arg::from_c(vm, object)? {
+        value if value.is_a::<T>() => Ok(&*object.cast()),
+        value if [Str::NAME, Bytes::NAME].contains(&T::NAME) => {
+            raise!(vm, TypeError, "expected {}, {} found", T::NAME, value.type_name())
+        }
+        _ => Err(bad_call(vm)),
+    };
+    [T: Class] Option<Of<T>>: Ptr, |vm, object| (!object.is_null()).then(|| Of::<T>::from_c(vm, object)).transpose();
+    [] &'static CStr: *const c_char, |vm, text| if text.is_null() { Err(null_argument(vm)) } else { Ok(CStr::from_ptr(text)) };
+    [] Utf8: *const c_char, |vm, text| {
+        let text = <&CStr>::from_c(vm, text)?;
+        text.to_str().map_err(|_| vm.decode(text.to_bytes(), "utf-8", "strict").err().unwrap_or_else(|| bad_call(vm)))
+    };
+    [] Option<Utf8>: *const c_char, |vm, text| (!text.is_null()).then(|| Utf8::from_c(vm, text)).transpose();
+    [] bool: c_int, |_, truth| Ok(truth != 0);
+    [T] *mut T: *mut T, |_, pointer| Ok(pointer);
+    [T] *const T: *const T, |_, pointer| Ok(pointer);
+}
+
+conversions! { ToC:
+    [] Value: Ptr = null_mut(), |vm, value| expose(vm, value).into_raw().pointer();
+    [] Option<Value>: Ptr = null_mut(), |vm, value| value.map_or(null_mut(), |value| value.to_c(vm));
+    [T] Ref<T>: Ptr = null_mut(), |vm, object| Value::from(object).to_c(vm);
+    [] (): c_int = -1, |_, ()| 0;
+    [] bool: c_int = -1, |_, truth| truth.into();
+    [] Succeeded: c_int = 0, |_, _| 1;
+    [T] *mut T: *mut T = null_mut(), |_, pointer| pointer;
+    [T] *const T: *const T = null(), |_, pointer| pointer;
+}
+
+/// The result of a function that returns true for success and false for failure.
+pub struct Succeeded;

@@ -1,0 +1,84 @@
+//! `Py_BuildValue`: making objects from C values, as a format describes them.
+
+use crate::boundary::*;
+use crate::variadic::{VaList, variadic};
+
+struct Builder<'a> {
+    vm: &'a Vm,
+    format: &'a [u8],
+    values: VaList,
+}
+
+impl Builder<'_> {
+    fn accept(&mut self, wanted: u8) -> bool {
+        self.format.first() == Some(&wanted) && self.format.split_off_first().is_some()
+    }
+
+    /// The items up to `end`. It carries on after a failure, so that the references that `N` steals are released.
+    unsafe fn items(&mut self, end: Option<u8>) -> PyResult<Vec<Value>> {
+        let mut items = Vec::new();
+        loop {
+            match self.format.split_off_first().copied() {
+                code if code == end => return items.into_iter().collect(),
+                None => raise!(self.vm, SystemError, "unmatched paren in format"),
+                Some(b' ' | b'\t' | b',' | b':') => {}
+                Some(code) => items.push(self.item(code)),
+            }
+        }
+    }
+
+    unsafe fn bytes(&mut self) -> Option<&'static [u8]> {
+        let start = self.values.pointer::<u8>();
+        let length = self.accept(b'#').then(|| self.values.word()).filter(|length| length.cast_signed() >= 0);
+        (!start.is_null()).then(|| array(start, length.map_or_else(|| libc::strlen(start.cast()), |length| length as usize)))
+    }
+
+    unsafe fn item(&mut self, code: u8) -> PyResult {
+        let vm = self.vm;
+        Ok(match code {
+            b'(' => vm.new_tuple(self.items(Some(b')'))?).into(),
+            b'[' => self.items(Some(b']'))?.into_value(vm),
+            b'{' => {
+                let (items, dict) = (self.items(Some(b'}'))?, Dict::new(vm));
+                let (pairs, []) = items.as_chunks() else { raise!(vm, SystemError, "Bad dict format") };
+                pairs.iter().try_for_each(|[key, value]| dict.set(vm, key.clone(), value.clone()))?;
+                dict.into()
+            }
+            b'b' | b'B' | b'h' | b'i' => (self.values.word() as i32).into_value(vm),
+            b'H' | b'I' => (self.values.word() as u32).into_value(vm),
+            b'l' | b'L' | b'n' => self.values.word().cast_signed().into_value(vm),
+            b'k' | b'K' => self.values.word().into_value(vm),
+            b'p' => Value::bool(self.values.word() as i32 != 0),
+            b'f' | b'd' => Value::float(vm, self.values.float()),
+            b'D' => self.values.pointer::<Complex>().read().into_value(vm),
+            b'c' => vm.new_bytes(&[self.values.word() as u8])?.into(),
+            b'C' => crate::objects::character(vm, self.values.word() as i32)?.into(),
+            b's' | b'z' | b'U' => self.bytes().map(|bytes| vm.decode(bytes, "utf-8", "strict")).transpose()?.into_value(vm),
+            b'y' => self.bytes().map(|bytes| vm.new_bytes(bytes)).transpose()?.into_value(vm),
+            b'O' if self.accept(b'&') => {
+                let convert: unsafe extern "C" fn(*mut c_void) -> Ptr = std::mem::transmute(self.values.pointer::<()>());
+                Value::from_c(vm, convert(self.values.pointer()))?
+            }
+            b'O' | b'S' => Arg::from_c(vm, self.values.pointer())?.clone(),
+            b'N' => Value::from_c(vm, self.values.pointer())?,
+            _ => raise!(vm, SystemError, "bad format char passed to Py_BuildValue"),
+        })
+    }
+}
+
+/// The values at the top level of the format.
+pub unsafe fn build_all(vm: &Vm, format: &str, values: VaList) -> PyResult<Vec<Value>> {
+    Builder { vm, format: format.as_bytes(), values }.items(None)
+}
+
+c_api! { vm =>
+    fn Py_VaBuildValue(format: Utf8, values: VaList) -> Value {
+        let mut items = build_all(vm, format, values)?;
+        Ok(if items.len() > 1 { vm.new_tuple(items).into() } else { items.pop().unwrap_or_default() })
+    }
+}
+
+variadic! {
+    Py_BuildValue(1) => Py_VaBuildValue;
+    _Py_BuildValue_SizeT(1) => Py_VaBuildValue;
+}

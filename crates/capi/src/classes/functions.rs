@@ -1,0 +1,194 @@
+//! Functions and methods that are written in C.
+
+use crate::boundary::*;
+use crate::calls::{Vectorcall, vector, with_tuple, with_vector};
+use krait_runtime::native::NativeFunction;
+use krait_runtime::ops::{equality, hash_address};
+
+const VARARGS: c_int = 0x1;
+const KEYWORDS: c_int = 0x2;
+const NO_ARGUMENTS: c_int = 0x4;
+const ONE_ARGUMENT: c_int = 0x8;
+pub const CLASS: c_int = 0x10;
+pub const STATIC: c_int = 0x20;
+const COEXIST: c_int = 0x40;
+const FAST: c_int = 0x80;
+/// The function is also given the class that defines it.
+const WITH_CLASS: c_int = 0x200;
+
+/// `PyMethodDef`.
+#[repr(C)]
+pub struct MethodDef {
+    name: *const c_char,
+    function: *const c_void,
+    pub flags: c_int,
+    doc: *const c_char,
+}
+
+/// The signature that a C docstring may start with, and the rest of it.
+pub unsafe fn split_doc(name: &str, doc: *const c_char) -> (Option<String>, Option<String>) {
+    let doc = doc.as_ref().map(|doc| CStr::from_ptr(doc).to_string_lossy()).unwrap_or_default();
+    let parts = doc.strip_prefix(name).filter(|rest| rest.starts_with('(')).and_then(|rest| rest.split_once(")\n--\n\n"));
+    let parts = parts.filter(|(signature, _)| !signature.contains("\n\n"));
+    let text = parts.map_or(&*doc, |(_, text)| text);
+    (parts.map(|(signature, _)| format!("{signature})")), (!text.is_empty()).then(|| text.to_owned()))
+}
+
+impl MethodDef {
+    pub unsafe fn all(start: *const Self) -> impl Iterator<Item = &'static Self> {
+        entries(start, |method| method.name.is_null())
+    }
+
+    fn plain_name(&self) -> std::borrow::Cow<'_, str> {
+        // SAFETY: a definition's name lasts as long as it does.
+        unsafe { CStr::from_ptr(self.name) }.to_string_lossy()
+    }
+
+    pub fn name(&self, vm: &Vm) -> Ref<Str> {
+        vm.intern(&self.plain_name())
+    }
+
+    /// The signature and the documentation.
+    pub fn description(&self) -> (Option<String>, Option<String>) {
+        // SAFETY: as above.
+        unsafe { split_doc(&self.plain_name(), self.doc) }
+    }
+
+    pub fn replaces_wrapper(&self) -> bool {
+        self.flags & COEXIST != 0
+    }
+
+    /// `receiver` is exposed, and of the class that the function expects.
+    #[inline]
+    pub unsafe fn call(&self, vm: &Vm, receiver: Ptr, class: Ptr, args: Args, qualname: impl Fn() -> String) -> PyResult {
+        macro_rules! call {
+            ($($argument:expr => $type:ty),*) => {
+                std::mem::transmute::<*const c_void, unsafe extern "C" fn(Ptr, $($type),*) -> Ptr>(self.function)(receiver, $($argument),*)
+            };
+        }
+        if args.has_keywords() && self.flags & KEYWORDS == 0 {
+            raise!(vm, TypeError, "{}() takes no keyword arguments", qualname());
+        }
+        // A function without `KEYWORDS` never looks at the extra argument.
+        let result = match (self.flags & (VARARGS | NO_ARGUMENTS | ONE_ARGUMENT | FAST | WITH_CLASS), args.values()) {
+            (NO_ARGUMENTS, []) => call!(null_mut() => Ptr),
+            (NO_ARGUMENTS, given) => raise!(vm, TypeError, "{}() takes no arguments ({} given)", qualname(), given.len()),
+            (ONE_ARGUMENT, [only]) => call!(loan(vm, only).ptr() => Ptr),
+            (ONE_ARGUMENT, given) => raise!(vm, TypeError, "{}() takes exactly one argument ({} given)", qualname(), given.len()),
+            (VARARGS, _) => with_tuple(vm, args, |positional, keywords| call!(positional => Ptr, keywords => Ptr))?,
+            (FAST, _) => with_vector(vm, args, |values, count, names| call!(values => *const Ptr, count => usize, names => Ptr)),
+            (convention, _) if convention == FAST | WITH_CLASS => {
+                with_vector(vm, args, |values, count, names| call!(class => Ptr, values => *const Ptr, count => usize, names => Ptr))
+            }
+            _ => raise!(vm, SystemError, "{}() method: bad call flags", self.plain_name()),
+        };
+        receive(vm, result)
+    }
+}
+
+/// A function written in C, or a method of one bound to its object.
+///
+/// It has the layout of `PyCMethodObject`, which functions written in Rust do not. It gives their class as its
+/// `__class__`, so that `isinstance` and `inspect` see one kind of built-in function.
+#[builtin(name = "builtin_function_or_method", export = "PyCFunction_Type", weakref)]
+pub struct CFunction {
+    definition: &'static MethodDef,
+    receiver: Option<Value>,
+    #[get_set("__module__")]
+    module: Field<Option<Value>>,
+    _weak_references: usize,
+    _vectorcall: Vectorcall,
+    class: Option<Value>,
+}
+
+impl CFunction {
+    pub fn create(vm: &Vm, definition: &'static MethodDef, receiver: Option<&Value>, module: Option<&Value>, class: Option<&Value>) -> Value {
+        unsafe extern "C" fn vectorcall(function: Ptr, values: *const Ptr, count: usize, names: Ptr) -> Ptr {
+            from_c(|vm| Of::<CFunction>::from_c(vm, function)?.__call__(vm, vector(values, count, FromC::from_c(vm, names)?)))
+        }
+        let [receiver, module, class] = [receiver, module, class].map(|field| field.map(|field| expose(vm, field.clone())));
+        Self { definition, receiver, module: module.into(), _weak_references: 0, _vectorcall: vectorcall, class }.into_value(vm)
+    }
+
+    fn bound_object(&self) -> Option<&Value> {
+        self.receiver.as_ref().filter(|receiver| !receiver.is_a::<Module>())
+    }
+}
+
+#[builtin]
+impl CFunction {
+    fn __call__(&self, vm: &Vm, args: Args) -> PyResult {
+        let [receiver, class] = [self.__self__(), self.class.as_ref()].map(|field| field.map_or(null_mut(), pointer));
+        let qualname = || {
+            let module = self.module.get().and_then(|module| module.into_ref::<Str>().ok());
+            format!("{}{}", module.map_or(String::new(), |module| format!("{module}.")), self.__qualname__(vm))
+        };
+        // SAFETY: the receiver is the one that the function was bound to.
+        unsafe { self.definition.call(vm, receiver, class, args, qualname) }
+    }
+
+    fn __repr__(&self) -> String {
+        let name = self.definition.plain_name();
+        match self.bound_object() {
+            Some(receiver) => format!("<built-in method {name} of {} object at {:#x}>", receiver.type_name(), receiver.id()),
+            None => format!("<built-in function {name}>"),
+        }
+    }
+
+    fn __compare__(&self, other: &Self, op: CompareOp) -> Value {
+        let identity = |function: &Self| (function.definition.function, function.receiver.as_ref().map(Value::id));
+        equality(op, identity(self) == identity(other))
+    }
+
+    fn __hash__(&self) -> i64 {
+        hash_address(self.receiver.as_ref().map_or(0, Value::id) ^ self.definition.function.addr() as u64)
+    }
+
+    fn __reduce__(&self, vm: &Vm) -> PyResult {
+        Ok(match self.bound_object() {
+            Some(receiver) => (vm.builtin("getattr")?, (receiver, self.__name__(vm))).into_value(vm),
+            None => self.__name__(vm).into(),
+        })
+    }
+
+    #[getter]
+    fn __class__() -> &'static Type {
+        NativeFunction::class()
+    }
+
+    #[getter]
+    fn __name__(&self, vm: &Vm) -> Ref<Str> {
+        self.definition.name(vm)
+    }
+
+    #[getter]
+    fn __qualname__(&self, vm: &Vm) -> String {
+        let class = self.bound_object().map(|receiver| receiver.downcast::<Type>().map_or(receiver.class(), |class| class));
+        format!("{}{}", class.map_or(String::new(), |class| format!("{}.", class.__qualname__(vm))), self.definition.plain_name())
+    }
+
+    #[getter]
+    fn __self__(&self) -> Option<&Value> {
+        self.receiver.as_ref().filter(|_| self.definition.flags & STATIC == 0)
+    }
+
+    #[getter]
+    fn __doc__(&self) -> Option<String> {
+        self.definition.description().1
+    }
+
+    #[getter]
+    fn __text_signature__(&self) -> Option<String> {
+        self.definition.description().0
+    }
+}
+
+c_api! { vm =>
+    fn PyCMethod_New(definition: *const MethodDef, receiver: Option<Arg>, module: Option<Arg>, class: Option<Arg>) -> Value {
+        Ok(CFunction::create(vm, &*definition, receiver.as_deref(), module.as_deref(), class.as_deref()))
+    }
+
+    fn PyCFunction_NewEx(definition: *const MethodDef, receiver: Option<Arg>, module: Option<Arg>) -> Value {
+        Ok(CFunction::create(vm, &*definition, receiver.as_deref(), module.as_deref(), None))
+    }
+}

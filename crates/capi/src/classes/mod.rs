@@ -1,0 +1,22 @@
+//! Classes across the boundary: C slots for ours, and our slots for those that C defines.
+//!
+//! A class has two tables. Rust code calls the *value slots*, and C calls the *C slots*. Where one side implements an
+//! operation, the other table holds a function that calls it: an *adapter* among the C slots, or a *trampoline* among
+//! the value slots.
+
+mod adapters;
+mod describe;
+mod descriptors;
+mod functions;
+mod members;
+mod place;
+mod queries;
+mod ready;
+mod spec;
+mod table;
+mod trampolines;
+
+pub use describe::describe_core_classes;
+pub use functions::{CFunction, MethodDef};
+pub use place::{GET_BUFFER, RELEASE_BUFFER, VECTORCALL_OFFSET};
+pub use ready::{PyType_Ready, Traverse, traverse_with};

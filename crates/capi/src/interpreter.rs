@@ -1,0 +1,46 @@
+//! The interpreter and the calling thread.
+
+use crate::boundary::*;
+use krait_runtime::Interpreter;
+
+#[unsafe(no_mangle)]
+static Py_Version: u64 = 0x030e_08f0;
+
+#[unsafe(no_mangle)]
+pub extern "C" fn PyThreadState_GetUnchecked() -> *const Vm {
+    Vm::try_current().map_or(null(), std::ptr::from_ref)
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn Py_IsInitialized() -> c_int {
+    Vm::try_current().is_some().into()
+}
+
+/// The native stack's limit is an address, so there is no count to restore.
+#[unsafe(no_mangle)]
+pub extern "C" fn Py_LeaveRecursiveCall() {}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn _Py_FatalErrorFunc(function: *const c_char, message: *const c_char) -> ! {
+    let [function, message] = [function, message].map(|text| CStr::from_ptr(text).to_string_lossy());
+    eprintln!("Fatal Python error: {function}: {message}");
+    std::process::abort()
+}
+
+c_api! { vm =>
+    fn PyThreadState_Get() -> *const Vm { Ok(vm) }
+    fn PyInterpreterState_Get() -> *const Interpreter { Ok(vm.interpreter()) }
+    /// Only one interpreter of a process can load extensions.
+    fn PyInterpreterState_GetID(_interpreter: *const Interpreter) -> i64 { Ok(0) }
+    fn PyErr_CheckSignals() -> () { vm.poll() }
+    fn PySys_GetObject(name: Utf8) -> Ptr { Ok(crate::objects::lend_entry(vm, vm.sys(), vm.sys().find_str(&vm.intern(name)))) }
+    fn PyEval_GetGlobals() -> Ptr { Ok(vm.current_frame().map_or(null_mut(), |frame| lend(vm, frame.globals()))) }
+
+    fn PyEval_GetBuiltins() -> Ptr {
+        Ok(loan(vm, vm.current_frame().map_or(vm.builtins().as_value(), |frame| &frame.function().builtins)).ptr())
+    }
+
+    fn Py_EnterRecursiveCall(context: Utf8) -> () {
+        if vm.has_stack_to_spare() { Ok(()) } else { Err(vm.recursion_error(context)) }
+    }
+}

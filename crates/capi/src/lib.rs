@@ -1,0 +1,34 @@
+//! CPython's C API, so that binary wheels load unchanged.
+//!
+//! An extension gets pointers to our own objects, after [`krait_runtime::exposure`] has made them fit to read. Each
+//! function here is a thin shell, declared with [`c_api!`](boundary::c_api), over the operation that the interpreter uses.
+//!
+//! # Safety
+//! All of this crate is foreign-function code. The contract of every `unsafe fn` is the one that Python's manual gives
+//! the C function or slot concerned, and the caller holds the interpreter's lock.
+#![allow(unsafe_code, unsafe_op_in_unsafe_fn, non_snake_case, non_upper_case_globals, clippy::missing_safety_doc)]
+
+mod boundary;
+mod buffers;
+mod building;
+mod calls;
+mod capsule;
+mod classes;
+mod errors;
+mod frames;
+mod import;
+mod interpreter;
+mod loader;
+mod memory;
+mod message;
+mod module;
+mod objects;
+mod parsing;
+mod variadic;
+
+use krait_runtime::ModuleDef;
+
+pub use loader::has_loaded_extensions;
+
+/// The parts of `_imp` and `_types` that concern extensions.
+pub static MODULES: &[&ModuleDef] = &[&loader::imp::MODULE, &capsule::types::MODULE];

@@ -1,0 +1,91 @@
+//! Dicts. Whatever C reads from one is exposed in place, so that the dict keeps it alive.
+
+use crate::boundary::*;
+use krait_runtime::types::{MappingProxy, Overwrite};
+
+/// A borrowed reference to the value at `position`, or null.
+#[inline]
+pub fn lend_entry(vm: &Vm, dict: &Dict, position: Option<usize>) -> Ptr {
+    position.and_then(|position| dict.lend_value_at(vm, position)).unwrap_or(RawValue::NULL).pointer()
+}
+
+#[inline]
+fn lend_item(vm: &Vm, dict: &Dict, key: &Value) -> PyResult<Ptr> {
+    Ok(lend_entry(vm, dict, dict.find(vm, key, Dict::hash_key(vm, key)?)?))
+}
+
+/// For the old functions that cannot fail, and leave any pending exception alone.
+fn lend_item_quietly(vm: &Vm, dict: &Value, key: &Value) -> Ptr {
+    let pending = vm.pending_exception.take();
+    let found = dict.downcast::<Dict>().map_or(Ok(null_mut()), |dict| lend_item(vm, dict, key));
+    let found = found.map_err(|error| vm.write_unraisable(error, Some("Exception ignored in PyDict_GetItem()"), None));
+    vm.pending_exception.set(pending);
+    found.unwrap_or(null_mut())
+}
+
+unsafe fn deliver_item(vm: &Vm, dict: &Dict, key: &Value, result: *mut Ptr) -> PyResult<bool> {
+    deliver(vm, result, lend_item(vm, dict, key).map(|found| borrowed(found).as_deref().cloned()))
+}
+
+fn delete(vm: &Vm, dict: &Dict, key: &Value) -> PyResult<()> {
+    dict.remove(vm, key)?.map(drop).ok_or_else(|| vm.key_error(key))
+}
+
+c_api! { vm =>
+    fn PyDict_New() -> Ref<Dict> { Ok(Dict::new(vm)) }
+
+    fn _PyDict_NewPresized(entries: isize) -> Ref<Dict> {
+        let dict = Dict::new(vm);
+        dict.reserve(vm, entries.clamp(0, 1 << 17) as usize).map(|()| dict)
+    }
+
+    fn PyDict_Size(dict: Of<Dict>) -> usize { Ok(dict.len()) }
+    fn PyDict_Copy(dict: Of<Dict>) -> Ref<Dict> { dict.copy(vm) }
+    fn PyDict_Contains(dict: Of<Dict>, key: Arg) -> bool { dict.contains(vm, &key) }
+    fn PyDict_ContainsString(dict: Of<Dict>, key: Utf8) -> bool { dict.contains(vm, &key.into_value(vm)) }
+    fn PyDict_GetItem(dict: Arg, key: Arg) -> Ptr { Ok(lend_item_quietly(vm, &dict, &key)) }
+    fn PyDict_GetItemString(dict: Arg, key: Utf8) -> Ptr { Ok(lend_item_quietly(vm, &dict, &key.into_value(vm))) }
+    fn PyDict_GetItemWithError(dict: Of<Dict>, key: Arg) -> Ptr { lend_item(vm, dict, &key) }
+    fn _PyDict_GetItem_KnownHash(dict: Of<Dict>, key: Arg, _hash: i64) -> Ptr { lend_item(vm, dict, &key) }
+    fn PyDict_GetItemRef(dict: Of<Dict>, key: Arg, result: *mut Ptr) -> bool { deliver_item(vm, dict, &key, result) }
+    fn PyDict_GetItemStringRef(dict: Of<Dict>, key: Utf8, result: *mut Ptr) -> bool { deliver_item(vm, dict, &key.into_value(vm), result) }
+    fn PyDict_SetItem(dict: Of<Dict>, key: Arg, value: Arg) -> () { dict.set(vm, key.clone(), value.clone()) }
+    fn PyDict_SetItemString(dict: Of<Dict>, key: Utf8, value: Arg) -> () { dict.set(vm, vm.intern(key).into(), value.clone()) }
+    fn PyDict_DelItem(dict: Of<Dict>, key: Arg) -> () { delete(vm, dict, &key) }
+    fn PyDict_DelItemString(dict: Of<Dict>, key: Utf8) -> () { delete(vm, dict, &key.into_value(vm)) }
+    fn PyDict_Pop(dict: Of<Dict>, key: Arg, result: *mut Ptr) -> bool { deliver(vm, result, dict.remove(vm, &key)) }
+    fn PyDict_Update(dict: Of<Dict>, other: Arg) -> () { dict.merge(vm, &other, Overwrite::Yes) }
+    fn PyDict_Keys(dict: Of<Dict>) -> Ref<List> { Ok(vm.new_list(dict.keys())) }
+    fn PyDict_Values(dict: Of<Dict>) -> Ref<List> { Ok(vm.new_list(dict.iter().map(|(_, value)| value).collect::<Vec<_>>())) }
+    fn PyDict_Items(dict: Of<Dict>) -> Ref<List> { Ok(vm.new_list(dict.iter().map(|entry| entry.into_value(vm)).collect::<Vec<_>>())) }
+    fn PyDictProxy_New(mapping: Arg) -> Value { Ok(MappingProxy::new(mapping.clone()).into_value(vm)) }
+
+    fn PyDict_Merge(dict: Of<Dict>, other: Arg, overwrite: bool) -> () {
+        dict.merge(vm, &other, if overwrite { Overwrite::Yes } else { Overwrite::No })
+    }
+
+    fn PyDict_Clear(dict: Arg) -> () {
+        dict.downcast::<Dict>().inspect(|dict| dict.clear());
+        Ok(())
+    }
+
+    fn PyDict_SetDefault(dict: Of<Dict>, key: Arg, default: Arg) -> Ptr {
+        dict.setdefault(vm, &key, &default)?;
+        lend_item(vm, dict, &key)
+    }
+
+    fn PyDict_SetDefaultRef(dict: Of<Dict>, key: Arg, default: Arg, result: *mut Ptr) -> bool {
+        let length = dict.len();
+        deliver(vm, result, dict.setdefault(vm, &key, &default).map(Some)).map(|_| dict.len() == length)
+    }
+
+    fn PyDict_Next(dict: Arg, position: *mut usize, key: *mut Ptr, value: *mut Ptr) -> bool {
+        let Some(dict) = dict.downcast::<Dict>() else { return Ok(false) };
+        let found = (*position..dict.end_position()).find_map(|at| Some((at, dict.lend_key_at(vm, at)?)));
+        let Some((at, found)) = found else { return Ok(false) };
+        *position = at + 1;
+        key.as_mut().into_iter().for_each(|key| *key = found.pointer());
+        value.as_mut().into_iter().for_each(|value| *value = lend_entry(vm, dict, Some(at)));
+        Ok(true)
+    }
+}

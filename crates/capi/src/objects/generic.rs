@@ -1,0 +1,113 @@
+//! What can be done with any object.
+
+use crate::boundary::*;
+use krait_runtime::class::instance::{Attributes, DictPlace};
+use krait_runtime::object::weak;
+use krait_runtime::types::{GenericAlias, WeakRef};
+
+pub fn comparison(vm: &Vm, op: c_int) -> PyResult<CompareOp> {
+    CompareOp::ALL.get(op as usize).copied().ok_or_else(|| bad_call(vm))
+}
+
+fn assign(vm: &Vm, object: &Value, name: &Str, value: Option<Arg>) -> PyResult<()> {
+    value.map_or_else(|| vm.delattr(object, name), |value| vm.setattr(object, name, &value))
+}
+
+fn has_attribute(vm: &Vm, object: &Value, name: PyResult<Ref<Str>>) -> bool {
+    let found = name.and_then(|name| vm.getattr_opt(object, &name));
+    let report = |error| vm.write_unraisable(error, Some("Exception ignored in PyObject_HasAttr()"), None);
+    found.map_err(report).is_ok_and(|found| found.is_some())
+}
+
+fn attributes<'a>(vm: &Vm, object: &'a Value) -> PyResult<Attributes<'a>> {
+    Attributes::of(object).ok_or_else(|| error!(vm, AttributeError, "This object has no __dict__"))
+}
+
+fn show(vm: &Vm, object: Option<Arg>, convert: fn(&Vm, &Value) -> PyResult<Ref<Str>>) -> PyResult<Ref<Str>> {
+    object.map_or_else(|| Ok(vm.new_str("<NULL>")), |object| convert(vm, &object))
+}
+
+c_api! { vm =>
+    fn PyObject_GetAttr(object: Arg, name: Arg) -> Value { vm.getattr(&object, &*vm.attribute_name(&name)?) }
+    fn PyObject_GetAttrString(object: Arg, name: Utf8) -> Value { vm.getattr(&object, &vm.intern(name)) }
+    fn PyObject_SetAttr(object: Arg, name: Arg, value: Option<Arg>) -> () { assign(vm, &object, &*vm.attribute_name(&name)?, value) }
+    fn PyObject_SetAttrString(object: Arg, name: Utf8, value: Option<Arg>) -> () { assign(vm, &object, &vm.intern(name), value) }
+    fn PyObject_DelAttr(object: Arg, name: Arg) -> () { vm.delattr(&object, &*vm.attribute_name(&name)?) }
+    fn PyObject_DelAttrString(object: Arg, name: Utf8) -> () { vm.delattr(&object, &vm.intern(name)) }
+    fn PyObject_HasAttr(object: Arg, name: Arg) -> bool { Ok(has_attribute(vm, &object, vm.attribute_name(&name))) }
+    fn PyObject_HasAttrString(object: Arg, name: Utf8) -> bool { Ok(has_attribute(vm, &object, Ok(vm.intern(name)))) }
+    fn PyObject_HasAttrWithError(object: Arg, name: Arg) -> bool { Ok(vm.getattr_opt(&object, &*vm.attribute_name(&name)?)?.is_some()) }
+    fn PyObject_HasAttrStringWithError(object: Arg, name: Utf8) -> bool { Ok(vm.getattr_opt(&object, &vm.intern(name))?.is_some()) }
+
+    fn PyObject_GetOptionalAttr(object: Arg, name: Arg, result: *mut Ptr) -> bool {
+        deliver(vm, result, vm.attribute_name(&name).and_then(|name| vm.getattr_opt(&object, &name)))
+    }
+
+    fn PyObject_GetOptionalAttrString(object: Arg, name: Utf8, result: *mut Ptr) -> bool {
+        deliver(vm, result, vm.getattr_opt(&object, &vm.intern(name)))
+    }
+
+    fn PyObject_GenericGetAttr(object: Arg, name: Arg) -> Value {
+        let name = vm.attribute_name(&name)?;
+        vm.generic_getattr(&object, &name)?.ok_or_else(|| vm.no_attribute(&object, &name))
+    }
+
+    fn PyObject_GenericSetAttr(object: Arg, name: Arg, value: Option<Arg>) -> () {
+        vm.generic_setattr(&object, &*vm.attribute_name(&name)?, value.as_deref())
+    }
+
+    fn PyObject_GenericGetDict(object: Arg, _closure: *mut c_void) -> Ref<Dict> { attributes(vm, &object)?.dict(vm) }
+
+    fn PyObject_GenericSetDict(object: Arg, dict: Option<Arg>, _closure: *mut c_void) -> () {
+        let dict = dict.ok_or_else(|| error!(vm, TypeError, "cannot delete __dict__"))?;
+        let Some(dict) = dict.downcast::<Dict>() else {
+            raise!(vm, TypeError, "__dict__ must be set to a dictionary, not a '{}'", dict.type_name());
+        };
+        attributes(vm, &object).map(|own| own.set_dict(vm, Some(dict.to_ref())))
+    }
+
+    fn _PyObject_GetDictPtr(object: Arg) -> *mut usize {
+        Attributes::of(&object).map_or(Ok(null_mut()), |own| own.dict(vm).map(|dict| lend(vm, &dict)).map(|_| own.dict_address()))
+    }
+
+    /// The collector visits a managed dict itself, before it calls `tp_traverse`.
+    fn PyObject_VisitManagedDict(_object: Ptr, _visit: *const c_void, _context: *mut c_void) -> () { Ok(()) }
+
+    fn PyObject_ClearManagedDict(object: Arg) -> () {
+        let is_managed = !matches!(object.class().info().instances.dict, DictPlace::Native(_));
+        Attributes::of(&object).filter(|own| is_managed && own.existing_dict().is_some()).inspect(|own| own.set_dict(vm, None));
+        Ok(())
+    }
+
+    fn PyObject_Repr(object: Option<Arg>) -> Ref<Str> { show(vm, object, Vm::repr) }
+    fn PyObject_Str(object: Option<Arg>) -> Ref<Str> { show(vm, object, Vm::str) }
+    fn PyObject_ASCII(object: Option<Arg>) -> Ref<Str> { show(vm, object, Vm::ascii) }
+    fn PyObject_Format(object: Arg, spec: Option<Of<Str>>) -> Ref<Str> { vm.format(&object, spec.map(|spec| &**spec)) }
+    fn PyObject_Type(object: Arg) -> Value { Ok(object.class().to_value()) }
+    fn PyObject_Dir(object: Option<Arg>) -> Value { vm.call(&vm.builtin("dir")?, object.as_deref().cloned().as_slice()) }
+    fn PyObject_IsTrue(object: Arg) -> bool { vm.is_true(&object) }
+    fn PyObject_Not(object: Arg) -> bool { Ok(!vm.is_true(&object)?) }
+    fn PyObject_Hash(object: Arg) -> i64 { vm.hash(&object) }
+    fn PyObject_HashNotImplemented(object: Arg) -> i64 { raise!(vm, TypeError, "unhashable type: '{}'", object.type_name()) }
+    fn PyObject_IsInstance(object: Arg, class: Arg) -> bool { vm.is_instance(&object, &class) }
+    fn PyObject_IsSubclass(derived: Arg, class: Arg) -> bool { vm.is_subclass(&derived, &class) }
+    fn PyObject_RichCompare(left: Arg, right: Arg, op: c_int) -> Value { vm.compare(&left, &right, comparison(vm, op)?) }
+
+    fn PyObject_RichCompareBool(left: Arg, right: Arg, op: c_int) -> bool {
+        match comparison(vm, op)? {
+            op @ (CompareOp::Eq | CompareOp::Ne) if left.same_word(&right) => Ok(op == CompareOp::Eq),
+            op => vm.compare_bool(&left, &right, op),
+        }
+    }
+
+    fn Py_GenericAlias(origin: Arg, arguments: Arg) -> Value { GenericAlias::create(vm, &origin, &arguments) }
+
+    fn PyWeakref_NewRef(object: Arg, callback: Option<Arg>) -> Value {
+        vm.call_with(&WeakRef::class().as_value(), &[&object, callback.as_deref().unwrap_or(Value::none_ref())])
+    }
+
+    fn PyWeakref_GetRef(reference: Arg, result: *mut Ptr) -> bool {
+        let reference = weak::as_reference(&reference).ok_or_else(|| error!(vm, TypeError, "expected a weakref"));
+        deliver(vm, result, reference.map(|reference| reference.link.upgrade()))
+    }
+}

@@ -1,0 +1,358 @@
+//! `PyArg_Parse*`: converting a call's arguments to C values, as a format describes them.
+
+use crate::boundary::*;
+use crate::buffers::{PyBuffer_FillInfo, PyBuffer_Release, PyObject_GetBuffer};
+use crate::variadic::{VaList, variadic};
+use krait_runtime::buffer::{RawBuffer, flags};
+use smallvec::SmallVec;
+
+type Converter = unsafe extern "C" fn(Ptr, *mut c_void) -> c_int;
+
+/// A converter that returns this is called again, without an object, if a later conversion fails.
+const CLEANUP_SUPPORTED: c_int = 0x20000;
+
+/// A format, split into the units for each argument.
+#[derive(Default)]
+struct Format<'a> {
+    units: SmallVec<[&'a [u8]; 12]>,
+    required: Option<usize>,
+    positional: Option<usize>,
+    function: Option<&'a str>,
+    message: Option<&'a str>,
+}
+
+impl<'a> Format<'a> {
+    fn new(text: &'a str) -> Self {
+        let (mut format, end) = (Self::default(), text.find([':', ';']).unwrap_or(text.len()));
+        (format.function, format.message) = (text[end..].strip_prefix(':'), text[end..].strip_prefix(';'));
+        format.split(&text.as_bytes()[..end]);
+        format
+    }
+
+    fn split(&mut self, mut rest: &'a [u8]) {
+        while let Some(&code) = rest.first() {
+            let mut depth = 0;
+            let mut closes = |byte: &u8| {
+                depth += i32::from(*byte == b'(') - i32::from(*byte == b')');
+                depth == 0
+            };
+            let length = if code == b'(' { rest.iter().position(&mut closes).unwrap_or(0) + 1 } else { 1 + usize::from(code == b'e') };
+            let length = length + usize::from(rest.get(length).is_some_and(|suffix| b"#*!&".contains(suffix)));
+            let unit = rest.split_off(..length.min(rest.len())).unwrap_or_default();
+            match code {
+                b'|' => self.required = Some(self.units.len()),
+                b'$' => self.positional = Some(self.units.len()),
+                _ => self.units.push(unit),
+            }
+        }
+    }
+
+    fn name(&self, anonymous: &str) -> String {
+        self.function.map_or(anonymous.to_owned(), |name| format!("{name}()"))
+    }
+
+    fn complain(&self, vm: &Vm, message: std::fmt::Arguments) -> Error {
+        error!(vm, TypeError, "{}", self.message.map_or_else(|| message.to_string(), str::to_owned))
+    }
+}
+
+fn plural(count: usize) -> &'static str {
+    if count == 1 { "" } else { "s" }
+}
+
+enum Undo {
+    Buffer(*mut RawBuffer),
+    Conversion(Converter, *mut c_void),
+    Allocation(*mut *mut c_void),
+}
+
+struct Parser<'a> {
+    vm: &'a Vm,
+    places: VaList,
+    undo: SmallVec<[Undo; 4]>,
+}
+
+/// What an argument should have been, or an exception.
+enum Mismatch {
+    Expected(String),
+    Raised(Error),
+}
+
+impl From<Error> for Mismatch {
+    fn from(error: Error) -> Self {
+        Self::Raised(error)
+    }
+}
+
+fn expected<T>(what: &str) -> Result<T, Mismatch> {
+    Err(Mismatch::Expected(what.to_owned()))
+}
+
+impl Parser<'_> {
+    unsafe fn store<T>(&mut self, value: T) {
+        self.places.pointer::<T>().write(value);
+    }
+
+    unsafe fn store_ranged<T: TryFrom<i64>>(&mut self, value: &Value, name: &str) -> PyResult<()> {
+        let number = crate::objects::integer::<i64>(self.vm, value, "long")?;
+        let side = if number < 0 { "less than minimum" } else { "greater than maximum" };
+        self.store(T::try_from(number).map_err(|_| error!(self.vm, OverflowError, "{name} integer is {side}"))?);
+        Ok(())
+    }
+
+    unsafe fn store_object(&mut self, value: &Value, class: &Type) -> Result<(), Mismatch> {
+        if !value.class().is_subtype(class) {
+            return expected(class.name());
+        }
+        self.store(pointer(value));
+        Ok(())
+    }
+
+    /// Passes over the places of an argument that was left out.
+    unsafe fn skip(&mut self, unit: &[u8]) {
+        (0..unit.iter().filter(|code| !b"()*".contains(code)).count()).for_each(|_| _ = self.places.word());
+    }
+
+    unsafe fn convert(&mut self, unit: &[u8], value: &Value) -> Result<(), Mismatch> {
+        let (vm, bits) = (self.vm, || crate::objects::low_bits(Vm::current(), value));
+        match *unit {
+            [b'O'] => self.store(pointer(value)),
+            [b'b'] => self.store_ranged::<u8>(value, "unsigned byte")?,
+            [b'h'] => self.store_ranged::<i16>(value, "signed short")?,
+            [b'i'] => self.store_ranged::<i32>(value, "signed")?,
+            [b'l' | b'L' | b'n'] => self.store_ranged::<i64>(value, "signed")?,
+            [b'B'] => self.store(bits()? as u8),
+            [b'H'] => self.store(bits()? as u16),
+            [b'I'] => self.store(bits()? as u32),
+            [b'k' | b'K'] => self.store(bits()?),
+            [b'p'] => self.store(c_int::from(vm.is_true(value)?)),
+            [b'f'] => self.store(vm.to_f64(value)? as f32),
+            [b'd'] => self.store(vm.to_f64(value)?),
+            [b'D'] => self.store(vm.to_complex(value)?),
+            [b'c'] => match vm.buffer(value).ok().filter(|_| value.is_a::<Bytes>() || value.is_a::<ByteArray>()).as_deref() {
+                Some(&[byte]) => self.store(byte),
+                _ => return expected("a byte string of length 1"),
+            },
+            [b'C'] => match value.downcast::<Str>().filter(|text| text.len() == 1) {
+                Some(text) => self.store(text.text().at(0)),
+                None => return expected("a unicode character"),
+            },
+            [b'S'] => self.store_object(value, Bytes::class())?,
+            [b'Y'] => self.store_object(value, ByteArray::class())?,
+            [b'U'] => self.store_object(value, Str::class())?,
+            [b'O', b'!'] => {
+                let class = Of::<Type>::from_c(vm, self.places.pointer())?;
+                self.store_object(value, class)?;
+            }
+            [b'O', b'&'] => {
+                let (convert, place) = (std::mem::transmute::<*mut (), Converter>(self.places.pointer()), self.places.pointer());
+                match convert(pointer(value), place) {
+                    0 => return Err(take_pending(vm).into()),
+                    CLEANUP_SUPPORTED => self.undo.push(Undo::Conversion(convert, place)),
+                    _ => {}
+                }
+            }
+            [code @ (b's' | b'z' | b'y' | b'w'), b'*'] => self.convert_buffer(code, value)?,
+            [code @ (b's' | b'z' | b'y'), ref suffix @ ..] => self.convert_text(code, !suffix.is_empty(), value)?,
+            [b'e', code, ref suffix @ ..] => self.convert_encoded(code == b't', !suffix.is_empty(), value)?,
+            [b'(', ref inner @ .., b')'] => {
+                let mut format = Format::default();
+                format.split(inner);
+                let is_sequence = vm.is_sequence(value) && !value.is_a::<Str>() && !value.is_a::<Bytes>();
+                if !is_sequence || vm.len(value)? != format.units.len() {
+                    return expected(&format!("{}-item tuple", format.units.len()));
+                }
+                let items = vm.collect(value)?;
+                format.units.iter().zip(items).try_for_each(|(unit, item)| self.convert(unit, &expose(vm, item)))?;
+            }
+            _ => return Err(error!(vm, SystemError, "bad format string: {}", String::from_utf8_lossy(unit)).into()),
+        }
+        Ok(())
+    }
+
+    unsafe fn convert_buffer(&mut self, code: u8, value: &Value) -> Result<(), Mismatch> {
+        let view = self.places.pointer::<RawBuffer>();
+        let status = match (code, value.downcast::<Str>()) {
+            (b'z', _) if value.is_none() => PyBuffer_FillInfo(view, null_mut(), null_mut(), 0, 1, flags::SIMPLE),
+            (b's' | b'z', Some(text)) => {
+                let text = text.utf8(self.vm)?;
+                PyBuffer_FillInfo(view, pointer(value), text.as_ptr().cast_mut(), text.len() as isize, 1, flags::SIMPLE)
+            }
+            _ => PyObject_GetBuffer(pointer(value), view, if code == b'w' { flags::WRITABLE } else { flags::SIMPLE }),
+        };
+        match check(self.vm, status) {
+            Ok(_) => self.undo.push(Undo::Buffer(view)),
+            Err(_) if code == b'w' => return expected("read-write bytes-like object"),
+            Err(error) => return Err(error.into()),
+        }
+        Ok(())
+    }
+
+    unsafe fn convert_text(&mut self, code: u8, has_length: bool, value: &Value) -> Result<(), Mismatch> {
+        let bytes = match (code, value.downcast::<Str>(), value.downcast::<Bytes>()) {
+            (b'z', ..) if value.is_none() => None,
+            (b's' | b'z', Some(text), _) => Some(text.utf8(self.vm)?.as_bytes()),
+            (.., Some(bytes)) if has_length || code == b'y' => Some(&bytes[..]),
+            _ if has_length || code == b'y' => return self.vm.buffer(value).map_or_else(|error| Err(error.into()), |_| expected("read-only bytes-like object")),
+            _ => return expected(if code == b'z' { "str or None" } else { "str" }),
+        };
+        self.store(bytes.map_or(null(), <[u8]>::as_ptr));
+        if has_length {
+            self.store(bytes.map_or(0, <[u8]>::len));
+        } else if bytes.is_some_and(|bytes| bytes.contains(&0)) {
+            return Err(error!(self.vm, ValueError, "embedded null {}", if code == b'y' { "byte" } else { "character" }).into());
+        }
+        Ok(())
+    }
+
+    unsafe fn convert_encoded(&mut self, allows_bytes: bool, has_length: bool, value: &Value) -> Result<(), Mismatch> {
+        let (vm, encoding) = (self.vm, Option::<Utf8>::from_c(self.vm, self.places.pointer())?);
+        let bytes = match value.downcast::<Str>() {
+            Some(text) => Buffer::of_bytes(vm.encode(text, encoding.unwrap_or("utf-8"), "strict")?),
+            None if allows_bytes && (value.is_a::<Bytes>() || value.is_a::<ByteArray>()) => vm.buffer(value)?,
+            None => return expected(if allows_bytes { "str, bytes or bytearray" } else { "str" }),
+        };
+        let (out, length) = (self.places.pointer::<*mut c_void>(), has_length.then(|| self.places.pointer::<usize>()));
+        match length.filter(|_| !(*out).is_null()) {
+            Some(room) if bytes.len() >= *room => {
+                let (length, room) = (bytes.len(), (*room).saturating_sub(1));
+                return Err(error!(vm, ValueError, "encoded string too long ({length}, maximum length {room})").into());
+            }
+            Some(_) => {}
+            None if !has_length && bytes.contains(&0) => return expected("encoded string without null bytes"),
+            None => {
+                *out = vm.heap().allocate(bytes.len() + 1, false).ok_or_else(|| vm.memory_error())?.as_ptr().cast();
+                self.undo.push(Undo::Allocation(out));
+            }
+        }
+        (*out).cast::<u8>().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+        (*out).cast::<u8>().add(bytes.len()).write(0);
+        length.inspect(|length| length.write(bytes.len()));
+        Ok(())
+    }
+
+    /// Converts the exposed `arguments`, and undoes everything if one fails.
+    unsafe fn run(vm: &Vm, format: &Format, arguments: impl Iterator<Item = Option<Arg>>, places: VaList) -> PyResult<Succeeded> {
+        let mut parser = Parser { vm, places, undo: SmallVec::new() };
+        let outcome = format.units.iter().zip(arguments).enumerate().try_for_each(|(index, (unit, argument))| {
+            let Some(argument) = argument else {
+                parser.skip(unit);
+                return Ok(());
+            };
+            parser.convert(unit, &argument).map_err(|mismatch| match mismatch {
+                Mismatch::Raised(error) => error,
+                Mismatch::Expected(what) => {
+                    let function = format.function.map_or(String::new(), |name| format!("{name}() "));
+                    let actual = if argument.is_none() { "None" } else { argument.type_name() };
+                    format.complain(vm, format_args!("{function}argument {} must be {what}, not {actual}", index + 1))
+                }
+            })
+        });
+        for undo in parser.undo.iter().filter(|_| outcome.is_err()) {
+            match *undo {
+                Undo::Buffer(view) => PyBuffer_Release(view),
+                Undo::Conversion(convert, place) => _ = convert(null_mut(), place),
+                Undo::Allocation(place) => crate::memory::PyMem_Free(place.replace(null_mut())),
+            }
+        }
+        outcome.map(|()| Succeeded)
+    }
+}
+
+/// Matches the arguments to the parameters called `names`, of which the positional-only ones are nameless.
+unsafe fn bind(vm: &Vm, format: &Format, names: &[&[u8]], given: &[Value], keywords: Option<&Dict>) -> PyResult<SmallVec<[Option<Arg>; 12]>> {
+    let (function, total) = (|| format.name("function"), given.len() + keywords.map_or(0, Dict::len));
+    let (most, required) = (names.len(), format.required.unwrap_or(names.len()));
+    if total > most {
+        let kind = if given.is_empty() { "keyword " } else { "" };
+        raise!(vm, TypeError, "{} takes at most {most} {kind}argument{} ({total} given)", function(), plural(most));
+    }
+    let (positional, nameless) = (format.positional.unwrap_or(most), names.iter().take_while(|name| name.is_empty()).count());
+    let miscounted = |bound: &str, limit: usize| {
+        error!(vm, TypeError, "{} takes {bound} {limit} positional argument{} ({} given)", function(), plural(limit), given.len())
+    };
+    match given.len() {
+        1.. if positional == 0 => raise!(vm, TypeError, "{} takes no positional arguments", function()),
+        count if count > positional => return Err(miscounted(if required < positional { "at most" } else { "exactly" }, positional)),
+        count if count < nameless.min(required) => {
+            return Err(miscounted(if nameless.min(required) < positional { "at least" } else { "exactly" }, nameless.min(required)));
+        }
+        _ => {}
+    }
+    let mut bound: SmallVec<[_; 12]> = given.iter().map(|value| borrowed(pointer(value))).collect();
+    let (mut position, mut stray) = (0, None);
+    while let Some((dict, (_, key, _))) = keywords.and_then(|dict| Some((dict, dict.entry_from(&mut position)?))) {
+        let key = key.into_ref::<Str>().map_err(|_| error!(vm, TypeError, "keywords must be strings"))?;
+        match names.iter().position(|name| !name.is_empty() && key.utf8(vm).is_ok_and(|key| key.as_bytes() == *name)) {
+            Some(index) if index >= given.len() => {
+                bound.resize_with(bound.len().max(index + 1), || None);
+                bound[index] = dict.lend_value_at(vm, position - 1).map(|value| value.borrow());
+            }
+            index => stray = stray.or(Some((key, index))),
+        }
+    }
+    if let Some(index) = (0..required).find(|&index| bound.get(index).is_none_or(Option::is_none)) {
+        let name = String::from_utf8_lossy(names[index]);
+        raise!(vm, TypeError, "{} missing required argument '{name}' (pos {})", function(), index + 1);
+    }
+    match stray {
+        None => Ok(bound),
+        Some((key, Some(index))) => {
+            raise!(vm, TypeError, "argument for {} given by name ('{key}') and position ({})", function(), index + 1)
+        }
+        Some((key, None)) => {
+            let names = names.iter().filter_map(|name| str::from_utf8(name).ok());
+            let hint = krait_runtime::ops::suggestion_suffix(&key.to_string(), names);
+            raise!(vm, TypeError, "{} got an unexpected keyword argument '{key}'{hint}", format.name("this function"))
+        }
+    }
+}
+
+c_api! { vm =>
+    fn PyArg_VaParse(arguments: Of<Tuple>, format: Utf8, places: VaList) -> Succeeded {
+        let (format, given) = (Format::new(format), arguments.len());
+        let (fewest, most) = (format.required.unwrap_or(format.units.len()), format.units.len());
+        if !(fewest..=most).contains(&given) {
+            let (bound, limit) = if given < fewest { ("at least", fewest) } else { ("at most", most) };
+            let (function, bound) = (format.name("function"), if fewest == most { "exactly" } else { bound });
+            return Err(format.complain(vm, format_args!("{function} takes {bound} {limit} argument{} ({given} given)", plural(limit))));
+        }
+        Parser::run(vm, &format, arguments.iter().map(|value| borrowed(pointer(value))), places)
+    }
+
+    fn PyArg_VaParseTupleAndKeywords(
+        arguments: Of<Tuple>, keywords: Option<Of<Dict>>, format: Utf8, names: *const *const c_char, places: VaList,
+    ) -> Succeeded {
+        let format = Format::new(format);
+        let names: SmallVec<[_; 12]> = entries(names, |name| name.is_null()).map(|&name| CStr::from_ptr(name).to_bytes()).collect();
+        let bound = bind(vm, &format, &names, arguments, keywords.map(|keywords| &**keywords))?;
+        Parser::run(vm, &format, bound.into_iter(), places)
+    }
+
+    fn _PyArg_VaParseOne(argument: Arg, format: Utf8, places: VaList) -> Succeeded {
+        Parser::run(vm, &Format::new(format), std::iter::once(Some(argument)), places)
+    }
+
+    fn _PyArg_VaUnpackTuple(arguments: Of<Tuple>, name: Option<Utf8>, fewest: usize, most: usize, places: VaList) -> Succeeded {
+        if !(fewest..=most).contains(&arguments.len()) {
+            return Err(vm.wrong_argument_count(name.unwrap_or("unpacked tuple"), fewest..=most, arguments.len()));
+        }
+        let mut places = places;
+        arguments.iter().for_each(|argument| places.pointer::<Ptr>().write(pointer(argument)));
+        Ok(Succeeded)
+    }
+
+    fn PyArg_ValidateKeywordArguments(keywords: Of<Dict>) -> Succeeded {
+        if keywords.iter().all(|(key, _)| key.is_a::<Str>()) { Ok(Succeeded) } else { raise!(vm, TypeError, "keywords must be strings") }
+    }
+}
+
+variadic! {
+    PyArg_Parse(2) => _PyArg_VaParseOne;
+    PyArg_ParseTuple(2) => PyArg_VaParse;
+    PyArg_ParseTupleAndKeywords(4) => PyArg_VaParseTupleAndKeywords;
+    PyArg_UnpackTuple(4) => _PyArg_VaUnpackTuple;
+    _PyArg_Parse_SizeT(2) => _PyArg_VaParseOne;
+    _PyArg_ParseTuple_SizeT(2) => PyArg_VaParse;
+    _PyArg_ParseTupleAndKeywords_SizeT(4) => PyArg_VaParseTupleAndKeywords;
+}
