@@ -8,13 +8,21 @@ use krait_runtime::types::MemoryView;
 pub type GetBuffer = unsafe extern "C" fn(Ptr, *mut RawBuffer, c_int) -> c_int;
 
 /// Describes `export` in `view`, leaving out what the request does not ask for. The view owns it from then on.
-pub unsafe fn hand_over(vm: &Vm, exporter: &Value, export: Export, view: *mut RawBuffer, request: c_int) -> PyResult<()> {
+pub unsafe fn hand_over(
+    vm: &Vm,
+    exporter: &Value,
+    export: Export,
+    view: *mut RawBuffer,
+    request: c_int,
+) -> PyResult<()> {
     let asks = |flag: c_int| request & flag == flag;
     let (in_c_order, in_fortran_order) = (export.is_contiguous(Order::C), export.is_contiguous(Order::Fortran));
     if asks(flags::WRITABLE) && export.is_read_only() {
         raise!(vm, BufferError, "Object is not writable.");
     }
-    if !in_c_order && (asks(flags::C_CONTIGUOUS) || !asks(flags::STRIDES) || asks(flags::ANY_CONTIGUOUS) && !in_fortran_order) {
+    if !in_c_order
+        && (asks(flags::C_CONTIGUOUS) || !asks(flags::STRIDES) || asks(flags::ANY_CONTIGUOUS) && !in_fortran_order)
+    {
         raise!(vm, BufferError, "underlying buffer is not C-contiguous");
     }
     if asks(flags::F_CONTIGUOUS) && !in_fortran_order {

@@ -30,7 +30,8 @@ impl Builder<'_> {
     unsafe fn bytes(&mut self) -> Option<&'static [u8]> {
         let start = self.values.pointer::<u8>();
         let length = self.accept(b'#').then(|| self.values.word()).filter(|length| length.cast_signed() >= 0);
-        (!start.is_null()).then(|| array(start, length.map_or_else(|| libc::strlen(start.cast()), |length| length as usize)))
+        (!start.is_null())
+            .then(|| array(start, length.map_or_else(|| libc::strlen(start.cast()), |length| length as usize)))
     }
 
     unsafe fn item(&mut self, code: u8) -> PyResult {
@@ -53,10 +54,13 @@ impl Builder<'_> {
             b'D' => self.values.pointer::<Complex>().read().into_value(vm),
             b'c' => vm.new_bytes(&[self.values.word() as u8])?.into(),
             b'C' => crate::objects::character(vm, self.values.word() as i32)?.into(),
-            b's' | b'z' | b'U' => self.bytes().map(|bytes| vm.decode(bytes, "utf-8", "strict")).transpose()?.into_value(vm),
+            b's' | b'z' | b'U' => {
+                self.bytes().map(|bytes| vm.decode(bytes, "utf-8", "strict")).transpose()?.into_value(vm)
+            }
             b'y' => self.bytes().map(|bytes| vm.new_bytes(bytes)).transpose()?.into_value(vm),
             b'O' if self.accept(b'&') => {
-                let convert: unsafe extern "C" fn(*mut c_void) -> Ptr = std::mem::transmute(self.values.pointer::<()>());
+                let convert: unsafe extern "C" fn(*mut c_void) -> Ptr =
+                    std::mem::transmute(self.values.pointer::<()>());
                 Value::from_c(vm, convert(self.values.pointer()))?
             }
             b'O' | b'S' => Arg::from_c(vm, self.values.pointer())?.clone(),

@@ -20,7 +20,11 @@ pub unsafe fn vector<'a>(values: *const Ptr, count: usize, names: Option<Of<Tupl
 #[inline]
 pub fn with_vector<R>(vm: &Vm, args: Args, call: impl FnOnce(*const Ptr, usize, Ptr) -> R) -> R {
     let values: SmallVec<[Value; 8]> = args.values().iter().map(|value| expose(vm, value.clone())).collect();
-    call(values.as_ptr().cast(), args.positional().len(), args.names().map_or(null_mut(), |names| lend(vm, names.object())))
+    call(
+        values.as_ptr().cast(),
+        args.positional().len(),
+        args.names().map_or(null_mut(), |names| lend(vm, names.object())),
+    )
 }
 
 /// Gives `call` a tuple of the positional arguments, and a dict of any others.

@@ -17,7 +17,12 @@ pub struct Capsule {
 impl Capsule {
     /// `name` outlives the capsule.
     pub unsafe fn new(address: *mut c_void, name: *const c_char) -> Self {
-        Self { address: address.into(), name: name.into(), context: null_mut::<c_void>().into(), destructor: None.into() }
+        Self {
+            address: address.into(),
+            name: name.into(),
+            context: null_mut::<c_void>().into(),
+            destructor: None.into(),
+        }
     }
 
     unsafe fn is_named(&self, name: *const c_char) -> bool {
@@ -30,7 +35,8 @@ impl Capsule {
 impl Capsule {
     fn __repr__(this: &Obj<Self>) -> String {
         // SAFETY: the name is null or outlives the capsule.
-        let name = unsafe { this.name.get().as_ref().map(|name| format!("\"{}\"", CStr::from_ptr(name).to_string_lossy())) };
+        let name =
+            unsafe { this.name.get().as_ref().map(|name| format!("\"{}\"", CStr::from_ptr(name).to_string_lossy())) };
         format!("<capsule object {} at {this:p}>", name.as_deref().unwrap_or("NULL"))
     }
 }

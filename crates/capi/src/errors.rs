@@ -51,7 +51,11 @@ fn fail<T>(vm: &Vm, class: &Value, value: impl FnOnce() -> PyResult<Option<Value
 }
 
 fn matches(given: &Value, pattern: &Value) -> bool {
-    let class = if given.is_a::<BaseException>() { Some(given.class()) } else { given.downcast::<Type>().map(|class| &**class) };
+    let class = if given.is_a::<BaseException>() {
+        Some(given.class())
+    } else {
+        given.downcast::<Type>().map(|class| &**class)
+    };
     match (pattern.downcast::<Tuple>(), class.zip(pattern.downcast::<Type>())) {
         (Some(patterns), _) => patterns.iter().any(|pattern| matches(given, pattern)),
         (None, Some((class, pattern))) => class.is_subtype(pattern),
@@ -60,7 +64,8 @@ fn matches(given: &Value, pattern: &Value) -> bool {
 }
 
 unsafe fn deliver_triple(vm: &Vm, exception: Option<Ref<BaseException>>, places: [*mut Ptr; 3]) {
-    let parts = exception.map(|exception| [Some(exception.class().to_value()), Some(exception.to_value()), exception.traceback.get()]);
+    let parts = exception
+        .map(|exception| [Some(exception.class().to_value()), Some(exception.to_value()), exception.traceback.get()]);
     places.into_iter().zip(parts.unwrap_or_default()).for_each(|(place, part)| *place = part.to_c(vm));
 }
 

@@ -6,7 +6,8 @@ use krait_interp::{FrameObject, Traceback};
 use krait_runtime::types::CodeParts;
 
 /// Code that raises `AssertionError`, and its table that puts all three instructions on the first line.
-const FAILING_CODE: [u8; 6] = [Opcode::Resume as u8, 0, Opcode::LoadCommonConstant as u8, 0, Opcode::RaiseVarargs as u8, 1];
+const FAILING_CODE: [u8; 6] =
+    [Opcode::Resume as u8, 0, Opcode::LoadCommonConstant as u8, 0, Opcode::RaiseVarargs as u8, 1];
 const ONE_LINE: [u8; 2] = [0x80 | 13 << 3 | 2, 0];
 
 c_api! { vm =>

@@ -14,6 +14,7 @@ mod building;
 mod calls;
 mod capsule;
 mod classes;
+mod datetime;
 mod errors;
 mod frames;
 mod import;
@@ -30,5 +31,5 @@ use krait_runtime::ModuleDef;
 
 pub use loader::has_loaded_extensions;
 
-/// The parts of `_imp` and `_types` that concern extensions.
-pub static MODULES: &[&ModuleDef] = &[&loader::imp::MODULE, &capsule::types::MODULE];
+/// The parts of `_imp`, `_types` and `_datetime` that concern extensions.
+pub static MODULES: &[&ModuleDef] = &[&loader::imp::MODULE, &capsule::types::MODULE, &datetime::module::MODULE];

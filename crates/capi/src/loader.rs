@@ -29,8 +29,10 @@ unsafe fn find(vm: &Vm, path: &Str, symbol: &str) -> PyResult<Result<*mut c_void
     if !path.contains(&b'/') {
         path.splice(..0, *b"./");
     }
-    let terminated = |bytes: Vec<u8>| CString::new(bytes).map_err(|_| error!(vm, ValueError, "embedded null character"));
-    let mode = vm.call(&vm.import_from("sys", "getdlopenflags")?, &[])?.as_i64().map_or(libc::RTLD_NOW, |mode| mode as c_int);
+    let terminated =
+        |bytes: Vec<u8>| CString::new(bytes).map_err(|_| error!(vm, ValueError, "embedded null character"));
+    let mode =
+        vm.call(&vm.import_from("sys", "getdlopenflags")?, &[])?.as_i64().map_or(libc::RTLD_NOW, |mode| mode as c_int);
     let library = libc::dlopen(terminated(path)?.as_ptr(), mode);
     if library.is_null() {
         let reason = CStr::from_ptr(libc::dlerror()).to_string_lossy();
@@ -44,17 +46,29 @@ unsafe fn find(vm: &Vm, path: &Str, symbol: &str) -> PyResult<Result<*mut c_void
         return Ok(Err(format!("{reason}{advice}")));
     }
     let address = libc::dlsym(library, terminated(symbol.into())?.as_ptr());
-    Ok(if address.is_null() { Err(format!("dynamic module does not define module export function ({symbol})")) } else { Ok(address) })
+    Ok(if address.is_null() {
+        Err(format!("dynamic module does not define module export function ({symbol})"))
+    } else {
+        Ok(address)
+    })
 }
 
 unsafe fn load(vm: &Vm, spec: &Value) -> PyResult {
-    let (name, path) = (vm.str(&vm.getattr(spec, name!(vm, "name"))?)?, vm.str(&vm.getattr(spec, name!(vm, "origin"))?)?);
+    let (name, path) =
+        (vm.str(&vm.getattr(spec, name!(vm, "name"))?)?, vm.str(&vm.getattr(spec, name!(vm, "origin"))?)?);
     let failure = |message: String| {
-        ImportError::create(vm, ImportError::class(), message.into_value(vm), Some(name.to_value()), Some(path.to_value()))
+        ImportError::create(
+            vm,
+            ImportError::class(),
+            message.into_value(vm),
+            Some(name.to_value()),
+            Some(path.to_value()),
+        )
     };
     let entry = find(vm, &path, &entry_point(vm, name.utf8(vm)?)?)?.map_err(failure)?;
     HOST.get_or_init(|| {
         crate::classes::describe_core_classes(vm);
+        crate::datetime::describe_classes(vm);
         std::ptr::from_ref(vm.interpreter()).addr()
     });
     if !has_loaded_extensions(vm) {

@@ -54,7 +54,8 @@ impl Conversion {
             b'X' => ("", format!("{unsigned:X}")),
             _ => (if signed < 0 { "-" } else { "" }, signed.unsigned_abs().to_string()),
         };
-        let padded = if self.is_zero_padded && !self.is_left_aligned { self.width.saturating_sub(sign.len()) } else { 0 };
+        let padded =
+            if self.is_zero_padded && !self.is_left_aligned { self.width.saturating_sub(sign.len()) } else { 0 };
         format!("{sign}{}{digits}", "0".repeat(padded.max(self.precision.unwrap_or(0)).saturating_sub(digits.len())))
     }
 
@@ -120,7 +121,12 @@ c_api! { vm =>
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn PyOS_vsnprintf(out: *mut c_char, size: usize, format: *const c_char, values: *mut VaList) -> c_int {
+pub unsafe extern "C" fn PyOS_vsnprintf(
+    out: *mut c_char,
+    size: usize,
+    format: *const c_char,
+    values: *mut VaList,
+) -> c_int {
     unsafe extern "C" {
         fn vsnprintf(out: *mut c_char, size: usize, format: *const c_char, values: *mut VaList) -> c_int;
     }

@@ -61,11 +61,13 @@ impl Extension {
 
     /// The module, unless it is too early or too late to call its definition's functions.
     fn usable_module(&self) -> Option<Ptr> {
-        Some(self.module.get()).filter(|module| !module.is_null() && (self.definition.state_size <= 0 || !self.state.get().is_null()))
+        Some(self.module.get())
+            .filter(|module| !module.is_null() && (self.definition.state_size <= 0 || !self.state.get().is_null()))
     }
 
     unsafe fn attach(vm: &Vm, module: &Obj<Module>, definition: &'static Definition) {
-        let extension = Self { definition, state: Cell::new(null_mut()), module: lend(vm, module).into(), has_run: false.into() };
+        let extension =
+            Self { definition, state: Cell::new(null_mut()), module: lend(vm, module).into(), has_run: false.into() };
         _ = module.extension.set(extension.into_value(vm));
         module.retire.set(Some(|module| Self::of(module).into_iter().for_each(|extension| extension.retire())));
     }
@@ -117,7 +119,8 @@ impl Definition {
     unsafe fn furnish(&'static self, vm: &Vm, module: &Value, name: &Value) -> PyResult<()> {
         module.downcast::<Module>().inspect(|module| Extension::attach(vm, module, self));
         add_functions(vm, module, name, self.functions)?;
-        Option::<Utf8>::from_c(vm, self.doc)?.map_or(Ok(()), |doc| vm.setattr(module, name!(vm, "__doc__"), &doc.into_value(vm)))
+        Option::<Utf8>::from_c(vm, self.doc)?
+            .map_or(Ok(()), |doc| vm.setattr(module, name!(vm, "__doc__"), &doc.into_value(vm)))
     }
 
     /// The first phase of multi-phase initialisation.

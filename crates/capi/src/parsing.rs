@@ -36,7 +36,11 @@ impl<'a> Format<'a> {
                 depth += i32::from(*byte == b'(') - i32::from(*byte == b')');
                 depth == 0
             };
-            let length = if code == b'(' { rest.iter().position(&mut closes).unwrap_or(0) + 1 } else { 1 + usize::from(code == b'e') };
+            let length = if code == b'(' {
+                rest.iter().position(&mut closes).unwrap_or(0) + 1
+            } else {
+                1 + usize::from(code == b'e')
+            };
             let length = length + usize::from(rest.get(length).is_some_and(|suffix| b"#*!&".contains(suffix)));
             let unit = rest.split_off(..length.min(rest.len())).unwrap_or_default();
             match code {
@@ -129,10 +133,12 @@ impl Parser<'_> {
             [b'f'] => self.store(vm.to_f64(value)? as f32),
             [b'd'] => self.store(vm.to_f64(value)?),
             [b'D'] => self.store(vm.to_complex(value)?),
-            [b'c'] => match vm.buffer(value).ok().filter(|_| value.is_a::<Bytes>() || value.is_a::<ByteArray>()).as_deref() {
-                Some(&[byte]) => self.store(byte),
-                _ => return expected("a byte string of length 1"),
-            },
+            [b'c'] => {
+                match vm.buffer(value).ok().filter(|_| value.is_a::<Bytes>() || value.is_a::<ByteArray>()).as_deref() {
+                    Some(&[byte]) => self.store(byte),
+                    _ => return expected("a byte string of length 1"),
+                }
+            }
             [b'C'] => match value.downcast::<Str>().filter(|text| text.len() == 1) {
                 Some(text) => self.store(text.text().at(0)),
                 None => return expected("a unicode character"),
@@ -145,7 +151,8 @@ impl Parser<'_> {
                 self.store_object(value, class)?;
             }
             [b'O', b'&'] => {
-                let (convert, place) = (std::mem::transmute::<*mut (), Converter>(self.places.pointer()), self.places.pointer());
+                let (convert, place) =
+                    (std::mem::transmute::<*mut (), Converter>(self.places.pointer()), self.places.pointer());
                 match convert(pointer(value), place) {
                     0 => return Err(take_pending(vm).into()),
                     CLEANUP_SUPPORTED => self.undo.push(Undo::Conversion(convert, place)),
@@ -193,14 +200,25 @@ impl Parser<'_> {
             (b'z', ..) if value.is_none() => None,
             (b's' | b'z', Some(text), _) => Some(text.utf8(self.vm)?.as_bytes()),
             (.., Some(bytes)) if has_length || code == b'y' => Some(&bytes[..]),
-            _ if has_length || code == b'y' => return self.vm.buffer(value).map_or_else(|error| Err(error.into()), |_| expected("read-only bytes-like object")),
+            _ if has_length || code == b'y' => {
+                return self
+                    .vm
+                    .buffer(value)
+                    .map_or_else(|error| Err(error.into()), |_| expected("read-only bytes-like object"));
+            }
             _ => return expected(if code == b'z' { "str or None" } else { "str" }),
         };
         self.store(bytes.map_or(null(), <[u8]>::as_ptr));
         if has_length {
             self.store(bytes.map_or(0, <[u8]>::len));
         } else if bytes.is_some_and(|bytes| bytes.contains(&0)) {
-            return Err(error!(self.vm, ValueError, "embedded null {}", if code == b'y' { "byte" } else { "character" }).into());
+            return Err(error!(
+                self.vm,
+                ValueError,
+                "embedded null {}",
+                if code == b'y' { "byte" } else { "character" }
+            )
+            .into());
         }
         Ok(())
     }
@@ -232,7 +250,12 @@ impl Parser<'_> {
     }
 
     /// Converts the exposed `arguments`, and undoes everything if one fails.
-    unsafe fn run(vm: &Vm, format: &Format, arguments: impl Iterator<Item = Option<Arg>>, places: VaList) -> PyResult<Succeeded> {
+    unsafe fn run(
+        vm: &Vm,
+        format: &Format,
+        arguments: impl Iterator<Item = Option<Arg>>,
+        places: VaList,
+    ) -> PyResult<Succeeded> {
         let mut parser = Parser { vm, places, undo: SmallVec::new() };
         let outcome = format.units.iter().zip(arguments).enumerate().try_for_each(|(index, (unit, argument))| {
             let Some(argument) = argument else {
@@ -260,22 +283,41 @@ impl Parser<'_> {
 }
 
 /// Matches the arguments to the parameters called `names`, of which the positional-only ones are nameless.
-unsafe fn bind(vm: &Vm, format: &Format, names: &[&[u8]], given: &[Value], keywords: Option<&Dict>) -> PyResult<SmallVec<[Option<Arg>; 12]>> {
+unsafe fn bind(
+    vm: &Vm,
+    format: &Format,
+    names: &[&[u8]],
+    given: &[Value],
+    keywords: Option<&Dict>,
+) -> PyResult<SmallVec<[Option<Arg>; 12]>> {
     let (function, total) = (|| format.name("function"), given.len() + keywords.map_or(0, Dict::len));
     let (most, required) = (names.len(), format.required.unwrap_or(names.len()));
     if total > most {
         let kind = if given.is_empty() { "keyword " } else { "" };
         raise!(vm, TypeError, "{} takes at most {most} {kind}argument{} ({total} given)", function(), plural(most));
     }
-    let (positional, nameless) = (format.positional.unwrap_or(most), names.iter().take_while(|name| name.is_empty()).count());
+    let (positional, nameless) =
+        (format.positional.unwrap_or(most), names.iter().take_while(|name| name.is_empty()).count());
     let miscounted = |bound: &str, limit: usize| {
-        error!(vm, TypeError, "{} takes {bound} {limit} positional argument{} ({} given)", function(), plural(limit), given.len())
+        error!(
+            vm,
+            TypeError,
+            "{} takes {bound} {limit} positional argument{} ({} given)",
+            function(),
+            plural(limit),
+            given.len()
+        )
     };
     match given.len() {
         1.. if positional == 0 => raise!(vm, TypeError, "{} takes no positional arguments", function()),
-        count if count > positional => return Err(miscounted(if required < positional { "at most" } else { "exactly" }, positional)),
+        count if count > positional => {
+            return Err(miscounted(if required < positional { "at most" } else { "exactly" }, positional));
+        }
         count if count < nameless.min(required) => {
-            return Err(miscounted(if nameless.min(required) < positional { "at least" } else { "exactly" }, nameless.min(required)));
+            return Err(miscounted(
+                if nameless.min(required) < positional { "at least" } else { "exactly" },
+                nameless.min(required),
+            ));
         }
         _ => {}
     }

@@ -28,7 +28,8 @@ pub const EXECUTOR: Executor = Executor {
 };
 
 /// The parts of `builtins`, `sys` and `_types` that need the interpreter.
-pub static MODULES: &[&ModuleDef] = &[&types::MODULE, &operations::classes::builtins::MODULE, &inspect::sys_functions::sys::MODULE];
+pub static MODULES: &[&ModuleDef] =
+    &[&types::MODULE, &operations::classes::builtins::MODULE, &inspect::sys_functions::sys::MODULE];
 
 #[krait_runtime::builtin(module = "_types")]
 mod types {

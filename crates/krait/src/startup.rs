@@ -21,6 +21,7 @@ fn native_modules() -> Vec<&'static ModuleDef> {
         krait_interp::MODULES,
         krait_modules_data::MODULES,
         krait_modules_text::MODULES,
+        krait_modules_datetime::MODULES,
         krait_modules_io::MODULES,
         krait_modules_objects::MODULES,
         krait_modules_os::MODULES,

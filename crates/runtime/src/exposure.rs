@@ -34,7 +34,8 @@ impl BoxedInt {
     const fn new(header: Header, number: i64) -> Self {
         let (magnitude, mask) = (number.unsigned_abs(), (1 << DIGIT_BITS) - 1);
         let count = (u64::BITS - magnitude.leading_zeros()).div_ceil(DIGIT_BITS) as usize;
-        let digits = [magnitude as u32 & mask, (magnitude >> DIGIT_BITS) as u32 & mask, (magnitude >> (2 * DIGIT_BITS)) as u32];
+        let digits =
+            [magnitude as u32 & mask, (magnitude >> DIGIT_BITS) as u32 & mask, (magnitude >> (2 * DIGIT_BITS)) as u32];
         Self { header, tag: count << 3 | (1 - number.signum()) as usize, digits }
     }
 }
@@ -60,7 +61,8 @@ fn box_number(vm: &Vm, tag: RawValue) -> Value {
             return shared.header.to_value();
         } else {
             let int = BoxedInt::new(Header::new(Int::TYPE.cast()), tag.int());
-            let size = if int.digits[2] == 0 { std::mem::offset_of!(BoxedInt, digits) + 8 } else { size_of::<BoxedInt>() };
+            let size =
+                if int.digits[2] == 0 { std::mem::offset_of!(BoxedInt, digits) + 8 } else { size_of::<BoxedInt>() };
             let block = vm.heap().allocate_fixed(size, false).as_ptr();
             block.copy_from_nonoverlapping(ptr::from_ref(&int).cast(), size);
             Value::from_raw(RawValue::from_pointer(block))
@@ -130,11 +132,15 @@ fn expose_reachable(vm: &Vm, root: RawValue) {
                 // SAFETY: as above.
                 unsafe { *field = box_number(vm, word).into_raw() };
             // SAFETY: as above.
-            } else if unsafe { word.pointer().as_ref() }.is_some_and(|item| item.is_private() || item.class().derives_from::<Type>()) {
+            } else if unsafe { word.pointer().as_ref() }
+                .is_some_and(|item| item.is_private() || item.class().derives_from::<Type>())
+            {
                 pending.push(word);
             }
         });
-        if let Some(trace) = header.class().info().layout.trace.filter(|_| header.class().has_flag(flags::FIELDS_VISIBLE_TO_C)) {
+        if let Some(trace) =
+            header.class().info().layout.trace.filter(|_| header.class().has_flag(flags::FIELDS_VISIBLE_TO_C))
+        {
             let mut note = |field: &Header| pending.extend(field.is_private().then(|| RawValue::from_pointer(field)));
             // SAFETY: the layout is that of the object's own class.
             unsafe { trace(header, &mut Visitor(&mut note)) };
@@ -195,7 +201,10 @@ pub fn reclaim(value: Value) -> Value {
 unsafe fn reclaim_in_place(field: *mut RawValue, depth: u32) {
     // SAFETY: the caller's promise. C cannot reach a container whose only reference is in the field.
     unsafe {
-        let Some(header) = Some(*field).filter(|word| word.is_pointer()).and_then(|word| word.pointer().as_ref()) else { return };
+        let Some(header) = Some(*field).filter(|word| word.is_pointer()).and_then(|word| word.pointer().as_ref())
+        else {
+            return;
+        };
         let value = (*field).borrow();
         if let Some(tag) = value.retagged() {
             return drop(Value::from_raw(field.replace(tag)));

@@ -21,12 +21,17 @@ impl Dispatch {
     }
 
     fn require<F: Copy>(self, vm: &Vm, slot: Slot<F>, this: &Value) -> PyResult<F> {
-        self.find(slot, this).ok_or_else(|| error!(vm, TypeError, "'{}' object has no {}", this.type_name(), slot.name()))
+        self.find(slot, this)
+            .ok_or_else(|| error!(vm, TypeError, "'{}' object has no {}", this.type_name(), slot.name()))
     }
 }
 
 pub fn gather(vm: &Vm, positional: Option<Of<Tuple>>, keywords: Option<Of<Dict>>) -> PyResult<OwnedArgs> {
-    OwnedArgs::new(vm, positional.map_or(Vec::new(), |positional| positional.to_vec()), keywords.map(|keywords| &**keywords))
+    OwnedArgs::new(
+        vm,
+        positional.map_or(Vec::new(), |positional| positional.to_vec()),
+        keywords.map(|keywords| &**keywords),
+    )
 }
 
 pub fn unary(vm: &Vm, by: Dispatch, slot: Slot<UnaryFn>, this: Arg) -> PyResult {
@@ -37,8 +42,17 @@ pub fn binary(vm: &Vm, by: Dispatch, slot: Slot<BinaryFn>, this: Arg, other: Arg
     by.require(vm, slot, &this)?(vm, &this, &other)
 }
 
-pub fn operator(vm: &Vm, by: Dispatch, forward: Slot<BinaryFn>, reflected: Slot<BinaryFn>, left: Arg, right: Arg) -> PyResult {
-    let attempt = |slot, this: &Value, other| by.find(slot, this).map_or(Ok(Value::not_implemented()), |apply: BinaryFn| apply(vm, this, other));
+pub fn operator(
+    vm: &Vm,
+    by: Dispatch,
+    forward: Slot<BinaryFn>,
+    reflected: Slot<BinaryFn>,
+    left: Arg,
+    right: Arg,
+) -> PyResult {
+    let attempt = |slot, this: &Value, other| {
+        by.find(slot, this).map_or(Ok(Value::not_implemented()), |apply: BinaryFn| apply(vm, this, other))
+    };
     match attempt(forward, &left, &right)? {
         result if result.is_not_implemented() && !left.class().is(right.class()) => attempt(reflected, &right, &left),
         result => Ok(result),
@@ -85,12 +99,28 @@ pub fn call(vm: &Vm, by: Dispatch, this: Arg, positional: Option<Of<Tuple>>, key
     by.require(vm, slot::__call__, &this)?(vm, &this, gather(vm, positional, keywords)?.args())
 }
 
-pub fn init(vm: &Vm, by: Dispatch, this: Arg, positional: Option<Of<Tuple>>, keywords: Option<Of<Dict>>) -> PyResult<()> {
+pub fn init(
+    vm: &Vm,
+    by: Dispatch,
+    this: Arg,
+    positional: Option<Of<Tuple>>,
+    keywords: Option<Of<Dict>>,
+) -> PyResult<()> {
     by.require(vm, slot::__init__, &this)?(vm, &this, gather(vm, positional, keywords)?.args())
 }
 
-pub fn new(vm: &Vm, by: Dispatch, class: Of<Type>, positional: Option<Of<Tuple>>, keywords: Option<Of<Dict>>) -> PyResult {
-    by.class(class).slot(slot::__new__).ok_or_else(|| bad_call(vm))?(vm, class, gather(vm, positional, keywords)?.args())
+pub fn new(
+    vm: &Vm,
+    by: Dispatch,
+    class: Of<Type>,
+    positional: Option<Of<Tuple>>,
+    keywords: Option<Of<Dict>>,
+) -> PyResult {
+    by.class(class).slot(slot::__new__).ok_or_else(|| bad_call(vm))?(
+        vm,
+        class,
+        gather(vm, positional, keywords)?.args(),
+    )
 }
 
 pub fn finalize(vm: &Vm, by: Dispatch, this: Arg) -> PyResult<()> {
@@ -120,7 +150,15 @@ pub fn get(vm: &Vm, by: Dispatch, this: Arg, instance: Option<Arg>, owner: Optio
     by.require(vm, slot::__get__, &this)?(vm, &this, instance.as_deref(), owner.as_deref())
 }
 
-pub fn assign(vm: &Vm, by: Dispatch, store: Slot<StoreFn>, delete: Slot<DeleteFn>, this: Arg, key: Arg, value: Option<Arg>) -> PyResult<()> {
+pub fn assign(
+    vm: &Vm,
+    by: Dispatch,
+    store: Slot<StoreFn>,
+    delete: Slot<DeleteFn>,
+    this: Arg,
+    key: Arg,
+    value: Option<Arg>,
+) -> PyResult<()> {
     match value {
         Some(value) => by.require(vm, store, &this)?(vm, &this, &key, &value),
         None => by.require(vm, delete, &this)?(vm, &this, &key),

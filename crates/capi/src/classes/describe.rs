@@ -15,9 +15,24 @@ pub fn describe_core_classes(vm: &Vm) {
     // SAFETY: the runtime passes a complete class.
     _ = krait_runtime::exposure::DESCRIBE_CLASS.set(|vm, class| unsafe { describe(vm, class) });
     let named = [
-        Type::class(), Int::class(), Bool::class(), Float::class(), Complex::class(), Str::class(), Bytes::class(),
-        ByteArray::class(), MemoryView::class(), Tuple::class(), List::class(), Dict::class(), Set::class(),
-        FrozenSet::class(), Slice::class(), Range::class(), Module::class(), Property::class(),
+        Type::class(),
+        Int::class(),
+        Bool::class(),
+        Float::class(),
+        Complex::class(),
+        Str::class(),
+        Bytes::class(),
+        ByteArray::class(),
+        MemoryView::class(),
+        Tuple::class(),
+        List::class(),
+        Dict::class(),
+        Set::class(),
+        FrozenSet::class(),
+        Slice::class(),
+        Range::class(),
+        Module::class(),
+        Property::class(),
     ];
     let singletons = [Value::none(), Value::not_implemented(), Value::ellipsis()];
     named.into_iter().chain(exception_classes()).for_each(|class| class.describe_to_c(vm));
@@ -45,11 +60,15 @@ pub unsafe fn describe(vm: &Vm, class: &Type) {
             entry.adapters[usize::from(!is_builtin)]
         };
         // A class that C defines keeps a slot that has no trampoline, because another has precedence or it is generic.
-        if ORIGINALS.read(class).is_null() || place.read(class).is_null() || entry.trampolines.iter().any(|&slot| class.dispatches_entry(slot)) {
+        if ORIGINALS.read(class).is_null()
+            || place.read(class).is_null()
+            || entry.trampolines.iter().any(|&slot| class.dispatches_entry(slot))
+        {
             place.write(class, function);
             if place == GET_BUFFER {
                 let is_adapter = entry.adapters.contains(&function);
-                RELEASE_BUFFER.write(class, if is_adapter { crate::buffers::take_back as _ } else { RELEASE_BUFFER.read(base) });
+                RELEASE_BUFFER
+                    .write(class, if is_adapter { crate::buffers::take_back as _ } else { RELEASE_BUFFER.read(base) });
             }
         }
     }
@@ -75,14 +94,23 @@ fn shared_tuple<'a>(classes: impl Iterator<Item = &'a Type> + Clone) -> *const c
 }
 
 unsafe fn describe_builtin(class: &Type) {
-    unsafe extern "C" fn traverse(object: Ptr, visit: unsafe extern "C" fn(Ptr, *mut c_void) -> c_int, context: *mut c_void) -> c_int {
+    unsafe extern "C" fn traverse(
+        object: Ptr,
+        visit: unsafe extern "C" fn(Ptr, *mut c_void) -> c_int,
+        context: *mut c_void,
+    ) -> c_int {
         let mut outcome = 0;
         let mut forward = |referent: &Header| {
             if outcome == 0 {
                 outcome = visit(std::ptr::from_ref(referent).cast_mut(), context);
             }
         };
-        Dispatch(false).class((*object).class()).info().layout.trace.inspect(|trace| trace(&*object, &mut Visitor(&mut forward)));
+        Dispatch(false)
+            .class((*object).class())
+            .info()
+            .layout
+            .trace
+            .inspect(|trace| trace(&*object, &mut Visitor(&mut forward)));
         outcome
     }
     unsafe extern "C" fn clear(object: Ptr) -> c_int {
@@ -112,7 +140,9 @@ unsafe fn describe_object() {
         krait_runtime::ops::hash_address(this.addr() as u64)
     }
     unsafe extern "C" fn compare(this: Ptr, other: Ptr, op: usize) -> Ptr {
-        from_c(|vm| special(vm, &vm.intern(slot::COMPARISON_NAMES[op & 7]), this, Args::new(&[Arg::from_c(vm, other)?.clone()])))
+        from_c(|vm| {
+            special(vm, &vm.intern(slot::COMPARISON_NAMES[op & 7]), this, Args::new(&[Arg::from_c(vm, other)?.clone()]))
+        })
     }
     unsafe extern "C" fn init(this: Ptr, positional: Ptr, keywords: Ptr) -> c_int {
         from_c(|vm| {

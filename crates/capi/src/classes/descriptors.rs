@@ -40,7 +40,11 @@ macro_rules! descriptor {
             fn check(&self, vm: &Vm, class: &Type) -> PyResult<()> {
                 if !class.is_subtype(&self.owner) {
                     let (name, owner, actual) = (&self.name, self.owner.name(), class.name());
-                    raise!(vm, TypeError, "descriptor '{name}' for '{owner}' objects doesn't apply to a '{actual}' object");
+                    raise!(
+                        vm,
+                        TypeError,
+                        "descriptor '{name}' for '{owner}' objects doesn't apply to a '{actual}' object"
+                    );
                 }
                 Ok(())
             }
@@ -80,10 +84,42 @@ fn plain_doc(doc: *const c_char) -> Option<String> {
     unsafe { doc.as_ref().map(|doc| CStr::from_ptr(doc).to_string_lossy().into_owned()) }
 }
 
-descriptor!(Method(MethodDef), "method_descriptor", "PyMethodDescr_Type", "method", MethodDescriptor, flags::METHOD_DESCRIPTOR, |it| it.description().1);
-descriptor!(ClassMethod(MethodDef), "classmethod_descriptor", "PyClassMethodDescr_Type", "method", ClassMethodDescriptor, 0, |it| it.description().1);
-descriptor!(Accessor(AccessorDef), "getset_descriptor", "PyGetSetDescr_Type", "attribute", AttributeDescriptor, 0, |it| plain_doc(it.doc));
-descriptor!(Member(MemberDef), "member_descriptor", "PyMemberDescr_Type", "member", FieldDescriptor, 0, |it| plain_doc(it.doc));
+descriptor!(
+    Method(MethodDef),
+    "method_descriptor",
+    "PyMethodDescr_Type",
+    "method",
+    MethodDescriptor,
+    flags::METHOD_DESCRIPTOR,
+    |it| it.description().1
+);
+descriptor!(
+    ClassMethod(MethodDef),
+    "classmethod_descriptor",
+    "PyClassMethodDescr_Type",
+    "method",
+    ClassMethodDescriptor,
+    0,
+    |it| it.description().1
+);
+descriptor!(
+    Accessor(AccessorDef),
+    "getset_descriptor",
+    "PyGetSetDescr_Type",
+    "attribute",
+    AttributeDescriptor,
+    0,
+    |it| plain_doc(it.doc)
+);
+descriptor!(
+    Member(MemberDef),
+    "member_descriptor",
+    "PyMemberDescr_Type",
+    "member",
+    FieldDescriptor,
+    0,
+    |it| plain_doc(it.doc)
+);
 
 #[builtin]
 impl Method {
@@ -99,7 +135,10 @@ impl Method {
         };
         self.check(vm, receiver.class())?;
         // SAFETY: the receiver's class was just checked.
-        unsafe { self.definition.call(vm, loan(vm, receiver).ptr(), pointer(self.owner.as_value()), args, || self.__qualname__(vm)) }
+        unsafe {
+            self.definition
+                .call(vm, loan(vm, receiver).ptr(), pointer(self.owner.as_value()), args, || self.__qualname__(vm))
+        }
     }
 
     #[getter]
@@ -112,7 +151,10 @@ impl Method {
 impl ClassMethod {
     fn __get__(&self, vm: &Vm, instance: Option<&Value>, owner: Option<&Value>) -> PyResult {
         let class = owner.cloned().or_else(|| Some(instance?.class().to_value())).unwrap_or_default();
-        self.check(vm, class.downcast::<Type>().ok_or_else(|| error!(vm, TypeError, "descriptor '{}' needs a type", self.name))?)?;
+        self.check(
+            vm,
+            class.downcast::<Type>().ok_or_else(|| error!(vm, TypeError, "descriptor '{}' needs a type", self.name))?,
+        )?;
         Ok(CFunction::create(vm, self.definition, Some(&class), None, Some(self.owner.as_value())))
     }
 

@@ -28,7 +28,8 @@ pub struct MethodDef {
 /// The signature that a C docstring may start with, and the rest of it.
 pub unsafe fn split_doc(name: &str, doc: *const c_char) -> (Option<String>, Option<String>) {
     let doc = doc.as_ref().map(|doc| CStr::from_ptr(doc).to_string_lossy()).unwrap_or_default();
-    let parts = doc.strip_prefix(name).filter(|rest| rest.starts_with('(')).and_then(|rest| rest.split_once(")\n--\n\n"));
+    let parts =
+        doc.strip_prefix(name).filter(|rest| rest.starts_with('(')).and_then(|rest| rest.split_once(")\n--\n\n"));
     let parts = parts.filter(|(signature, _)| !signature.contains("\n\n"));
     let text = parts.map_or(&*doc, |(_, text)| text);
     (parts.map(|(signature, _)| format!("{signature})")), (!text.is_empty()).then(|| text.to_owned()))
@@ -60,7 +61,14 @@ impl MethodDef {
 
     /// `receiver` is exposed, and of the class that the function expects.
     #[inline]
-    pub unsafe fn call(&self, vm: &Vm, receiver: Ptr, class: Ptr, args: Args, qualname: impl Fn() -> String) -> PyResult {
+    pub unsafe fn call(
+        &self,
+        vm: &Vm,
+        receiver: Ptr,
+        class: Ptr,
+        args: Args,
+        qualname: impl Fn() -> String,
+    ) -> PyResult {
         macro_rules! call {
             ($($argument:expr => $type:ty),*) => {
                 std::mem::transmute::<*const c_void, unsafe extern "C" fn(Ptr, $($type),*) -> Ptr>(self.function)(receiver, $($argument),*)
@@ -72,14 +80,22 @@ impl MethodDef {
         // A function without `KEYWORDS` never looks at the extra argument.
         let result = match (self.flags & (VARARGS | NO_ARGUMENTS | ONE_ARGUMENT | FAST | WITH_CLASS), args.values()) {
             (NO_ARGUMENTS, []) => call!(null_mut() => Ptr),
-            (NO_ARGUMENTS, given) => raise!(vm, TypeError, "{}() takes no arguments ({} given)", qualname(), given.len()),
-            (ONE_ARGUMENT, [only]) => call!(loan(vm, only).ptr() => Ptr),
-            (ONE_ARGUMENT, given) => raise!(vm, TypeError, "{}() takes exactly one argument ({} given)", qualname(), given.len()),
-            (VARARGS, _) => with_tuple(vm, args, |positional, keywords| call!(positional => Ptr, keywords => Ptr))?,
-            (FAST, _) => with_vector(vm, args, |values, count, names| call!(values => *const Ptr, count => usize, names => Ptr)),
-            (convention, _) if convention == FAST | WITH_CLASS => {
-                with_vector(vm, args, |values, count, names| call!(class => Ptr, values => *const Ptr, count => usize, names => Ptr))
+            (NO_ARGUMENTS, given) => {
+                raise!(vm, TypeError, "{}() takes no arguments ({} given)", qualname(), given.len())
             }
+            (ONE_ARGUMENT, [only]) => call!(loan(vm, only).ptr() => Ptr),
+            (ONE_ARGUMENT, given) => {
+                raise!(vm, TypeError, "{}() takes exactly one argument ({} given)", qualname(), given.len())
+            }
+            (VARARGS, _) => with_tuple(vm, args, |positional, keywords| call!(positional => Ptr, keywords => Ptr))?,
+            (FAST, _) => {
+                with_vector(vm, args, |values, count, names| call!(values => *const Ptr, count => usize, names => Ptr))
+            }
+            (convention, _) if convention == FAST | WITH_CLASS => with_vector(
+                vm,
+                args,
+                |values, count, names| call!(class => Ptr, values => *const Ptr, count => usize, names => Ptr),
+            ),
             _ => raise!(vm, SystemError, "{}() method: bad call flags", self.plain_name()),
         };
         receive(vm, result)
@@ -102,12 +118,22 @@ pub struct CFunction {
 }
 
 impl CFunction {
-    pub fn create(vm: &Vm, definition: &'static MethodDef, receiver: Option<&Value>, module: Option<&Value>, class: Option<&Value>) -> Value {
+    pub fn create(
+        vm: &Vm,
+        definition: &'static MethodDef,
+        receiver: Option<&Value>,
+        module: Option<&Value>,
+        class: Option<&Value>,
+    ) -> Value {
         unsafe extern "C" fn vectorcall(function: Ptr, values: *const Ptr, count: usize, names: Ptr) -> Ptr {
-            from_c(|vm| Of::<CFunction>::from_c(vm, function)?.__call__(vm, vector(values, count, FromC::from_c(vm, names)?)))
+            from_c(|vm| {
+                Of::<CFunction>::from_c(vm, function)?.__call__(vm, vector(values, count, FromC::from_c(vm, names)?))
+            })
         }
-        let [receiver, module, class] = [receiver, module, class].map(|field| field.map(|field| expose(vm, field.clone())));
-        Self { definition, receiver, module: module.into(), _weak_references: 0, _vectorcall: vectorcall, class }.into_value(vm)
+        let [receiver, module, class] =
+            [receiver, module, class].map(|field| field.map(|field| expose(vm, field.clone())));
+        Self { definition, receiver, module: module.into(), _weak_references: 0, _vectorcall: vectorcall, class }
+            .into_value(vm)
     }
 
     fn bound_object(&self) -> Option<&Value> {
@@ -130,7 +156,9 @@ impl CFunction {
     fn __repr__(&self) -> String {
         let name = self.definition.plain_name();
         match self.bound_object() {
-            Some(receiver) => format!("<built-in method {name} of {} object at {:#x}>", receiver.type_name(), receiver.id()),
+            Some(receiver) => {
+                format!("<built-in method {name} of {} object at {:#x}>", receiver.type_name(), receiver.id())
+            }
             None => format!("<built-in function {name}>"),
         }
     }
@@ -163,8 +191,13 @@ impl CFunction {
 
     #[getter]
     fn __qualname__(&self, vm: &Vm) -> String {
-        let class = self.bound_object().map(|receiver| receiver.downcast::<Type>().map_or(receiver.class(), |class| class));
-        format!("{}{}", class.map_or(String::new(), |class| format!("{}.", class.__qualname__(vm))), self.definition.plain_name())
+        let class =
+            self.bound_object().map(|receiver| receiver.downcast::<Type>().map_or(receiver.class(), |class| class));
+        format!(
+            "{}{}",
+            class.map_or(String::new(), |class| format!("{}.", class.__qualname__(vm))),
+            self.definition.plain_name()
+        )
     }
 
     #[getter]

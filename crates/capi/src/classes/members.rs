@@ -54,7 +54,9 @@ impl MemberDef {
             INLINE_STRING => Utf8::from_c(vm, field.cast())?.into_value(vm),
             CHARACTER => vm.decode(&[*field], "utf-8", "strict")?.into(),
             ALWAYS_NONE => Value::none(),
-            _ => self.scalar(vm).and_then(|scalar| scalar.decode(vm, read_bits(array(field, scalar.size()), Endian::Little)))?,
+            _ => self
+                .scalar(vm)
+                .and_then(|scalar| scalar.decode(vm, read_bits(array(field, scalar.size()), Endian::Little)))?,
         }))
     }
 
@@ -62,14 +64,20 @@ impl MemberDef {
         let field = pointer(instance).byte_offset(self.offset).cast::<u8>();
         match (self.kind, value) {
             _ if self.flags & READ_ONLY != 0 => raise!(vm, AttributeError, "readonly attribute"),
-            (OBJECT, None) if (*field.cast::<Ptr>()).is_null() => raise!(vm, AttributeError, "{}", Utf8::from_c(vm, self.name)?),
-            (OBJECT | OPTIONAL_OBJECT, _) => drop(field.cast::<Option<Value>>().replace(value.map(|value| expose(vm, value.clone())))),
+            (OBJECT, None) if (*field.cast::<Ptr>()).is_null() => {
+                raise!(vm, AttributeError, "{}", Utf8::from_c(vm, self.name)?)
+            }
+            (OBJECT | OPTIONAL_OBJECT, _) => {
+                drop(field.cast::<Option<Value>>().replace(value.map(|value| expose(vm, value.clone()))))
+            }
             (_, None) => raise!(vm, TypeError, "can't delete numeric/char attribute"),
             (STRING | INLINE_STRING, _) => raise!(vm, TypeError, "readonly attribute"),
-            (CHARACTER, Some(value)) => match value.downcast::<Str>().and_then(|text| text.as_ascii()).map(str::as_bytes) {
-                Some(&[byte]) => *field = byte,
-                _ => raise!(vm, TypeError, "bad argument type for built-in operation"),
-            },
+            (CHARACTER, Some(value)) => {
+                match value.downcast::<Str>().and_then(|text| text.as_ascii()).map(str::as_bytes) {
+                    Some(&[byte]) => *field = byte,
+                    _ => raise!(vm, TypeError, "bad argument type for built-in operation"),
+                }
+            }
             (_, Some(value)) => {
                 let scalar = self.scalar(vm)?;
                 if scalar.kind == Kind::Bool && value.as_bool().is_none() {

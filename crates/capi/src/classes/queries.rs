@@ -10,7 +10,8 @@ fn module_of(class: &Type) -> Option<Ptr> {
 }
 
 fn required_module(vm: &Vm, class: &Type) -> PyResult<Ptr> {
-    module_of(class).ok_or_else(|| error!(vm, TypeError, "PyType_GetModule: Type '{}' has no associated module", class.name()))
+    module_of(class)
+        .ok_or_else(|| error!(vm, TypeError, "PyType_GetModule: Type '{}' has no associated module", class.name()))
 }
 
 #[unsafe(no_mangle)]

@@ -49,7 +49,8 @@ unsafe extern "C" fn dealloc_base(object: Ptr) {
     let class = (*object).class();
     class.describe_to_c(Vm::current());
     let mut ancestors = std::iter::successors(Some(class), |class| class.base());
-    let base = ancestors.find(|class| !std::ptr::fn_addr_eq(class.raw().dealloc, lifecycle::dealloc_instance as Dealloc));
+    let base =
+        ancestors.find(|class| !std::ptr::fn_addr_eq(class.raw().dealloc, lifecycle::dealloc_instance as Dealloc));
     let base = base.unwrap_or(Object::class());
     let _class = (!base.is_heap_type()).then(|| owned(pointer(&class.as_value())));
     if base.info().spec.is_some() {
@@ -159,7 +160,10 @@ unsafe fn settle(vm: &Vm, object: *mut Obj<Type>) -> PyResult<&'static Type> {
     if !class.is_heap_type() {
         *count = Header::IMMORTAL.into();
         let is_abstract = NEW.read(class).is_null() && base.is(Object::class());
-        class.raw().flags.update(|own| own | flags::IMMUTABLE | if is_abstract { flags::DISALLOW_INSTANTIATION } else { 0 });
+        class
+            .raw()
+            .flags
+            .update(|own| own | flags::IMMUTABLE | if is_abstract { flags::DISALLOW_INSTANTIATION } else { 0 });
     }
     Ok(base)
 }

@@ -33,7 +33,8 @@ impl Spec {
     }
 
     unsafe fn bases(&self, vm: &Vm, given: Ptr) -> PyResult<Ref<Tuple>> {
-        let in_slot = |wanted| self.slots().find(|(place, _)| *place == Some(wanted)).map(|(_, bases)| bases.cast_mut().cast());
+        let in_slot =
+            |wanted| self.slots().find(|(place, _)| *place == Some(wanted)).map(|(_, bases)| bases.cast_mut().cast());
         let bases = Some(given).filter(|given| !given.is_null()).or(in_slot(BASES)).or(in_slot(BASE));
         let bases = bases.unwrap_or(pointer(&Object::class().as_value()));
         // A static type that is not ready may not have a class yet.
@@ -53,7 +54,9 @@ unsafe fn adopt_members(class: &Type, members: *const MemberDef, data_offset: us
         match CStr::from_ptr(member.name).to_bytes() {
             b"__dictoffset__" => (*class.raw_pointer()).dict_offset = member.offset,
             b"__weaklistoffset__" => (*class.raw_pointer()).weaklist_offset = member.offset,
-            b"__vectorcalloffset__" => VECTORCALL_OFFSET.write(class, std::ptr::without_provenance(member.offset as usize)),
+            b"__vectorcalloffset__" => {
+                VECTORCALL_OFFSET.write(class, std::ptr::without_provenance(member.offset as usize))
+            }
             _ => kept.push(member),
         }
     }
@@ -61,12 +64,19 @@ unsafe fn adopt_members(class: &Type, members: *const MemberDef, data_offset: us
     MEMBERS.write(class, kept.leak().as_ptr().cast());
 }
 
-unsafe fn create(vm: &Vm, metaclass: Option<Of<Type>>, module: Option<Arg>, spec: &Spec, bases: Ptr) -> PyResult<Ref<Type>> {
+unsafe fn create(
+    vm: &Vm,
+    metaclass: Option<Of<Type>>,
+    module: Option<Arg>,
+    spec: &Spec,
+    bases: Ptr,
+) -> PyResult<Ref<Type>> {
     let (full_name, bases) = (Utf8::from_c(vm, spec.name)?, spec.bases(vm, bases)?);
     let metaclass = Type::most_derived_metaclass(vm, metaclass.map_or(Type::class(), |metaclass| metaclass), &bases)?;
     let base = Type::best_base(vm, &bases)?;
     let class = Type::allocate(vm, &metaclass, base, &Additions::default())?;
-    let (module_name, name) = full_name.rsplit_once('.').map_or((None, full_name), |(module, name)| (Some(module), name));
+    let (module_name, name) =
+        full_name.rsplit_once('.').map_or((None, full_name), |(module, name)| (Some(module), name));
     let (name, namespace) = (vm.new_str(name), Dict::new(vm));
     module_name.inspect(|module| namespace.define(vm, "__module__", *module));
     class.rename(vm, &name)?;

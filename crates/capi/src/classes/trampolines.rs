@@ -60,7 +60,8 @@ pub unsafe fn hash(vm: &Vm, place: Place, this: &Value) -> PyResult<i64> {
 }
 
 pub unsafe fn len(vm: &Vm, place: Place, this: &Value) -> PyResult<usize> {
-    check(vm, find::<c_function!((Ptr) -> isize)>(vm, place, this.class())?(loan(vm, this).ptr())).map(isize::cast_unsigned)
+    check(vm, find::<c_function!((Ptr) -> isize)>(vm, place, this.class())?(loan(vm, this).ptr()))
+        .map(isize::cast_unsigned)
 }
 
 pub unsafe fn truth(vm: &Vm, place: Place, this: &Value) -> PyResult<bool> {
@@ -106,7 +107,13 @@ pub unsafe fn get(vm: &Vm, place: Place, this: &Value, instance: Option<&Value>,
     receive(vm, get(loan(vm, this).ptr(), loan(vm, instance).ptr(), loan(vm, owner).ptr()))
 }
 
-pub unsafe fn store<'a>(vm: &Vm, place: Place, this: &Value, key: &Value, value: impl Into<Option<&'a Value>>) -> PyResult<()> {
+pub unsafe fn store<'a>(
+    vm: &Vm,
+    place: Place,
+    this: &Value,
+    key: &Value,
+    value: impl Into<Option<&'a Value>>,
+) -> PyResult<()> {
     let store = find::<c_function!((Ptr, Ptr, Ptr) -> c_int)>(vm, place, this.class())?;
     check(vm, store(loan(vm, this).ptr(), loan(vm, key).ptr(), loan(vm, value).ptr())).map(drop)
 }
@@ -143,7 +150,13 @@ pub unsafe fn item(vm: &Vm, place: Place, this: &Value, index: &Value) -> PyResu
     receive(vm, item(loan(vm, this).ptr(), position(vm, this, index)?))
 }
 
-pub unsafe fn store_item<'a>(vm: &Vm, place: Place, this: &Value, index: &Value, value: impl Into<Option<&'a Value>>) -> PyResult<()> {
+pub unsafe fn store_item<'a>(
+    vm: &Vm,
+    place: Place,
+    this: &Value,
+    index: &Value,
+    value: impl Into<Option<&'a Value>>,
+) -> PyResult<()> {
     let store = find::<c_function!((Ptr, isize, Ptr) -> c_int)>(vm, place, this.class())?;
     check(vm, store(loan(vm, this).ptr(), position(vm, this, index)?, loan(vm, value).ptr())).map(drop)
 }

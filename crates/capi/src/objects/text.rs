@@ -16,7 +16,13 @@ pub fn character(vm: &Vm, code: c_int) -> PyResult<Ref<Str>> {
 }
 
 #[inline]
-unsafe fn decode(vm: &Vm, encoding: Encoding, start: *const u8, length: isize, errors: Option<Utf8>) -> PyResult<Ref<Str>> {
+unsafe fn decode(
+    vm: &Vm,
+    encoding: Encoding,
+    start: *const u8,
+    length: isize,
+    errors: Option<Utf8>,
+) -> PyResult<Ref<Str>> {
     Ok(decode_with(vm, encoding, array(start, size(vm, length)?), errors.unwrap_or("strict"), true)?.0)
 }
 

@@ -199,8 +199,7 @@ impl Type {
         let names = slot::python_names(index).iter();
         let methods: Vec<_> = names.filter_map(|name| Some((*name, self.lookup(vm, &vm.intern(name))?))).collect();
         let is_usable = |owner: &&Self| owner.info().spec.is_some() && self.is_subtype(owner);
-        let mut owners =
-            methods.iter().map(|(name, method)| native_owner(method, name).filter(is_usable));
+        let mut owners = methods.iter().map(|(name, method)| native_owner(method, name).filter(is_usable));
         let function = match owners.next() {
             None => None,
             Some(Some(owner)) if owners.all(|other| other.is_some_and(|other| other.is(owner))) => {

@@ -119,7 +119,8 @@ impl Type {
 
     /// The nearest class that adds fields to its instances, other than a dict.
     pub fn solid_base(&self) -> &Self {
-        let fields = |class: &Self| (class.info().layout.owner, class.info().layout.size, class.info().instances.slots.len());
+        let fields =
+            |class: &Self| (class.info().layout.owner, class.info().layout.size, class.info().instances.slots.len());
         let ancestors = std::iter::successors(Some(self), |class| class.base());
         ancestors.take_while(|class| fields(class) == fields(self)).last().unwrap_or(self)
     }
