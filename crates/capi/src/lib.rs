@@ -31,5 +31,6 @@ use krait_runtime::ModuleDef;
 
 pub use loader::has_loaded_extensions;
 
-/// The parts of `_imp`, `_types` and `_datetime` that concern extensions.
-pub static MODULES: &[&ModuleDef] = &[&loader::imp::MODULE, &capsule::types::MODULE, &datetime::module::MODULE];
+/// The parts of `_imp`, `sys`, `_types` and `_datetime` that concern extensions.
+pub static MODULES: &[&ModuleDef] =
+    &[&loader::imp::MODULE, &loader::sys::MODULE, &capsule::types::MODULE, &datetime::module::MODULE];

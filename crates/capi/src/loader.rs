@@ -31,9 +31,7 @@ unsafe fn find(vm: &Vm, path: &Str, symbol: &str) -> PyResult<Result<*mut c_void
     }
     let terminated =
         |bytes: Vec<u8>| CString::new(bytes).map_err(|_| error!(vm, ValueError, "embedded null character"));
-    let mode =
-        vm.call(&vm.import_from("sys", "getdlopenflags")?, &[])?.as_i64().map_or(libc::RTLD_NOW, |mode| mode as c_int);
-    let library = libc::dlopen(terminated(path)?.as_ptr(), mode);
+    let library = libc::dlopen(terminated(path)?.as_ptr(), sys::getdlopenflags(vm));
     if library.is_null() {
         let reason = CStr::from_ptr(libc::dlerror()).to_string_lossy();
         let advice = match reason.contains("undefined symbol: Py") || reason.contains("undefined symbol: _Py") {
@@ -103,5 +101,21 @@ pub mod imp {
         let extension = module.downcast::<Module>().and_then(|module| Extension::of(module));
         // SAFETY: as above.
         extension.map_or(Ok(()), |extension| unsafe { extension.execute(vm) }).map(|()| 0)
+    }
+}
+
+#[derive(Default)]
+struct LoadingMode(std::cell::Cell<Option<c_int>>);
+
+#[builtin(module = "sys")]
+pub mod sys {
+    /// The flags with which dlopen() loads extension modules.
+    pub fn getdlopenflags(vm: &Vm) -> i32 {
+        vm.state::<LoadingMode>().0.get().unwrap_or(libc::RTLD_NOW)
+    }
+
+    /// Set the flags with which dlopen() loads extension modules. The os module names them.
+    fn setdlopenflags(vm: &Vm, flags: i32) {
+        vm.state::<LoadingMode>().0.set(Some(flags));
     }
 }

@@ -15,16 +15,25 @@ pub mod functions {
     }
 
     /// The integer in binary, with the prefix 0b.
+    ///
+    ///     >>> bin(-10)
+    ///     '-0b1010'
     fn bin(vm: &Vm, number: &Value) -> PyResult<Ref<Str>> {
         Int::to_radix(vm, &vm.index(number)?, 2)
     }
 
     /// The integer in hexadecimal, with the prefix 0x.
+    ///
+    ///     >>> hex(48879)
+    ///     '0xbeef'
     fn hex(vm: &Vm, number: &Value) -> PyResult<Ref<Str>> {
         Int::to_radix(vm, &vm.index(number)?, 16)
     }
 
     /// The integer in octal, with the prefix 0o.
+    ///
+    ///     >>> oct(493)
+    ///     '0o755'
     fn oct(vm: &Vm, number: &Value) -> PyResult<Ref<Str>> {
         Int::to_radix(vm, &vm.index(number)?, 8)
     }

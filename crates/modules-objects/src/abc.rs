@@ -181,8 +181,9 @@ pub mod module {
 
     /// isinstance() for an abstract class.
     fn _abc_instancecheck(vm: &Vm, class: &Value, instance: &Value) -> PyResult {
-        let (data, claimed) = (Subclasses::of(vm, class)?, vm.getattr(instance, name!(vm, "__class__"))?);
+        let (data, claimed) = (Subclasses::of(vm, class)?, vm.getattr_opt(instance, name!(vm, "__class__"))?);
         let actual = instance.class().to_value();
+        let claimed = claimed.unwrap_or_else(|| actual.clone());
         if let Some(answer) = data.cached_answer(vm, &claimed).filter(|&answer| answer || claimed.same_word(&actual)) {
             return Ok(answer.into());
         }

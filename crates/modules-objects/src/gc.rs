@@ -4,15 +4,17 @@
 //! both mean everything.
 
 use krait_runtime::class::flags;
-use krait_runtime::heap::Generation;
+use krait_runtime::heap::{Generation, Outcome};
 use krait_runtime::object::{Header, Visitor, lifecycle};
 use krait_runtime::prelude::*;
 use std::cell::{Cell, OnceCell};
+use std::time::Instant;
 
 const DEFAULT_THRESHOLDS: [i32; 3] = [2000, 10, 10];
 /// Converts a threshold from objects to bytes.
 const TYPICAL_OBJECT_SIZE: usize = 64;
 const OLDEST: usize = 2;
+const STATISTICS: i32 = 1;
 const SAVE_ALL: i32 = 32;
 
 #[derive(Default)]
@@ -54,8 +56,18 @@ impl State {
         }
         self.notify(vm, "start", generation, 0);
         collector.saved_garbage.replace((self.debug.get() & SAVE_ALL != 0).then(Vec::new));
-        let collected =
-            collector.collect(vm, if generation == 0 { Generation::Young } else { Generation::All }).collected;
+        let started = (self.debug.get() & STATISTICS != 0).then(Instant::now);
+        let Outcome { examined, collected } =
+            collector.collect(vm, if generation == 0 { Generation::Young } else { Generation::All });
+        if let Some(started) = started {
+            let (elapsed, frozen) = (started.elapsed().as_secs_f64(), self.frozen.borrow().len());
+            let counts = if generation == 0 { format!("{examined} 0 0") } else { format!("0 0 {examined}") };
+            vm.write_stderr(&format!(
+                "gc: collecting generation {generation}...\ngc: objects in each generation: {counts}\n\
+                 gc: objects in permanent generation: {frozen}\n\
+                 gc: done, {collected} unreachable, 0 uncollectable, {elapsed:.4}s elapsed\n"
+            ));
+        }
         if let Err(error) = collector
             .saved_garbage
             .take()
@@ -86,7 +98,7 @@ fn for_each_referent(object: &Value, mut visit: impl FnMut(&Header)) {
 /// The collector that frees reference cycles.
 #[builtin(module = "gc")]
 pub mod module {
-    const DEBUG_STATS: i32 = 1;
+    const DEBUG_STATS: i32 = STATISTICS;
     const DEBUG_COLLECTABLE: i32 = 2;
     const DEBUG_UNCOLLECTABLE: i32 = 4;
     const DEBUG_SAVEALL: i32 = SAVE_ALL;

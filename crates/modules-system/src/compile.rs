@@ -240,13 +240,7 @@ fn namespaces(vm: &Vm, globals: Option<Ref<Dict>>, locals: Option<&Value>) -> Py
         (None, _, None) => raise!(vm, SystemError, "globals and locals cannot be NULL"),
     };
     let key = name!(vm, "__builtins__").as_value();
-    if vm.getitem_opt(globals.as_value(), &key)?.is_none() {
-        vm.setitem(
-            globals.as_value(),
-            &key,
-            frame.map_or(vm.builtins().as_value(), |frame| &frame.function().builtins),
-        )?;
-    }
+    globals.setdefault(vm, &key, frame.map_or(vm.builtins().as_value(), |frame| &frame.function().builtins))?;
     Ok((globals, locals))
 }
 

@@ -190,6 +190,7 @@ pub unsafe fn ready(vm: &Vm, object: *mut Obj<Type>) -> PyResult<()> {
     if NEW.read(class).is_null() && base.has_flag(flags::DISALLOW_INSTANTIATION) {
         class.set_flag(flags::DISALLOW_INSTANTIATION, true);
     }
+    class.set_flag(flags::KEYED, SEQUENCE.at(24).read(class).is_null() && SEQUENCE.at(24).read(base).is_null());
     if CALL.read(class).is_null() && base.has_flag(flags::HAVE_VECTORCALL) {
         class.set_flag(flags::HAVE_VECTORCALL, true);
     }

@@ -17,7 +17,12 @@ pub fn set_function_attribute(vm: &Vm, _: Activation, arg: u32, operands: &[Valu
         function_attribute::DEFAULTS => function.defaults.set(Some(expect::<Tuple>(vm, value)?.to_ref())),
         function_attribute::KWDEFAULTS => function.keyword_defaults.set(Some(expect::<Dict>(vm, value)?.to_ref())),
         function_attribute::ANNOTATIONS => function.annotations.set(Some(value.clone())),
-        function_attribute::ANNOTATE => function.annotate.set(Some(value.clone())),
+        function_attribute::ANNOTATE => {
+            if let Some(annotate) = value.exact::<Function>() {
+                annotate.qualname.set(Str::concat(vm, &function.qualname.get(), name!(vm, ".__annotate__"))?);
+            }
+            function.annotate.set(Some(value.clone()));
+        }
         function_attribute::CLOSURE => {
             let (cells, code) = (expect::<Tuple>(vm, value)?, function.code.get());
             let wanted = code.local_kinds.iter().filter(|&&kind| kind & local_kind::FREE != 0).count();

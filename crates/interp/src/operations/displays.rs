@@ -56,7 +56,11 @@ pub fn extend_list(vm: &Vm, _: Activation, _: u32, operands: &[Value]) -> PyResu
 }
 
 pub fn add_to_set(vm: &Vm, _: Activation, _: u32, operands: &[Value]) -> PyResult {
-    done(expect::<Set>(vm, &operands[0])?.add(vm, operands[1].clone()))
+    // A program can rebind `__conditional_annotations__`, the one such set that has a name.
+    let Some(set) = operands[0].downcast::<Set>() else {
+        raise!(vm, TypeError, "expected a set, not {}", operands[0].type_name())
+    };
+    done(set.add(vm, operands[1].clone()))
 }
 
 pub fn update_set(vm: &Vm, _: Activation, _: u32, operands: &[Value]) -> PyResult {

@@ -36,11 +36,10 @@ impl DefaultDict {
         self.update_with_args(vm, "dict", rest)
     }
 
-    /// Store and return a new default value for key, or raise KeyError if there is no factory.
+    /// Store and return a new default value for key, unless making one has stored another; or raise KeyError if there is no factory.
     fn __missing__(this: &Obj<Self>, vm: &Vm, key: &Value) -> PyResult {
         let factory = this.default_factory.get().unless_none().ok_or_else(|| vm.key_error(key))?;
-        let value = vm.call(&factory, &[])?;
-        vm.setitem(&this.as_value(), key, &value).map(|()| value)
+        this.setdefault(vm, key, &vm.call(&factory, &[])?)
     }
 
     /// A shallow copy.

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use std::ops::Range;
 
 /// Where a regular expression has matched, and what its groups have captured.
-#[builtin(name = "re.Match", with(GENERIC))]
+#[builtin(name = "re.Match", flags = krait_runtime::class::flags::KEYED, with(GENERIC))]
 pub struct Match {
     /// The pattern that has matched.
     #[get("re")]

@@ -18,6 +18,8 @@ pub const READYING: u64 = 1 << 13;
 pub const HAVE_GC: u64 = 1 << 14;
 /// Ours: C reads the objects in the native payload directly, so they are exposed along with an instance.
 pub const FIELDS_VISIBLE_TO_C: u64 = 1 << 15;
+/// Ours: subscripts are not positions, so they cannot stand in for iteration.
+pub const KEYED: u64 = 1 << 16;
 /// Binding an instance and calling it is the same as calling it with the receiver first.
 pub const METHOD_DESCRIPTOR: u64 = 1 << 17;
 pub const ABSTRACT: u64 = 1 << 20;

@@ -176,6 +176,9 @@ impl Collector {
             survivors = std::mem::replace(&mut garbage, still_garbage);
         }
         drop(survivors);
+        // A finaliser may have made new weak references, which would show objects while they are being cleared.
+        let mut unheard = Vec::new();
+        headers(&garbage).filter(|_| code_has_run).for_each(|object| weak::detach(vm, object, &mut unheard));
         let collected = garbage.len();
         if let Some(saved) = &mut *self.saved_garbage.borrow_mut() {
             saved.append(&mut garbage);

@@ -15,7 +15,7 @@ impl Vm {
     /// Whether integer subscripts can stand in for iteration.
     pub fn is_sequence(&self, value: &Value) -> bool {
         let class = value.class();
-        let is_native_mapping = class.has_flag(flags::MAPPING) && !class.is_heap_type();
+        let is_native_mapping = class.has_flag(flags::KEYED) || class.has_flag(flags::MAPPING) && !class.is_heap_type();
         class.slot(slot::__getitem__).is_some() && !value.is_a::<Dict>() && !is_native_mapping
     }
 

@@ -93,8 +93,11 @@ impl Vm {
     /// A subclass on the right that overrides the reflected method has the first say.
     fn reflection_goes_first(&self, position: usize, left: &Value, right: &Value) -> bool {
         let (slot, left, right) = (Slot::reflected_operator(position), left.class(), right.class());
-        if right.info().spec.is_some() || right.slot(slot).is_none() || !right.is_subtype(left) {
+        if right.slot(slot).is_none() || !right.is_subtype(left) {
             return false;
+        }
+        if right.info().spec.is_some() {
+            return !right.shares_slot(slot, left);
         }
         let name = self.intern(slot.name());
         right.lookup(self, &name).map(|method| method.raw()) != left.lookup(self, &name).map(|method| method.raw())

@@ -131,6 +131,9 @@ fn reduction(vm: &Vm, class: &Type, arguments: Ref<Tuple>, strict: bool) -> Valu
 
 /// An iterator of tuples that take an item from each iterable.
 ///
+///     >>> list(zip('abc', range(2)))
+///     [('a', 0), ('b', 1)]
+///
 /// It ends with the shortest. If strict is true and another has items left, it raises ValueError.
 #[builtin(name = "zip", export = "PyZip_Type", subclassable, with(ITERATOR))]
 pub struct Zip {

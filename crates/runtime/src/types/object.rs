@@ -13,6 +13,9 @@ pub struct Object {}
 impl Object {
     /// `object.__new__`.
     pub fn construct(vm: &Vm, class: &Type, args: Args) -> PyResult {
+        if class.has_flag(flags::DISALLOW_INSTANTIATION) {
+            raise!(vm, TypeError, "cannot create '{}' instances", class.name());
+        }
         if !args.is_empty() && class.slot(slot::__new__).is_some() {
             raise!(vm, TypeError, "object.__new__() takes exactly one argument (the type to instantiate)");
         }

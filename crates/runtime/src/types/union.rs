@@ -5,7 +5,7 @@ use crate::prelude::*;
 use crate::typing::{TypeAlias, checked_type, parameters_in, substitute, type_repr};
 
 /// A type that is any one of several, such as int | str.
-#[builtin(name = "typing.Union", weakref)]
+#[builtin(name = "typing.Union", weakref, flags = crate::class::flags::KEYED)]
 pub struct Union {
     #[get("__args__")]
     members: Ref<Tuple>,

@@ -6,7 +6,7 @@ use crate::prelude::*;
 use crate::types::{GenericAlias, Union};
 
 /// Another name for a type, whose value is computed when it is first needed.
-#[builtin(name = "typing.TypeAliasType")]
+#[builtin(name = "typing.TypeAliasType", flags = crate::class::flags::KEYED)]
 pub struct TypeAlias {
     #[get("__name__")]
     name: Value,

@@ -126,7 +126,15 @@ fn replace_all(vm: &Vm, arguments: &[Value], replacement_of: Replacements) -> Py
 
 fn replace_one(vm: &Vm, argument: &Value, replacement_of: Replacements) -> PyResult {
     if let Some(method) = vm.getattr_opt(argument, name!(vm, "__typing_subst__"))? {
-        return replacement_of(argument).map_or_else(|| Ok(argument.clone()), |given| vm.call_with(&method, &[given]));
+        let Some(given) = replacement_of(argument) else {
+            raise!(
+                vm,
+                TypeError,
+                "argument {} with __typing_subst__ was not found in __parameters__",
+                vm.repr(argument)?
+            );
+        };
+        return vm.call_with(&method, &[given]);
     }
     let inner = vm.getattr_opt(argument, name!(vm, "__parameters__"))?;
     let Some(inner) = inner.as_ref().and_then(Value::downcast::<Tuple>).filter(|inner| !inner.is_empty()) else {

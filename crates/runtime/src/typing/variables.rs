@@ -247,10 +247,9 @@ impl ParamSpec {
         infer_variance: bool,
     ) -> PyResult<Self> {
         let variance = Variance::new(vm, covariant, contravariant, infer_variance)?;
-        let bound = bound.map(|bound| checked_type(vm, bound, "Bound must be a type.")).transpose()?;
         Ok(Self {
             name: name.into(),
-            bound,
+            bound: bound.cloned(),
             default: given_default(vm, default),
             variance,
             dict: attributes_from_caller(vm),

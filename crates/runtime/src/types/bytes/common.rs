@@ -238,6 +238,9 @@ macro_rules! byteslike_methods {
             /// Return two hexadecimal digits for each byte, with sep between groups of bytes_per_sep.
             ///
             /// The groups are counted from the right, or from the left if bytes_per_sep is negative.
+            ///
+            ///     >>> b'Krait'.hex(':', -2)
+            ///     '4b72:6169:74'
             #[signature(sep, bytes_per_sep = 1)]
             fn hex(&self, vm: &Vm, sep: Option<&Value>, bytes_per_sep: i32) -> PyResult<Ref<Str>> {
                 $crate::types::hex_string(vm, &self.view(), sep, bytes_per_sep)
@@ -277,13 +280,14 @@ macro_rules! byteslike_methods {
 
             /// Return a copy without the bytes in delete, and with the rest mapped through a table of 256, if one is given.
             #[signature(table, /, delete = b"")]
-            fn translate(&self, vm: &Vm, table: &Value, delete: Option<Buffer>) -> PyResult<Ref<Self>> {
+            fn translate(&self, vm: &Vm, table: &Value, delete: Option<&Value>) -> PyResult<Ref<Self>> {
                 let table: [u8; 256] = match table.is_none() {
                     true => std::array::from_fn(|byte| byte as u8),
                     false => (*vm.buffer(table)?)
                         .try_into()
                         .map_err(|_| error!(vm, ValueError, "translation table must be 256 characters long"))?,
                 };
+                let delete = delete.map(|delete| vm.buffer(delete)).transpose()?;
                 let (view, mut is_kept) = (self.view(), [true; 256]);
                 delete.iter().flat_map(|delete| delete.iter()).for_each(|&byte| is_kept[usize::from(byte)] = false);
                 Self::build(vm, view.len(), |out| {

@@ -1,7 +1,7 @@
 //! A dict's storage operations.
 //!
-//! Comparing keys can run Python code that changes the dict. A stamp counts changes to the set of keys, and a lookup
-//! that sees it move starts again. Removed keys and values are released only when the dict is consistent.
+//! Comparing keys can run Python code that changes the dict. A lookup whose entry has gone or moved meanwhile
+//! starts again. Removed keys and values are released only when the dict is consistent.
 #![allow(unsafe_code)]
 
 use super::Watch;
@@ -100,7 +100,9 @@ impl Dict {
                 if entry.hash == hash {
                     // SAFETY: as above.
                     let is_equal = vm.equal(&unsafe { entry.key.borrow() }.clone(), key)?;
-                    if self.stamp() != stamp {
+                    let has_moved =
+                        || self.table.get() != table || table.get(position).is_none_or(|now| now.key != entry.key);
+                    if self.stamp() != stamp && has_moved() {
                         continue 'restart;
                     }
                     if is_equal {

@@ -78,6 +78,9 @@ impl Float {
     }
 
     /// Read the hexadecimal notation that hex() writes.
+    ///
+    ///     >>> float.fromhex('0x1.8p3')
+    ///     12.0
     #[classmethod]
     fn fromhex(cls: &Type, vm: &Vm, string: &str) -> PyResult {
         match float::parse_hex(string.as_bytes()) {
@@ -153,6 +156,9 @@ impl Float {
     }
 
     /// Return the numerator and the positive denominator of the exact value, in lowest terms.
+    ///
+    ///     >>> (-0.375).as_integer_ratio()
+    ///     (-3, 8)
     fn as_integer_ratio(this: f64, vm: &Vm) -> PyResult<(Value, Value)> {
         if this.is_nan() {
             raise!(vm, ValueError, "cannot convert NaN to integer ratio");
@@ -167,7 +173,10 @@ impl Float {
         Ok((Int::from_view(vm, IntRef::new(this < 0.0, &[mantissa >> zeros]))?, denominator))
     }
 
-    /// Return the exact value in hexadecimal notation, such as '0x1.8000000000000p+1'.
+    /// Return the exact value in hexadecimal notation.
+    ///
+    ///     >>> (3.0).hex()
+    ///     '0x1.8000000000000p+1'
     fn hex(this: f64) -> String {
         float::hex(this)
     }

@@ -164,18 +164,27 @@ impl Int {
     }
 
     /// Return the number of binary digits in the magnitude.
+    ///
+    ///     >>> (255).bit_length(), (256).bit_length()
+    ///     (8, 9)
     #[effects(read_only)]
     fn bit_length(this: IntView) -> u64 {
         this.get().bit_length()
     }
 
     /// Return the number of ones among the binary digits of the magnitude.
+    ///
+    ///     >>> (-0b10110).bit_count()
+    ///     3
     #[effects(read_only)]
     fn bit_count(this: IntView) -> u64 {
         this.get().bit_count()
     }
 
     /// Return the integer and 1: its numerator and denominator.
+    ///
+    ///     >>> (-7).as_integer_ratio()
+    ///     (-7, 1)
     fn as_integer_ratio(this: &Value, vm: &Vm) -> PyResult<(Value, i32)> {
         Ok((Self::exact(vm, this)?, 1))
     }

@@ -13,6 +13,9 @@ use std::cell::Cell;
 /// An integer of any size.
 ///
 /// int(x) truncates a number or parses text; int(text, base) reads digits in a base from 2 to 36, or 0 for a literal.
+///
+///     >>> int(-2.9), int('ff', 16), int('0o17', 0)
+///     (-2, 255, 15)
 #[builtin(name = "int", export = "PyLong_Type", resident, subclassable, match_self, with(ARITHMETIC),
     flags = flags::INT_SUBCLASS, size = 24, item_size = 4)]
 pub struct Int {

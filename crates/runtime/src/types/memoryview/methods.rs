@@ -242,6 +242,9 @@ impl MemoryView {
     }
 
     /// Return two hexadecimal digits for each byte, with sep between groups of bytes_per_sep.
+    ///
+    ///     >>> memoryview(b'Krait').hex(' ', 2)
+    ///     '4b 7261 6974'
     #[signature(sep, bytes_per_sep = 1)]
     fn hex(&self, vm: &Vm, sep: Option<&Value>, bytes_per_sep: i32) -> PyResult<Ref<Str>> {
         let window = self.window(vm)?;
