@@ -20,6 +20,7 @@ pub static MODULES: &[&ModuleDef] = &[
     &binascii::module::MODULE,
     &codecs::module::MODULE,
     &hashes::blake2::module::MODULE,
+    &hashes::named::module::MODULE,
     &hashes::sha::md5_module::MODULE,
     &hashes::sha::sha1_module::MODULE,
     &hashes::sha::sha2_module::MODULE,

@@ -1,12 +1,15 @@
 //! A growable string that widens on demand.
 //!
-//! The storage is always the narrowest that holds the code points pushed. Scripts control its size, so growth that
+//! Pushing widens the storage no more than the code points need. Scripts control its size, so growth that
 //! fails drops the contents and sets a flag, which the consumer checks once at the end.
 
 use std::fmt;
 
-use crate::search::ascii_prefix;
+use crate::codec::{measure_utf8, read_utf8};
 use crate::{Text, Unit};
+
+/// Most results fit in this, and never grow.
+const FIRST_CAPACITY: usize = 120;
 
 /// A builder of [`Text`].
 #[derive(Clone)]
@@ -86,8 +89,13 @@ impl TextBuf {
     }
 
     fn grow(&mut self, additional: usize) -> bool {
-        if self.overflowed || with_storage!(&mut self.storage, units => units.try_reserve(additional.max(48)).is_err())
+        if let Storage::Latin1(units) = &mut self.storage
+            && units.capacity() == 0
+            && additional <= FIRST_CAPACITY
+            && !self.overflowed
         {
+            *units = Vec::with_capacity(FIRST_CAPACITY);
+        } else if self.overflowed || with_storage!(&mut self.storage, units => units.try_reserve(additional).is_err()) {
             self.set_overflowed();
         }
         !self.overflowed
@@ -144,8 +152,15 @@ impl TextBuf {
     }
 
     /// Appends `count` copies of a code point.
+    #[inline]
     pub fn push_repeated(&mut self, code: u32, count: usize) {
-        if count > 0 && self.prepare(count, code) {
+        if count > 0 {
+            self.fill(code, count);
+        }
+    }
+
+    fn fill(&mut self, code: u32, count: usize) {
+        if self.prepare(count, code) {
             with_storage!(&mut self.storage, units => units.resize(units.len() + count, Unit::truncate(code)));
         }
     }
@@ -153,11 +168,13 @@ impl TextBuf {
     /// Appends bytes as the code points of the same values.
     #[inline]
     pub fn push_latin1(&mut self, bytes: &[u8]) {
-        if self.reserve(bytes.len()) {
-            match &mut self.storage {
-                Storage::Latin1(units) => units.extend_from_slice(bytes),
-                _ => self.push_wide(Text::Latin1(bytes)),
+        match (&mut self.storage, bytes) {
+            (_, []) => {}
+            (Storage::Latin1(units), &[only]) if units.len() < units.capacity() => units.push(only),
+            (Storage::Latin1(units), _) if bytes.len() <= units.capacity() - units.len() => {
+                units.extend_from_slice(bytes)
             }
+            _ => self.push_wide(Text::Latin1(bytes)),
         }
     }
 
@@ -171,14 +188,32 @@ impl TextBuf {
     }
 
     fn push_utf8(&mut self, text: &str) {
-        let max_char = match text.bytes().fold(0, u8::max) {
-            ..0xc4 => u8::MAX_CHAR,
-            0xc4..0xf0 => u16::MAX_CHAR,
-            0xf0.. => u32::MAX_CHAR,
-        };
-        if self.prepare(text.chars().count(), max_char) {
-            with_storage!(&mut self.storage, units => append_utf8(units, text));
+        let (len, max_char) = measure_utf8(text);
+        if self.prepare(len, max_char) {
+            with_storage!(&mut self.storage, units => {
+                let start = units.len();
+                units.resize(start + len, 0);
+                read_utf8(text, &mut units[start..]);
+            });
         }
+    }
+
+    /// A copy of `text` with each code point converted. It has the same width, to which the results are cut.
+    #[inline]
+    pub fn mapped(text: Text<'_>, convert: impl FnMut(u32) -> u32) -> Self {
+        #[inline(always)]
+        fn map<U: Unit>(units: &[U], mut convert: impl FnMut(u32) -> u32) -> Option<Vec<U>> {
+            let mut mapped = Vec::new();
+            mapped.try_reserve_exact(units.len()).ok()?;
+            mapped.extend(units.iter().map(|unit| U::truncate(convert(unit.code()))));
+            Some(mapped)
+        }
+        let storage = match text {
+            Text::Latin1(units) => map(units, convert).map(Storage::Latin1),
+            Text::Ucs2(units) => map(units, convert).map(Storage::Ucs2),
+            Text::Ucs4(units) => map(units, convert).map(Storage::Ucs4),
+        };
+        Self { overflowed: storage.is_none(), storage: storage.unwrap_or(Storage::Latin1(Vec::new())) }
     }
 
     #[inline]
@@ -210,16 +245,6 @@ fn append<U: Unit>(target: &mut Vec<U>, text: Text<'_>) {
     match U::units(text) {
         Some(units) => target.extend_from_slice(units),
         None => crate::with_units!(text, units => target.extend(units.iter().map(|unit| U::truncate(unit.code())))),
-    }
-}
-
-fn append_utf8<U: Unit>(target: &mut Vec<U>, mut text: &str) {
-    while !text.is_empty() {
-        let (ascii, rest) = text.split_at(ascii_prefix(text.as_bytes()));
-        target.extend(ascii.bytes().map(U::from));
-        let (mixed, rest) = rest.split_at(rest.floor_char_boundary(32));
-        mixed.chars().for_each(|character| target.push(U::truncate(character.into())));
-        text = rest;
     }
 }
 

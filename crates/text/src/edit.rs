@@ -6,12 +6,17 @@ use crate::{Text, TextBuf, Unit, with_units};
 
 /// Replaces at most `limit` occurrences of `old`. Gives `None` if there is none.
 pub fn replace(text: Text<'_>, old: Text<'_>, new: Text<'_>, limit: usize) -> Option<TextBuf> {
+    if old.len() == 1 && new.len() == 1 && limit >= text.len() && new.width() <= text.width() {
+        let (old, new) = (old.at(0), new.at(0));
+        return search::find_char(text, old)
+            .map(|_| TextBuf::mapped(text, |code| if code == old { new } else { code }));
+    }
     let mut starts = search::matches(text, old).take(limit).peekable();
     starts.peek()?;
-    let mut size = text.len();
+    let mut size = text.len() + new.len().saturating_sub(old.len()) * 4;
     if text.len().saturating_mul(new.len()) > 1 << 24 && new.len() > old.len() {
         // Refuse an impossible result before filling memory with a part of it.
-        size = search::count(text, old).min(limit).saturating_mul(new.len() - old.len()).saturating_add(size);
+        size = search::count(text, old).min(limit).saturating_mul(new.len() - old.len()).saturating_add(text.len());
     }
     let mut out = TextBuf::with_capacity(size);
     if out.overflowed() {

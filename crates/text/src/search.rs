@@ -5,7 +5,9 @@ use memchr::memmem;
 use crate::{Text, Unit, with_units};
 
 /// Below this many bytes, a plain scan beats setting up a vector search.
-const SHORT: usize = 48;
+const SHORT: usize = 160;
+/// How many units are tested together.
+const BLOCK: usize = 16;
 
 /// The index of the first unit that satisfies a cheap, branch-free test.
 #[inline]
@@ -69,18 +71,28 @@ fn scan_units<H: Unit, N: Unit, const BACKWARD: bool>(haystack: &[H], needle: &[
     let (first, last) = (H::from_code(first.code())?, H::from_code(last.code())?);
     let (firsts, lasts) = (&haystack[..=last_start], &haystack[needle.len() - 1..]);
     let mut wasted = 0;
-    for step in 0..=last_start {
-        let start = if BACKWARD { last_start - step } else { step };
-        if firsts[start] != first || lasts[start] != last {
-            continue;
+    for block_step in (0..firsts.len()).step_by(BLOCK) {
+        // The final block overlaps the one before it.
+        if let Some(last_block) = firsts.len().checked_sub(BLOCK) {
+            let at = if BACKWARD { last_block.saturating_sub(block_step) } else { last_block.min(block_step) };
+            let ends = firsts[at..at + BLOCK].iter().zip(&lasts[at..at + BLOCK]);
+            if !ends.fold(false, |hit, (&start, &end)| hit | (start == first) & (end == last)) {
+                continue;
+            }
         }
-        let matched = needle.iter().zip(&haystack[start..]).take_while(|(n, h)| n.code() == h.code()).count();
-        if matched == needle.len() {
-            return Some(start);
-        }
-        wasted += matched;
-        if wasted > 4 * (step + needle.len()) + 256 {
-            return scan_with_borders(H::text(haystack), N::text(needle), BACKWARD);
+        for step in block_step..firsts.len().min(block_step + BLOCK) {
+            let start = if BACKWARD { last_start - step } else { step };
+            if firsts[start] != first || lasts[start] != last {
+                continue;
+            }
+            let matched = needle.iter().zip(&haystack[start..]).take_while(|(n, h)| n.code() == h.code()).count();
+            if matched == needle.len() {
+                return Some(start);
+            }
+            wasted += matched;
+            if wasted > 4 * (step + needle.len()) + 256 {
+                return scan_with_borders(H::text(haystack), N::text(needle), BACKWARD);
+            }
         }
     }
     None
@@ -120,7 +132,7 @@ pub struct Matches<'a> {
 #[inline]
 pub fn matches<'a>(haystack: Text<'a>, needle: Text<'a>) -> Matches<'a> {
     let finder = match (haystack, needle) {
-        (Text::Latin1(haystack), Text::Latin1(needle)) if needle.len() > 1 && haystack.len() > 4 * SHORT => {
+        (Text::Latin1(haystack), Text::Latin1(needle)) if needle.len() > 1 && haystack.len() > 2 * SHORT => {
             Some(Box::new(memmem::Finder::new(needle)))
         }
         _ => None,

@@ -172,7 +172,9 @@ impl<'a> Text<'a> {
 
     #[inline]
     pub fn starts_with(self, prefix: Text<'_>) -> bool {
-        prefix.len() <= self.len() && self.slice(..prefix.len()) == prefix
+        // Most prefixes that are tried differ at once, which is quicker to see than to call `memcmp`.
+        prefix.is_empty()
+            || self.get(0) == prefix.get(0) && prefix.len() <= self.len() && self.slice(..prefix.len()) == prefix
     }
 
     #[inline]

@@ -49,7 +49,17 @@ fn ends_word(text: Text<'_>, index: usize) -> bool {
 }
 
 pub fn convert(text: Text<'_>, flavor: Flavor, case: Case) -> TextBuf {
-    map(text, flavor, |_, _| Some(case))
+    let first_changed = u32::from(if matches!(case, Case::Lower | Case::Folded) { b'A' } else { b'a' });
+    let (widest, mut is_one_to_one) = (u32::MAX >> (32 - 8 * text.width()), true);
+    let converted = TextBuf::mapped(text, |code| {
+        if code < 0x80 || flavor == Flavor::Bytes {
+            return code ^ u32::from(code.wrapping_sub(first_changed) < 26) << 5;
+        }
+        let image = simple(code, case);
+        is_one_to_one &= !has(code, EXPANDS) && code != 0x3a3 && image <= widest;
+        image
+    });
+    if is_one_to_one { converted } else { map(text, flavor, |_, _| Some(case)) }
 }
 
 pub fn capitalize(text: Text<'_>, flavor: Flavor) -> TextBuf {

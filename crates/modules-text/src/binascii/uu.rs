@@ -10,7 +10,7 @@ pub fn encode(data: &[u8], uses_backticks: bool) -> Vec<u8> {
 
 /// Spaces may have been stripped from the end of the line. An error is the message.
 pub fn decode(line: &[u8]) -> Result<Vec<u8>, &'static str> {
-    let length = usize::from(line.first().copied().unwrap_or(0).wrapping_sub(b' ') & 63);
+    let length = usize::from(line.first().ok_or("Missing length byte")?.wrapping_sub(b' ') & 63);
     let (mut letters, mut values) = (line.iter().skip(1), vec![0; length.div_ceil(3) * 4]);
     for value in &mut values[..(length * 8).div_ceil(6)] {
         *value = match letters.next() {

@@ -1,6 +1,8 @@
 //! The hash functions behind `hashlib`.
 
 pub mod blake2;
+mod keyed;
+pub mod named;
 pub mod sha;
 
 use krait_runtime::prelude::*;

@@ -4,14 +4,8 @@ use super::{Hasher, LARGE_INPUT, Shared, hash_methods};
 use krait_runtime::prelude::*;
 use sha2::digest::{Digest, ExtendableOutput, Update};
 
-macro_rules! fixed_hash {
-    ($class:ident($algorithm:ty), $type_name:literal, $name:literal, $block_size:literal, $($group:ident)?) => {
-        /// The state of a hash function part of the way through a message.
-        #[builtin(name = $type_name, bare, with(HASH, DIGEST $(, $group)?))]
-        struct $class(Shared<$algorithm>);
-
-        hash_methods!(fixed $class, $name, $block_size, |_| <$algorithm as Digest>::output_size());
-
+macro_rules! fixed_hasher {
+    ($($algorithm:ty),+) => {$(
         impl Hasher for $algorithm {
             fn absorb(&mut self, bytes: &[u8]) {
                 Update::update(self, bytes);
@@ -21,6 +15,20 @@ macro_rules! fixed_hash {
                 out.copy_from_slice(&self.clone().finalize());
             }
         }
+    )+};
+}
+
+fixed_hasher!(sha2::Sha512_224, sha2::Sha512_256);
+
+macro_rules! fixed_hash {
+    ($class:ident($algorithm:ty), $type_name:literal, $name:literal, $block_size:literal, $($group:ident)?) => {
+        /// The state of a hash function part of the way through a message.
+        #[builtin(name = $type_name, bare, with(HASH, DIGEST $(, $group)?))]
+        struct $class(Shared<$algorithm>);
+
+        hash_methods!(fixed $class, $name, $block_size, |_| <$algorithm as Digest>::output_size());
+
+        fixed_hasher!($algorithm);
     };
 }
 
@@ -111,7 +119,7 @@ sha3! {
     Sha3_512 "_sha3.sha3_512" "sha3_512" 72;
 }
 
-fn output_length(vm: &Vm, length: u64) -> PyResult<usize> {
+pub(super) fn output_length(vm: &Vm, length: u64) -> PyResult<usize> {
     if length >= 1 << 29 {
         raise!(vm, ValueError, "length is too large");
     }

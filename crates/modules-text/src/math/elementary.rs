@@ -36,6 +36,7 @@ fn gamma_like(vm: &Vm, x: f64, result: f64) -> PyResult<f64> {
 #[inline]
 fn logarithm(vm: &Vm, x: &Value, function: impl Fn(f64) -> f64) -> PyResult<f64> {
     match x.as_int() {
+        Some(int) if let Some(number @ 1..) = int.small() => Ok(function(number as f64)),
         Some(int) if int.get().is_negative() || int.get().is_zero() => raise!(vm, ValueError, "expected {POSITIVE}"),
         Some(int) => Ok(int.get().to_f64().map_or_else(
             || {

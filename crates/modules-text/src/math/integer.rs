@@ -106,6 +106,9 @@ pub mod functions {
 
     /// Return the product of the integers from 1 to n.
     fn factorial(vm: &Vm, n: Integer) -> PyResult {
+        if let Some(n @ 0..=20) = n.0.as_tagged_int() {
+            return Ok(Value::int(vm, (2..n + 1).product()));
+        }
         if view(&n.0).get().is_negative() {
             raise!(vm, ValueError, "factorial() not defined for negative values");
         }
@@ -129,7 +132,8 @@ pub mod functions {
         }
         let others = vm.binary(BinaryOp::Subtract, &n.0, &k.0)?;
         let count = count_of(vm, view(&others).get().min(view(&k.0).get()), "min(n - k, k) must not")?;
-        let step = |ways: u64, (chosen, n): (u64, u64)| Some(ways.checked_mul(n - chosen)? / (chosen + 1));
+        let step =
+            |ways: i128, (chosen, n): (u64, u64)| Some(ways.checked_mul((n - chosen).into())? / i128::from(chosen + 1));
         if let Some(ways) =
             view(&n.0).get().to_u64().and_then(|n| (0..count).map(|chosen| (chosen, n)).try_fold(1, step))
         {

@@ -19,12 +19,17 @@ fn unless_new_nan(vm: &Vm, x: f64, y: f64, result: f64) -> PyResult<f64> {
     if result.is_nan() && !x.is_nan() && !y.is_nan() { Err(domain_error(vm)) } else { Ok(result) }
 }
 
-#[inline]
-fn rounded(vm: &Vm, x: &Value, method: &Str, round: impl Fn(f64) -> f64) -> PyResult {
-    match x.as_tagged_float() {
-        Some(x) => Int::from_f64(vm, round(x)),
-        None => vm.call_special(x, method, &[])?.map_or_else(|| Int::from_f64(vm, round(vm.to_f64(x)?)), Ok),
+/// `direction` is 1 for upwards and -1 for downwards.
+#[inline(always)]
+fn rounded(vm: &Vm, x: &Value, direction: i64) -> PyResult {
+    // Truncating is one instruction, where rounding is a call on processors without SSE4.
+    if let Some(x) = x.as_tagged_float().filter(|x| x.abs() < 1e18) {
+        let whole = x as i64;
+        return Ok(Value::int(vm, if (x - whole as f64) * direction as f64 > 0.0 { whole + direction } else { whole }));
     }
+    let method = if direction > 0 { name!(vm, "__ceil__") } else { name!(vm, "__floor__") };
+    let round = if direction > 0 { f64::ceil } else { f64::floor };
+    vm.call_special(x, method, &[])?.map_or_else(|| Int::from_f64(vm, round(vm.to_f64(x)?)), Ok)
 }
 
 fn check_tolerances(vm: &Vm, relative: f64, absolute: f64) -> PyResult<()> {
@@ -50,12 +55,12 @@ pub mod module {
 
     /// Return the least integer that is not below x.
     fn ceil(vm: &Vm, x: &Value) -> PyResult {
-        rounded(vm, x, name!(vm, "__ceil__"), f64::ceil)
+        rounded(vm, x, 1)
     }
 
     /// Return the greatest integer that is not above x.
     fn floor(vm: &Vm, x: &Value) -> PyResult {
-        rounded(vm, x, name!(vm, "__floor__"), f64::floor)
+        rounded(vm, x, -1)
     }
 
     /// Return the nearest integer towards zero.

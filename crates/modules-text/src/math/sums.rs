@@ -76,6 +76,9 @@ fn round_partials(partials: &[f64]) -> f64 {
 
 /// Two exact floats, or one and an exact integer.
 fn as_float_pair(vm: &Vm, left: &Value, right: &Value) -> Option<(f64, f64)> {
+    if let Some(pair) = left.as_tagged_float().zip(right.as_tagged_float()) {
+        return Some(pair);
+    }
     let is_exact =
         |value: &Value| value.is_exactly::<Float>() || value.is_exactly::<Int>() || value.is_exactly::<Bool>();
     let is_pair = is_exact(left) && is_exact(right) && (left.is_exactly::<Float>() || right.is_exactly::<Float>());

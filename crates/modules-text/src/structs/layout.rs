@@ -84,6 +84,10 @@ impl Layout {
         Ok(layout)
     }
 
+    pub fn heap_size(&self) -> usize {
+        size_of_val(&self.runs[..])
+    }
+
     /// `bytes` has the layout's size.
     pub fn unpack(&self, vm: &Vm, bytes: &[u8]) -> PyResult<Ref<Tuple>> {
         let (mut runs, mut failure) = (self.runs.iter(), None);

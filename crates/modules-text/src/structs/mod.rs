@@ -119,8 +119,12 @@ impl Struct {
     /// The format, as a string.
     #[getter]
     fn format(&self, vm: &Vm) -> PyResult<String> {
-        let missing = || error!(vm, AttributeError, "'Struct' object has no attribute 'format'");
-        Ok(self.compiled.get().ok_or_else(missing)?.format.clone())
+        Ok(self.compiled(vm)?.format.clone())
+    }
+
+    /// Return the size in memory, in bytes.
+    fn __sizeof__(&self, vm: &Vm) -> PyResult<usize> {
+        Ok(size_of::<Obj<Self>>() + size_of::<Compiled>() + self.compiled(vm)?.layout.heap_size())
     }
 
     /// The number of bytes in a record.

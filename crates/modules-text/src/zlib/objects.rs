@@ -177,6 +177,7 @@ impl Decompressor {
             let (Some(open), input) = (stream.as_mut(), self.unconsumed_tail.get()) else { return vm.new_bytes(&[]) };
             let (out, progress) = self.run(vm, open, &input, usize::MAX, dictionary.as_deref())?;
             self.unconsumed_tail.set(vm.new_bytes(&input[progress.consumed..])?);
+            check(vm, open, progress)?;
             stream.take_if(|_| self.eof.get());
             Ok(out)
         })

@@ -152,7 +152,7 @@ impl ByteStore {
         let old_length = self.len();
         self.set_len(vm, old_length + bytes.len())?;
         // SAFETY: the range is within the new length. Had `bytes` been this store's, it could not have grown.
-        unsafe { self.start.get().add(old_length).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+        unsafe { crate::types::copy_bytes(bytes, self.start.get().add(old_length)) };
         Ok(())
     }
 

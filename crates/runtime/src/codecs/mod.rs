@@ -8,11 +8,12 @@ mod registry;
 
 pub use recovery::{Codec, Outcome};
 pub use registry::{
-    apply, lookup, lookup_error, lookup_text_encoding, register, register_error, unregister, unregister_error,
+    apply, checks_names_early, lookup, lookup_error, lookup_text_encoding, register, register_error, unregister,
+    unregister_error,
 };
 
 use crate::prelude::*;
-use krait_text::codec::{Encoding, Endian};
+use krait_text::codec::{Encoding, Endian, utf8_len, valid_utf8, write_utf8};
 
 /// Decodes as much as possible, and says how many bytes that was.
 #[inline]
@@ -27,6 +28,10 @@ pub fn decode_with(
         && let Some(text) = Str::from_ascii(vm, input)?
     {
         return Ok((text, input.len()));
+    } else if encoding == Encoding::Utf8
+        && let Some(text) = valid_utf8(input)
+    {
+        return Ok((Str::from_utf8(vm, text)?, input.len()));
     } else if encoding == Encoding::Latin1 {
         return Ok((Str::from_text(vm, Text::Latin1(input))?, input.len()));
     }
@@ -50,6 +55,10 @@ pub fn decode_from(
 pub fn encode_with(vm: &Vm, encoding: Encoding, text: &Str, errors: &str) -> PyResult<Ref<Bytes>> {
     if text.is_ascii() && encoding.unit_size() == 1 || text.width() == 1 && encoding == Encoding::Latin1 {
         return vm.new_bytes(text.storage());
+    } else if encoding == Encoding::Utf8
+        && let (size, false) = utf8_len(text.text())
+    {
+        return Bytes::build(vm, size, |out| Ok(write_utf8(text.text(), out)));
     }
     encode_after(vm, encoding, encoding.name(), TextBuf::new(), text, errors)
 }
@@ -101,6 +110,9 @@ pub fn arguments<'a>(
     encoding: Option<CodecName<'a>>,
     errors: Option<CodecName<'a>>,
 ) -> PyResult<(&'a str, &'a str)> {
+    if encoding.is_none() && errors.is_none() {
+        return Ok(("utf-8", "strict"));
+    }
     let names = (encoding.map_or("utf-8", |name| name.0), errors.map_or("strict", |name| name.0));
     if (errors.is_some() || built_in(names.0).is_none()) && registry::checks_names_early(vm).get() {
         lookup(vm, names.0)?;
@@ -108,8 +120,6 @@ pub fn arguments<'a>(
     }
     Ok(names)
 }
-
-pub use registry::checks_names_early;
 
 impl Vm {
     /// `text.encode(encoding, errors)`.

@@ -75,11 +75,11 @@ impl Codec<'_> {
     pub fn decode(&self, vm: &Vm, input: &[u8], mut position: usize, run: &mut Decoder) -> PyResult<(Ref<Str>, usize)> {
         let (mut out, mut report) = (TextBuf::new(), Report::default());
         // A handler may put other input in the exception.
-        let mut substitute: Option<Ref<Bytes>> = None;
+        let (length, mut substitute) = (input.len(), None::<Ref<Bytes>>);
         loop {
             let input = substitute.as_ref().map_or(input, |bytes| &bytes[..]);
             let fault = match run(input, position, &mut out)? {
-                Ok(consumed) => return Ok((Str::from_buf(vm, out)?, consumed)),
+                Ok(stop) => return Ok((Str::from_buf(vm, out)?, length.saturating_sub(input.len() - stop))),
                 Err(fault) => fault,
             };
             let standard = Handler::from_name(self.errors.as_bytes());

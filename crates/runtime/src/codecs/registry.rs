@@ -45,11 +45,17 @@ pub fn unregister(vm: &Vm, searcher: &Value) {
     }
 }
 
+/// The name in lower case, with an underscore for each run of punctuation inside it.
+fn normalized(name: &str) -> String {
+    let words =
+        name.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '.').filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join("_").to_ascii_lowercase()
+}
+
 /// The `CodecInfo` of an encoding.
 pub fn lookup(vm: &Vm, encoding: &str) -> PyResult<Ref<Tuple>> {
     let registry = with_encodings(vm)?;
-    let (name, found) =
-        (vm.intern(&encoding.to_ascii_lowercase().replace(' ', "-")), registry.found.get_or_init(|| Dict::new(vm)));
+    let (name, found) = (vm.intern(&normalized(encoding)), registry.found.get_or_init(|| Dict::new(vm)));
     if let Some(Ok(info)) = found.get_str(&name).map(Value::into_ref) {
         return Ok(info);
     }

@@ -114,7 +114,12 @@ fn code_point(vm: &Vm, int: &Value) -> PyResult<u32> {
 
 /// Calls `consume` with an `int`'s sign, the prefix of the presentation type, and the digits.
 #[inline]
-fn with_digits<R>(vm: &Vm, int: &Value, kind: char, consume: impl FnOnce(bool, &str, &[u8]) -> R) -> PyResult<R> {
+pub(crate) fn with_digits<R>(
+    vm: &Vm,
+    int: &Value,
+    kind: char,
+    consume: impl FnOnce(bool, &str, &[u8]) -> R,
+) -> PyResult<R> {
     let (radix, prefix) = match kind {
         'b' => (2u32, "0b"),
         'o' => (8, "0o"),
@@ -148,7 +153,7 @@ fn with_digits<R>(vm: &Vm, int: &Value, kind: char, consume: impl FnOnce(bool, &
     }
 }
 
-pub(crate) fn write_int(vm: &Vm, out: &mut TextBuf, int: &Value, spec: &Spec) -> PyResult<()> {
+fn write_int(vm: &Vm, out: &mut TextBuf, int: &Value, spec: &Spec) -> PyResult<()> {
     punctuated(vm, spec, |punctuation| {
         with_digits(vm, int, spec.kind, |is_negative, prefix, digits| {
             spec.write_number(

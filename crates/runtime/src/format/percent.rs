@@ -35,7 +35,7 @@ pub fn percent(vm: &Vm, template: Text, arguments: &Value, target: Target) -> Py
     let unused = tuple.map_or(std::slice::from_ref(arguments), |tuple| &tuple[..]);
     let (mapping, out) = (is_mapping.then_some(arguments), TextBuf::with_capacity(template.len() + 64));
     let mut formatter = Formatter { vm, target, template, position: 0, unused, mapping, keyed: None, out };
-    while let Some(offset) = find_char(template.slice(formatter.position..), b'%'.into()) {
+    while let Some(offset) = find_percent(template.slice(formatter.position..)) {
         formatter.out.push_text(template.slice(formatter.position..formatter.position + offset));
         formatter.position += offset + 1;
         formatter.directive()?;
@@ -46,6 +46,15 @@ pub fn percent(vm: &Vm, template: Text, arguments: &Value, target: Target) -> Py
         raise!(vm, TypeError, "not all arguments converted during {kind} formatting");
     }
     Ok(formatter.out)
+}
+
+/// Directives are mostly close together.
+#[inline(always)]
+fn find_percent(text: Text) -> Option<usize> {
+    match text {
+        Text::Latin1(bytes) if bytes.len() < 32 => bytes.iter().position(|&byte| byte == b'%'),
+        _ => find_char(text, b'%'.into()),
+    }
 }
 
 impl Formatter<'_> {
@@ -145,9 +154,12 @@ impl Formatter<'_> {
         if self.take(b'%') {
             self.out.push_char('%');
             return Ok(());
-        } else if self.target == Target::Str && self.take(b's') {
-            let value = self.argument()?;
-            return vm.push_str(&mut self.out, &value);
+        } else if let Some((value, rest)) = self.unused.split_first()
+            && (self.peek() == b's' && self.target == Target::Str
+                || self.peek() == b'd' && value.as_tagged_int().is_some())
+        {
+            (self.position, self.unused) = (self.position + 1, rest);
+            return vm.push_str(&mut self.out, value);
         }
         let mut spec = self.modifiers()?;
         let code = self.template.get(self.position).ok_or_else(|| error!(vm, ValueError, "incomplete format"))?;
@@ -190,7 +202,7 @@ impl Formatter<'_> {
             _ => vm.index(value).map(Some),
         };
         let Some(int) = converted.or_else(Error::catch::<TypeError, _>)? else {
-            let kind = if spec.kind == 'i' && self.target == Target::Bytes { 'd' } else { spec.kind };
+            let kind = spec.kind;
             let wanted = if is_decimal { "a real number" } else { "an integer" };
             raise!(vm, TypeError, "%{kind} format: {wanted} is required, not {}", value.type_name());
         };

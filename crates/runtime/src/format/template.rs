@@ -16,6 +16,16 @@ enum Numbering {
     Manual,
 }
 
+impl Numbering {
+    fn next_automatic(&self) -> Option<usize> {
+        match *self {
+            Self::Undecided => Some(0),
+            Self::Automatic(next) => Some(next),
+            Self::Manual => None,
+        }
+    }
+}
+
 struct Expander<'a> {
     vm: &'a Vm,
     arguments: Arguments<'a>,
@@ -37,6 +47,15 @@ impl Expander<'_> {
     /// `nesting` is how many more levels of specs may have fields.
     fn expand(&mut self, out: &mut TextBuf, mut rest: Text, nesting: u32) -> PyResult<()> {
         while !rest.is_empty() {
+            // A bare field needs no parsing.
+            if let (Text::Latin1([b'{', b'}', after @ ..]), Arguments::Call(args)) = (rest, self.arguments)
+                && let Some(next) = self.numbering.next_automatic()
+                && let Some(value) = args.positional().get(next)
+            {
+                (rest, self.numbering) = (Text::Latin1(after), Numbering::Automatic(next + 1));
+                self.vm.push_formatted(out, value, Text::EMPTY)?;
+                continue;
+            }
             let (literal, field) = self.checked(markup::next_piece(&mut rest))?;
             out.push_text(literal);
             let Some(field) = field else { continue };
@@ -83,9 +102,8 @@ impl Expander<'_> {
         let index;
         (index, self.numbering) = match (self.checked(markup::as_number(name))?, &self.numbering) {
             (None, _) if !name.is_empty() => return self.named(name),
-            (None, Numbering::Undecided) => (0, Numbering::Automatic(1)),
-            (None, &Numbering::Automatic(next)) => (next, Numbering::Automatic(next + 1)),
-            (None, Numbering::Manual) => {
+            (None, numbering) if let Some(next) = numbering.next_automatic() => (next, Numbering::Automatic(next + 1)),
+            (None, _) => {
                 raise!(vm, ValueError, "cannot switch from manual field specification to automatic field numbering")
             }
             (Some(_), Numbering::Automatic(_)) => {

@@ -21,6 +21,21 @@ fn plural(count: usize) -> &'static str {
 }
 
 impl Signature {
+    /// A constructor whose parameters can all be named or left out.
+    pub const fn optional(owner: &'static str, parameters: &'static [&'static str]) -> Self {
+        let positional = parameters.len();
+        Self {
+            owner,
+            name: "",
+            parameters,
+            positional_only: 0,
+            positional,
+            required: 0,
+            has_rest: false,
+            has_keywords: false,
+        }
+    }
+
     /// Constructors go by their class's name in messages.
     pub const fn named_after_owner(self) -> Self {
         Self { name: "", ..self }

@@ -119,7 +119,7 @@ macro_rules! stringlike_methods {
 
                 #[inline(always)]
                 fn parts<'a>(this: &Obj<Self>, vm: &Vm, texts: impl Iterator<Item = Text<'a>>) -> PyResult<Ref<List>> {
-                    let list = List::with_capacity(vm, 8)?;
+                    let list = List::with_capacity(vm, 12)?;
                     for text in texts {
                         list.push(vm, Self::part(this, vm, text)?.into())?;
                     }

@@ -10,7 +10,7 @@ mod utf;
 pub mod utf7;
 
 pub use handler::Handler;
-pub use utf::{is_surrogate, join_surrogates, push_utf8};
+pub use utf::{is_surrogate, join_surrogates, measure_utf8, push_utf8, read_utf8, utf8_len, valid_utf8, write_utf8};
 
 use crate::search::position;
 use crate::{Text, TextBuf, Unit, with_units};

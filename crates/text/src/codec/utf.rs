@@ -1,7 +1,6 @@
 //! UTF-8, UTF-16 and UTF-32.
 
 use super::{Endian, Fault};
-use crate::search::ascii_prefix;
 use crate::{Text, TextBuf, Unit, with_units};
 
 #[inline]
@@ -50,33 +49,110 @@ pub(super) fn decode8(input: &[u8], start: usize, is_final: bool, out: &mut Text
     }
 }
 
-/// Appends the UTF-8 bytes of `text`, surrogates included.
-pub fn push_utf8(out: &mut TextBuf, text: Text<'_>) {
-    with_units!(text, units => encode8(units, out));
+/// The text, if the bytes are valid UTF-8.
+#[inline]
+pub fn valid_utf8(bytes: &[u8]) -> Option<&str> {
+    simdutf8::basic::from_utf8(bytes).ok()
 }
 
-fn encode8<U: Unit>(mut units: &[U], out: &mut TextBuf) {
-    const BATCH: usize = 32;
-    while !units.is_empty() {
-        let (ascii, rest) = units.split_at(ascii_prefix(units));
-        out.push_text(U::text(ascii));
-        let (mixed, rest) = rest.split_at(rest.len().min(BATCH));
-        let (mut bytes, mut len) = ([0; 4 * BATCH], 0);
-        for unit in mixed {
-            let code = unit.code();
-            let tail = |shift: u32| 0x80 | (code >> shift & 0x3f) as u8;
-            let (sequence, size) = match code {
-                ..0x80 => ([code as u8, 0, 0, 0], 1),
-                0x80..0x800 => ([0xc0 | (code >> 6) as u8, tail(0), 0, 0], 2),
-                0x800..0x1_0000 => ([0xe0 | (code >> 12) as u8, tail(6), tail(0), 0], 3),
-                _ => ([0xf0 | (code >> 18) as u8, tail(12), tail(6), tail(0)], 4),
-            };
-            bytes[len..len + 4].copy_from_slice(&sequence);
-            len += size;
+/// The number of code points in `text`, and the greatest in the class of its widest.
+pub fn measure_utf8(text: &str) -> (usize, u32) {
+    let max_char = match text.bytes().fold(0, u8::max) {
+        ..0x80 => 0x7f,
+        0x80..0xc4 => u8::MAX_CHAR,
+        0xc4..0xf0 => u16::MAX_CHAR,
+        0xf0.. => u32::MAX_CHAR,
+    };
+    (text.chars().count(), max_char)
+}
+
+/// `out` has the length and the width that [`measure_utf8`] gives.
+pub fn read_utf8<U: Unit>(text: &str, out: &mut [U]) {
+    let (bytes, mut from, mut to) = (text.as_bytes(), 0, 0);
+    while let Some(&first) = bytes.get(from) {
+        // Copying a whole word and keeping its ASCII prefix is quicker than finding that prefix first.
+        if first < 0x80
+            && let (Some(word), Some(units)) = (bytes[from..].first_chunk::<8>(), out[to..].first_chunk_mut())
+        {
+            *units = word.map(U::from);
+            let run = (u64::from_le_bytes(*word) & 0x8080_8080_8080_8080).trailing_zeros() as usize / 8;
+            (from, to) = (from + run, to + run);
+            continue;
         }
-        out.push_latin1(&bytes[..len]);
-        units = rest;
+        let (head, tail) = (u32::from(first), |nth: usize| u32::from(bytes[from + nth] & 0x3f));
+        let (code, size) = match first {
+            ..0x80 => (head, 1),
+            0x80..0xe0 => ((head & 0x1f) << 6 | tail(1), 2),
+            0xe0..0xf0 => ((head & 0xf) << 12 | tail(1) << 6 | tail(2), 3),
+            0xf0.. => ((head & 7) << 18 | tail(1) << 12 | tail(2) << 6 | tail(3), 4),
+        };
+        out[to] = U::truncate(code);
+        (from, to) = (from + size, to + 1);
     }
+}
+
+/// The bytes that `text` takes in UTF-8, and whether it has a surrogate.
+pub fn utf8_len(text: Text<'_>) -> (usize, bool) {
+    fn count<U: Unit>(units: &[U]) -> (usize, bool) {
+        // Narrow counters let the compiler put more of them in a vector.
+        units.chunks(1 << 14).fold((units.len(), false), |(len, any), block| {
+            let (extra, surrogates) =
+                block.iter().map(|unit| unit.code()).fold((0u16, 0u16), |(extra, surrogates), code| {
+                    let more = u16::from(code >= 0x80) + u16::from(code >= 0x800) + u16::from(code >= 0x1_0000);
+                    (extra.wrapping_add(more), surrogates | u16::from(is_surrogate(code)))
+                });
+            (len + usize::from(extra), any || surrogates != 0)
+        })
+    }
+    with_units!(text, units => count(units))
+}
+
+/// Writes UTF-8, surrogates included, and returns its length. `out` has room for it.
+pub fn write_utf8(text: Text<'_>, out: &mut [u8]) -> usize {
+    fn write<U: Unit>(units: &[U], out: &mut [u8]) -> usize {
+        let mut used = 0;
+        for block in units.chunks(8) {
+            if let (Ok(block), Some(bytes)) = (<&[U; 8]>::try_from(block), out[used..].first_chunk_mut::<8>())
+                && block.iter().fold(0, |bits, unit| bits | unit.code()) < 0x80
+            {
+                (*bytes, used) = (block.map(|unit| unit.code() as u8), used + 8);
+                continue;
+            }
+            for code in block.iter().map(|unit| unit.code()) {
+                let tail = |shift: u32| 0x80 | (code >> shift & 0x3f) as u8;
+                match code {
+                    ..0x80 => put(out, &mut used, [code as u8]),
+                    0x80..0x800 => put(out, &mut used, [0xc0 | (code >> 6) as u8, tail(0)]),
+                    0x800..0x1_0000 => put(out, &mut used, [0xe0 | (code >> 12) as u8, tail(6), tail(0)]),
+                    _ => put(out, &mut used, [0xf0 | (code >> 18) as u8, tail(12), tail(6), tail(0)]),
+                }
+            }
+        }
+        used
+    }
+    with_units!(text, units => write(units, out))
+}
+
+#[inline(always)]
+fn put<const N: usize>(out: &mut [u8], used: &mut usize, bytes: [u8; N]) {
+    out[*used..*used + N].copy_from_slice(&bytes);
+    *used += N;
+}
+
+/// Appends what `encode` writes for each stretch of `text`: at most four bytes for a code point.
+#[inline(always)]
+fn push_in_batches(out: &mut TextBuf, text: Text<'_>, encode: impl Fn(Text<'_>, &mut [u8]) -> usize) {
+    const BATCH: usize = 256;
+    let mut bytes = [0; 4 * BATCH];
+    for start in (0..text.len()).step_by(BATCH) {
+        let len = encode(text.slice(start..text.len().min(start + BATCH)), &mut bytes);
+        out.push_latin1(&bytes[..len]);
+    }
+}
+
+/// Appends the UTF-8 bytes of `text`, surrogates included.
+pub fn push_utf8(out: &mut TextBuf, text: Text<'_>) {
+    push_in_batches(out, text, write_utf8);
 }
 
 /// Reads the `N`-byte unit at `start`.
@@ -95,6 +171,16 @@ pub(super) fn decode16(
     out: &mut TextBuf,
 ) -> Result<usize, Fault> {
     out.reserve((input.len() - position) / 2);
+    let unit_of =
+        |&bytes: &[u8; 2]| if endian == Endian::Big { u16::from_be_bytes(bytes) } else { u16::from_le_bytes(bytes) };
+    for block in input[position..].as_chunks::<128>().0 {
+        let units: [u16; 64] = std::array::from_fn(|index| unit_of(&block.as_chunks().0[index]));
+        if units.iter().fold(false, |any, &unit| any | is_surrogate(unit.into())) {
+            break;
+        }
+        out.push_text(Text::Ucs2(&units));
+        position += block.len();
+    }
     while let Some(unit) = read::<2>(input, position, endian) {
         let (code, size) = match unit {
             0xdc00..=0xdfff => return Err(Fault::new(position, 2, "illegal encoding")),
@@ -132,12 +218,28 @@ pub(super) fn decode32(
     cut_short(input, position, is_final, "truncated data")
 }
 
+/// Writes each code point as one unit of `N` bytes.
+#[inline(always)]
+fn write_units<const N: usize>(text: Text<'_>, out: &mut [u8], bytes: impl Fn(u32) -> [u8; N]) -> usize {
+    with_units!(text, units => out.as_chunks_mut().0.iter_mut().zip(units).for_each(|(to, from)| *to = bytes(from.code())));
+    N * text.len()
+}
+
 pub(super) fn encode16(text: Text<'_>, endian: Endian, out: &mut TextBuf) {
-    let bytes = |unit: u16| if endian == Endian::Big { unit.to_be_bytes() } else { unit.to_le_bytes() };
-    text.chars().for_each(|code| units16(code, |unit| out.push_latin1(&bytes(unit))));
+    push_in_batches(out, text, |text, out| match endian {
+        _ if text.width() == 4 => {
+            let (bytes, mut used) = (if endian == Endian::Big { u16::to_be_bytes } else { u16::to_le_bytes }, 0);
+            text.chars().for_each(|code| units16(code, |unit| put(out, &mut used, bytes(unit))));
+            used
+        }
+        Endian::Big => write_units(text, out, |code| (code as u16).to_be_bytes()),
+        Endian::Little => write_units(text, out, |code| (code as u16).to_le_bytes()),
+    });
 }
 
 pub(super) fn encode32(text: Text<'_>, endian: Endian, out: &mut TextBuf) {
-    let bytes = |code: u32| if endian == Endian::Big { code.to_be_bytes() } else { code.to_le_bytes() };
-    text.chars().for_each(|code| out.push_latin1(&bytes(code)));
+    push_in_batches(out, text, |text, out| match endian {
+        Endian::Big => write_units(text, out, u32::to_be_bytes),
+        Endian::Little => write_units(text, out, u32::to_le_bytes),
+    });
 }

@@ -209,7 +209,13 @@ impl ByteArray {
             raise!(vm, TypeError, "expected iterable of integers; got: 'str'");
         }
         let refuse = || error!(vm, TypeError, "can't extend bytearray with {}", iterable_of_ints.type_name());
-        self.extend(vm, &self.operand(vm, iterable_of_ints, refuse)?)
+        if !vm.has_buffer(iterable_of_ints) {
+            vm.length_hint(iterable_of_ints, 0)?;
+            return self.extend(vm, &self.operand(vm, iterable_of_ints, refuse)?);
+        }
+        // Getting a buffer can run code that changes this array.
+        let (end, bytes) = (self.len(), self.operand(vm, iterable_of_ints, refuse)?);
+        if end < self.len() { self.splice(vm, end..end, &bytes) } else { self.extend(vm, &bytes) }
     }
 
     /// Put a byte before the one at index.

@@ -103,6 +103,30 @@ pub fn collect_bytes(vm: &Vm, items: crate::ops::Iteration, noun: &str) -> PyRes
     Ok(bytes)
 }
 
+/// The length of the result of `join`, if the list has items and all are exact `bytes`.
+pub fn joined_length(list: &List, separator: usize) -> Option<usize> {
+    let separators = list.len().checked_sub(1)?.checked_mul(separator)?;
+    list.iter().try_fold(separators, |length, item| length.checked_add(item.exact::<Bytes>()?.len()))
+}
+
+/// `out` has the [`joined_length`].
+pub fn write_joined(list: &List, separator: &[u8], out: &mut [u8]) -> usize {
+    let mut used = 0;
+    let mut write = |bytes: &[u8]| {
+        match *bytes {
+            [] => {}
+            [only] => out[used] = only,
+            _ => out[used..used + bytes.len()].copy_from_slice(bytes),
+        }
+        used += bytes.len();
+    };
+    for (index, item) in list.iter().enumerate() {
+        write(if index == 0 { &[] } else { separator });
+        write(item.exact::<Bytes>().map_or(&[], |bytes| bytes));
+    }
+    used
+}
+
 /// The items of an iterable, for `join`.
 pub fn join_operands(vm: &Vm, iterable: &Value) -> PyResult<Vec<Buffer>> {
     if !vm.is_iterable(iterable) {
@@ -256,6 +280,11 @@ macro_rules! byteslike_methods {
             /// Return the bytes-like objects in an iterable as one, with these bytes between each two.
             fn join(&self, vm: &Vm, iterable_of_bytes: &Value) -> PyResult<Ref<Self>> {
                 let separator = self.view();
+                if let Some(list) = iterable_of_bytes.exact::<List>()
+                    && let Some(length) = common::joined_length(list, separator.len())
+                {
+                    return Self::build(vm, length, |out| Ok(common::write_joined(list, &separator, out)));
+                }
                 match &common::join_operands(vm, iterable_of_bytes)?[..] {
                     items if separator.is_empty() => Self::from_pieces(vm, items.iter().map(|item| &item[..])),
                     items => Self::from_pieces(vm, items.iter().flat_map(|item| [&separator[..], item]).skip(1)),

@@ -3,6 +3,7 @@
 use crate::prelude::*;
 use krait_text::codec::escape::HEX_DIGITS;
 use krait_text::split::Flavor;
+use smallvec::SmallVec;
 
 fn separator_of(vm: &Vm, separator: &Value) -> PyResult<u8> {
     if vm.len(separator)? != 1 {
@@ -18,13 +19,17 @@ fn separator_of(vm: &Vm, separator: &Value) -> PyResult<u8> {
 /// Groups of `group` bytes are counted from the right, or from the left if that is negative.
 pub fn hex_string(vm: &Vm, bytes: &[u8], separator: Option<&Value>, group: i32) -> PyResult<Ref<Str>> {
     let separator = separator.map(|separator| separator_of(vm, separator)).transpose()?.filter(|_| group != 0);
-    let mut out = Vec::new();
-    out.try_reserve_exact(bytes.len() * if separator.is_some() { 3 } else { 2 }).map_err(|_| vm.memory_error())?;
     let size = if separator.is_some() { group.unsigned_abs() as usize } else { usize::MAX };
-    let (first, rest) = bytes.split_at(if group > 0 { bytes.len() % size } else { 0 });
-    for group in std::iter::once(first).chain(rest.chunks(size)) {
-        out.extend(separator.filter(|_| !out.is_empty()));
-        out.extend(group.iter().flat_map(|&byte| [byte >> 4, byte & 15].map(|digit| HEX_DIGITS[usize::from(digit)])));
+    let (length, mut out) = (2 * bytes.len() + bytes.len().saturating_sub(1) / size, SmallVec::<[u8; 128]>::new());
+    out.try_reserve_exact(length).map_err(|_| vm.memory_error())?;
+    out.resize(length, separator.unwrap_or(0));
+    let (first, rest) = bytes.split_at(if group > 0 && separator.is_some() { bytes.len() % size } else { 0 });
+    let mut used = 0;
+    for group in Some(first).filter(|first| !first.is_empty()).into_iter().chain(rest.chunks(size)) {
+        for (digits, &byte) in out[used..].as_chunks_mut().0.iter_mut().zip(group) {
+            *digits = [byte >> 4, byte & 15].map(|digit| HEX_DIGITS[usize::from(digit)]);
+        }
+        used += 2 * group.len() + 1;
     }
     Str::from_text(vm, Text::Latin1(&out))
 }

@@ -40,7 +40,7 @@ impl Bytes {
         // SAFETY: the bytes are written at once.
         unsafe {
             let bytes = Self::allocate(vm, class, contents.len())?;
-            bytes.data().copy_from_nonoverlapping(contents.as_ptr(), contents.len());
+            crate::types::copy_bytes(contents, bytes.data());
             Ok(bytes)
         }
     }

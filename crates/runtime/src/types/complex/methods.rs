@@ -59,16 +59,7 @@ impl FromArg<'_> for Complex {
     }
 }
 
-const PARTS: Signature = Signature {
-    owner: "complex",
-    name: "",
-    parameters: &["real", "imag"],
-    positional_only: 0,
-    positional: 2,
-    required: 0,
-    has_rest: false,
-    has_keywords: false,
-};
+const PARTS: Signature = Signature::optional("complex", &["real", "imag"]);
 
 impl Complex {
     fn from_parts(vm: &Vm, real: Option<&Value>, imag: Option<&Value>) -> PyResult<Complex> {

@@ -46,10 +46,8 @@ impl DictCursor {
         let mut position = self.position.get();
         let entry = match BACKWARD {
             false => dict.entry_from(&mut position),
-            true => (0..position.min(dict.end_position()))
-                .rev()
-                .inspect(|&at| position = at)
-                .find_map(|at| dict.entry_at(at)),
+            true if position > dict.end_position() => None,
+            true => (0..position).rev().inspect(|&at| position = at).find_map(|at| dict.entry_at(at)),
         };
         match entry {
             Some((_, key, value)) if self.remaining.get() > 0 && dict.len() == self.length.get() => {

@@ -21,6 +21,10 @@ impl FromArg<'_> for Real {
 /// `left % right`, where `right` is not zero.
 #[inline]
 pub fn float_modulo(left: f64, right: f64) -> f64 {
+    // A number that is being kept within a range is mostly in it already, or just beyond it, where subtraction is exact.
+    if left > 0.0 && left < 2.0 * right {
+        return if left < right { left } else { left - right };
+    }
     match left % right {
         0.0 => 0f64.copysign(right),
         remainder if (remainder < 0.0) != (right < 0.0) => remainder + right,

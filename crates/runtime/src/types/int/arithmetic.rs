@@ -25,6 +25,11 @@ fn small_pair(left: &IntView, right: &IntView) -> Option<(i64, i64)> {
 }
 
 #[inline(always)]
+fn wide_pair(left: &IntView, right: &IntView) -> Option<(i128, i128)> {
+    left.wide().zip(right.wide())
+}
+
+#[inline(always)]
 fn check_divisor(vm: &Vm, divisor: &IntView) -> PyResult<()> {
     if divisor.get().is_zero() { Err(vm.division_by_zero()) } else { Ok(()) }
 }
@@ -95,26 +100,26 @@ impl Int {
 impl Int {
     #[symmetric]
     pub fn __add__(vm: &Vm, left: IntView, right: IntView) -> PyResult {
-        match small_pair(&left, &right) {
-            Some((left, right)) => Ok(Value::int(vm, left + right)),
+        match wide_pair(&left, &right) {
+            Some((left, right)) => Ok((left + right).into_value(vm)),
             None => big::add(left.get(), right.get(), NewInt(vm)),
         }
     }
 
     #[symmetric]
     pub fn __sub__(vm: &Vm, left: IntView, right: IntView) -> PyResult {
-        match small_pair(&left, &right) {
-            Some((left, right)) => Ok(Value::int(vm, left - right)),
+        match wide_pair(&left, &right) {
+            Some((left, right)) => Ok((left - right).into_value(vm)),
             None => big::sub(left.get(), right.get(), NewInt(vm)),
         }
     }
 
     #[symmetric]
     pub fn __mul__(vm: &Vm, left: IntView, right: IntView) -> PyResult {
-        match small_pair(&left, &right) {
-            Some((left, right)) => Ok((i128::from(left) * i128::from(right)).into_value(vm)),
-            None => Self::multiply(vm, left.get(), right.get()),
-        }
+        let (left, right) = (left.get(), right.get());
+        let (&[first], &[second]) = (left.limbs(), right.limbs()) else { return Self::multiply(vm, left, right) };
+        let product: [u64; 2] = first.carrying_mul(second, 0).into();
+        Self::from_view(vm, IntRef::new(left.is_negative() != right.is_negative(), &product))
     }
 
     #[symmetric]
@@ -180,33 +185,33 @@ impl Int {
 
     #[symmetric]
     pub fn __rshift__(vm: &Vm, left: IntView, right: IntView) -> PyResult {
-        match (left.small(), shift_count(vm, &right)?) {
-            (Some(number), count) => Ok(Value::int(vm, number >> count.min(63))),
+        match (left.wide(), shift_count(vm, &right)?) {
+            (Some(number), count) => Ok((number >> count.min(127)).into_value(vm)),
             (None, count) => big::shift_right(left.get(), count, NewInt(vm)),
         }
     }
 
     #[symmetric]
     pub fn __and__(vm: &Vm, left: IntView, right: IntView) -> PyResult {
-        match (left.small(), right.small()) {
-            (Some(left), Some(right)) => Ok(Value::int(vm, left & right)),
-            (_, Some(mask @ 0..)) => Ok(Value::int(vm, left.get().wrapping_u64().cast_signed() & mask)),
+        match (left.wide(), right.wide()) {
+            (Some(left), Some(right)) => Ok((left & right).into_value(vm)),
+            (_, Some(mask @ 0..=0xffff_ffff_ffff_ffff)) => Ok((left.get().wrapping_u64() & mask as u64).into_value(vm)),
             _ => big::and(left.get(), right.get(), NewInt(vm)),
         }
     }
 
     #[symmetric]
     pub fn __or__(vm: &Vm, left: IntView, right: IntView) -> PyResult {
-        match small_pair(&left, &right) {
-            Some((left, right)) => Ok(Value::int(vm, left | right)),
+        match wide_pair(&left, &right) {
+            Some((left, right)) => Ok((left | right).into_value(vm)),
             None => big::or(left.get(), right.get(), NewInt(vm)),
         }
     }
 
     #[symmetric]
     pub fn __xor__(vm: &Vm, left: IntView, right: IntView) -> PyResult {
-        match small_pair(&left, &right) {
-            Some((left, right)) => Ok(Value::int(vm, left ^ right)),
+        match wide_pair(&left, &right) {
+            Some((left, right)) => Ok((left ^ right).into_value(vm)),
             None => big::xor(left.get(), right.get(), NewInt(vm)),
         }
     }

@@ -95,6 +95,9 @@ impl Int {
             },
         };
         match number.as_int().filter(|_| !cls.is(Self::class())) {
+            Some(_) if cls.is(Bool::class()) => {
+                raise!(vm, TypeError, "int.__new__(bool) is not safe, use bool.__new__()")
+            }
             Some(view) => Self::with_class(vm, cls, view.get()).map(Value::from),
             None => Ok(number.clone()),
         }

@@ -56,6 +56,23 @@ impl IntView<'_> {
         if let Magnitude::Tagged(number, _) = self.0 { Some(number) } else { None }
     }
 
+    /// The number, if it has at most 126 bits, so that sums and differences fit too.
+    #[inline(always)]
+    pub fn wide(&self) -> Option<i128> {
+        let (magnitude, is_negative) = match &self.0 {
+            Magnitude::Tagged(number, _) => return Some((*number).into()),
+            Magnitude::Limbs(number) => match *number.limbs() {
+                [low] => (i128::from(low), number.is_negative()),
+                [low, high @ ..0x4000_0000_0000_0000] => {
+                    (i128::from(high) << 64 | i128::from(low), number.is_negative())
+                }
+                _ => return None,
+            },
+            Magnitude::Converted(_) => return None,
+        };
+        Some(if is_negative { -magnitude } else { magnitude })
+    }
+
     #[inline(always)]
     pub fn get(&self) -> IntRef<'_> {
         match &self.0 {

@@ -60,16 +60,19 @@ impl Int {
 
     /// `bin`, `oct` or `hex` of an index, or for base 10 its `repr`.
     pub fn to_radix(vm: &Vm, value: &Value, radix: u32) -> PyResult<Ref<Str>> {
-        let (value, mut out) = (vm.index(value)?, TextBuf::new());
+        let value = vm.index(value)?;
         let kind = match radix {
             2 => 'b',
             8 => 'o',
             16 => 'x',
             _ => 'd',
         };
-        let spec = krait_text::spec::Spec { kind, alternate: true, ..krait_text::spec::Spec::NUMBER };
-        crate::format::write_int(vm, &mut out, &value, &spec)?;
-        Str::from_buf(vm, out)
+        crate::format::with_digits(vm, &value, kind, |is_negative, prefix, digits| {
+            let mut text = smallvec::SmallVec::<[u8; 96]>::from_slice(&b"-"[..usize::from(is_negative)]);
+            text.extend_from_slice(prefix.as_bytes());
+            text.extend_from_slice(digits);
+            Str::from_text(vm, Text::Latin1(&text))
+        })?
     }
 
     /// Reads ASCII digits. `None` means that they are not a number.

@@ -8,6 +8,35 @@ use krait_text::edit::repeat_prefix;
 use std::borrow::Cow;
 use std::slice::from_raw_parts_mut;
 
+/// Copies bytes to a place that they do not overlap. Most are so few that calling `memcpy` would be the greater cost.
+///
+/// # Safety
+/// `target` has room for them.
+#[inline(always)]
+pub(crate) unsafe fn copy_bytes(source: &[u8], target: *mut u8) {
+    /// Two copies of `T`, which may overlap, cover from one to two times its size.
+    #[inline(always)]
+    unsafe fn copy_ends<T>(source: &[u8], target: *mut u8) {
+        for offset in [0, source.len() - size_of::<T>()] {
+            // SAFETY: the caller's promise.
+            unsafe {
+                target.add(offset).cast::<T>().write_unaligned(source.as_ptr().add(offset).cast::<T>().read_unaligned())
+            };
+        }
+    }
+    // SAFETY: the caller's promise.
+    unsafe {
+        match source.len() {
+            length @ 17.. => target.copy_from_nonoverlapping(source.as_ptr(), length),
+            8.. => copy_ends::<u64>(source, target),
+            4.. => copy_ends::<u32>(source, target),
+            2.. => copy_ends::<u16>(source, target),
+            1 => target.write(source[0]),
+            0 => {}
+        }
+    }
+}
+
 impl Str {
     /// Copies `source` to a position, and returns the position after it.
     ///
@@ -19,10 +48,7 @@ impl Str {
         unsafe {
             let (target, length) = (self.data().add(position * self.width()), source.len());
             match (self.width(), source.storage()) {
-                (1, &[only]) => target.write(only),
-                (width, bytes) if width == source.width() => {
-                    target.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
-                }
+                (width, bytes) if width == source.width() => copy_bytes(bytes, target),
                 (2, _) => source.text().copy_to::<u16>(from_raw_parts_mut(target.cast(), length)),
                 _ => source.text().copy_to::<u32>(from_raw_parts_mut(target.cast(), length)),
             }
@@ -40,7 +66,7 @@ impl Str {
             // SAFETY: the caller's promise; the bytes are copied at once.
             _ => unsafe {
                 let text = Self::allocate(vm, Self::class(), bytes.len(), 0x7f)?;
-                text.ascii_data().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+                copy_bytes(bytes, text.ascii_data());
                 Ok(text)
             },
         }
@@ -72,7 +98,11 @@ impl Str {
     /// The range is within the string.
     #[inline]
     pub fn substring(&self, vm: &Vm, range: std::ops::Range<usize>) -> PyResult<Ref<Self>> {
-        Self::part(self.object(), vm, self.text().slice(range))
+        match self.compact_ascii() {
+            // SAFETY: a part of an ASCII string is ASCII.
+            Some(bytes) if range.len() < bytes.len() => unsafe { Self::from_ascii_unchecked(vm, &bytes[range]) },
+            _ => Self::part(self.object(), vm, self.text().slice(range)),
+        }
     }
 
     #[inline]
@@ -110,7 +140,15 @@ impl Str {
     }
 
     pub fn concat(vm: &Vm, left: &Self, right: &Self) -> PyResult<Ref<Self>> {
-        if left.is_empty() || right.is_empty() {
+        if let (Some(head @ [_, ..]), Some(tail @ [_, ..])) = (left.compact_ascii(), right.compact_ascii()) {
+            // SAFETY: the two fill it, and are ASCII.
+            return unsafe {
+                Self::allocate(vm, Self::class(), head.len() + tail.len(), 0x7f).inspect(|text| {
+                    copy_bytes(head, text.ascii_data());
+                    copy_bytes(tail, text.ascii_data().add(head.len()));
+                })
+            };
+        } else if left.is_empty() || right.is_empty() {
             let other = if left.is_empty() { right } else { left };
             return Self::part(other.object(), vm, other.text());
         }
@@ -153,8 +191,42 @@ impl Str {
         Self::join_slice(vm, None, items)
     }
 
+    /// The usual case: several exact ASCII strings, and a result too long to be a shared one.
+    #[inline(always)]
+    fn join_ascii(vm: &Vm, separator: &[u8], items: &[Value]) -> Option<PyResult<Ref<Self>>> {
+        let (first, rest @ [_, ..]) = items.split_first()? else { return None };
+        let mut length = separator.len().checked_mul(rest.len())?;
+        for item in items {
+            length = length.checked_add(item.exact::<Self>()?.compact_ascii()?.len())?;
+        }
+        // SAFETY: the items are compact ASCII strings, and with the separators they fill the result.
+        (length > 1).then(|| unsafe {
+            let joined = Self::allocate(vm, Self::class(), length, 0x7f)?;
+            let mut target = joined.ascii_data();
+            let mut write = |bytes: &[u8]| {
+                copy_bytes(bytes, target);
+                target = target.add(bytes.len());
+            };
+            let bytes_of =
+                |item: &Value| std::slice::from_raw_parts(item.cast::<Self>().ascii_data(), item.cast::<Self>().len());
+            write(bytes_of(first));
+            for item in rest {
+                if !separator.is_empty() {
+                    write(separator);
+                }
+                write(bytes_of(item));
+            }
+            Ok(joined)
+        })
+    }
+
     /// It runs no Python code unless it fails.
     fn join_slice(vm: &Vm, separator: Option<&Self>, items: &[Value]) -> PyResult<Ref<Self>> {
+        if let Some(separator) = separator.map_or(Some(&[][..]), Self::compact_ascii)
+            && let Some(joined) = Self::join_ascii(vm, separator, items)
+        {
+            return joined;
+        }
         let separator = separator.filter(|separator| !separator.is_empty() && items.len() > 1);
         let (mut length, mut max_char) =
             separator.map_or((0, 0x7f), |text| (text.len().saturating_mul(items.len() - 1), text.max_char()));

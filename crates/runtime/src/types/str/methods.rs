@@ -3,6 +3,7 @@
 use super::translate;
 use crate::codecs::{self, CodecName};
 use crate::format::{self, Arguments, Target};
+use crate::native::Signature;
 use crate::ops::ordering;
 use crate::prelude::*;
 use crate::types::stringlike::{string_iterator, stringlike_methods};
@@ -63,6 +64,18 @@ impl Str {
         Self::from_buf(vm, case::convert(self.text(), Flavor::Str, case))
     }
 
+    fn from_arguments(vm: &Vm, args: Args) -> PyResult<Ref<Self>> {
+        const SIGNATURE: Signature = Signature::optional("str", &["object", "encoding", "errors"]);
+        let bound = SIGNATURE.bind::<3>(vm, args)?;
+        let name =
+            |index: usize| bound[index].map(|value| SIGNATURE.convert::<CodecName>(vm, index, value)).transpose();
+        match (bound[0], name(1)?, name(2)?) {
+            (None, ..) => Ok(name!(vm, "").to_ref()),
+            (Some(object), None, None) => vm.str(object),
+            (Some(object), encoding, errors) => Self::decoded(vm, object, encoding, errors),
+        }
+    }
+
     fn decoded(vm: &Vm, source: &Value, encoding: Option<CodecName>, errors: Option<CodecName>) -> PyResult<Ref<Self>> {
         if source.is_a::<Self>() {
             raise!(vm, TypeError, "decoding str is not supported");
@@ -77,18 +90,11 @@ impl Str {
 
 #[builtin]
 impl Str {
-    #[signature(object = "", encoding = "utf-8", errors = "strict")]
-    fn __new__(
-        cls: &Type,
-        vm: &Vm,
-        object: Option<&Value>,
-        encoding: Option<CodecName>,
-        errors: Option<CodecName>,
-    ) -> PyResult<Ref<Str>> {
-        let text = match (object, encoding.or(errors)) {
-            (None, _) => name!(vm, "").to_ref(),
-            (Some(object), None) => vm.str(object)?,
-            (Some(object), Some(_)) => Self::decoded(vm, object, encoding, errors)?,
+    fn __new__(cls: &Type, vm: &Vm, args: Args) -> PyResult<Ref<Str>> {
+        let text = match (args.values(), args.has_keywords()) {
+            ([object], false) => vm.str(object)?,
+            (values @ [_, _, _, _, ..], false) => return Err(vm.wrong_argument_count("str", 0..=3, values.len())),
+            _ => Self::from_arguments(vm, args)?,
         };
         if cls.is(Self::class()) { Ok(text) } else { Self::with_class(vm, cls, text.text()) }
     }

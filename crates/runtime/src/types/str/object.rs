@@ -7,8 +7,8 @@
 use crate::class::flags;
 use crate::heap;
 use crate::prelude::*;
+use krait_text::codec::{measure_utf8, read_utf8, utf8_len, write_utf8};
 use std::cell::Cell;
-use std::hash::Hasher;
 use std::ptr;
 use std::sync::OnceLock;
 
@@ -47,9 +47,7 @@ pub fn hash_bytes(bytes: &[u8]) -> i64 {
     }
     let random = |salt: u8| std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), salt);
     let &(first, second) = HASH_KEY.get_or_init(|| (random(0), random(1)));
-    let mut hasher = siphasher::sip::SipHasher13::new_with_keys(first, second);
-    hasher.write(bytes);
-    let hash = hasher.finish().cast_signed();
+    let hash = siphasher::sip::SipHasher13::new_with_keys(first, second).hash(bytes).cast_signed();
     if hash == -1 { -2 } else { hash }
 }
 
@@ -67,8 +65,23 @@ impl Str {
     /// # Safety
     /// The caller writes them all through [`Self::data`] before the string is used, and the widest of them is in
     /// the same class as `max_char`: ASCII, Latin-1, the first plane or beyond.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn allocate(vm: &Vm, class: &Type, length: usize, max_char: u32) -> PyResult<Ref<Self>> {
+        if max_char < 0x80 && class.is(Self::class()) {
+            let payload =
+                Self { length, hash: Cell::new(-1), state: Cell::new(1 << Self::WIDTH_SHIFT | Self::COMPACT_ASCII) };
+            // SAFETY: the block has room for the header, the data and the NUL.
+            return unsafe {
+                Ref::with_items(vm, Self::class(), payload, length.saturating_add(Self::ASCII_DATA_OFFSET + 1))
+                    .inspect(|text| text.ascii_data().add(length).write(0))
+            };
+        }
+        // SAFETY: the caller's promise.
+        unsafe { Self::allocate_extended(vm, class, length, max_char) }
+    }
+
+    /// [`Self::allocate`], for a string that is not compact ASCII.
+    unsafe fn allocate_extended(vm: &Vm, class: &Type, length: usize, max_char: u32) -> PyResult<Ref<Self>> {
         let width: usize = if max_char < 0x100 {
             1
         } else if max_char < 0x10000 {
@@ -81,15 +94,17 @@ impl Str {
         let state = (width as u32) << Self::WIDTH_SHIFT
             | if max_char < 0x80 { Self::ASCII } else { 0 }
             | if is_compact { Self::COMPACT } else { 0 };
-        let header = if is_compact && max_char < 0x80 { Self::ASCII_DATA_OFFSET } else { Self::COMPACT_DATA_OFFSET };
         // Until it has its storage the payload poses as one that owns nothing, in case it is dropped.
         let payload = Self { length, hash: Cell::new(-1), state: Cell::new(Self::COMPACT_ASCII) };
         // SAFETY: the block has room for the header and, if compact, the data. The extension is written at once.
         unsafe {
-            let text = Ref::with_items(vm, class, payload, if is_compact { header.saturating_add(bytes) } else { 64 })?;
-            if header == Self::COMPACT_DATA_OFFSET {
-                text.extension().cast::<[usize; 2]>().write([0; 2]);
-            }
+            let text = Ref::with_items(
+                vm,
+                class,
+                payload,
+                if is_compact { bytes.saturating_add(Self::COMPACT_DATA_OFFSET) } else { 64 },
+            )?;
+            text.extension().cast::<[usize; 2]>().write([0; 2]);
             if !is_compact {
                 (*text.extension()).data = vm.heap().allocate(bytes, false).ok_or_else(|| vm.memory_error())?.as_ptr();
             }
@@ -125,6 +140,13 @@ impl Str {
     #[inline(always)]
     pub(super) fn ascii_data(&self) -> *mut u8 {
         self.extension().cast()
+    }
+
+    /// The bytes of an exact `str` that is ASCII.
+    #[inline(always)]
+    pub fn compact_ascii(&self) -> Option<&[u8]> {
+        // SAFETY: that many bytes follow the header.
+        self.is_compact_ascii().then(|| unsafe { std::slice::from_raw_parts(self.ascii_data(), self.length) })
     }
 
     /// Whether its block is all there is to the string, and no table refers to it.
@@ -215,6 +237,9 @@ impl Str {
 
     #[inline(always)]
     pub fn text(&self) -> Text<'_> {
+        if let Some(bytes) = self.compact_ascii() {
+            return Text::Latin1(bytes);
+        }
         let (data, length) = (self.data(), self.length);
         // SAFETY: the data is aligned to eight bytes, and has that many units of that width.
         unsafe {
@@ -243,11 +268,11 @@ impl Str {
         unsafe {
             let (length, cache) = (&(*self.extension()).utf8_length, &(*self.extension()).utf8);
             if cache.get().is_null() {
-                let encoded = self.text().chars().map(char::from_u32).chain([Some('\0')]).collect::<Option<String>>();
-                let encoded = encoded.ok_or_else(|| self.surrogate_error(vm))?;
-                let block = vm.heap().allocate(encoded.len(), false).ok_or_else(|| vm.memory_error())?.as_ptr();
-                block.copy_from_nonoverlapping(encoded.as_ptr(), encoded.len());
-                length.set(encoded.len() - 1);
+                let (size, false) = utf8_len(self.text()) else { return Err(self.surrogate_error(vm)) };
+                let block = vm.heap().allocate(size + 1, false).ok_or_else(|| vm.memory_error())?.as_ptr();
+                write_utf8(self.text(), std::slice::from_raw_parts_mut(block, size));
+                block.add(size).write(0);
+                length.set(size);
                 cache.set(block);
             }
             Ok(std::str::from_utf8_unchecked(std::slice::from_raw_parts(cache.get(), length.get())))
@@ -335,9 +360,20 @@ impl Str {
         if let Some(ascii) = Self::from_ascii(vm, text.as_bytes())? {
             return Ok(ascii);
         }
-        let mut buffer = TextBuf::new();
-        buffer.push_str(text);
-        Self::from_buf(vm, buffer)
+        let (length, max_char) = measure_utf8(text);
+        if length == 1 {
+            return Ok(Self::from_char(vm, text.chars().next().map_or(0, u32::from)));
+        }
+        // SAFETY: the code points are written at once, at the width that `allocate` chose.
+        unsafe {
+            let result = Self::allocate(vm, Self::class(), length, max_char)?;
+            match result.width() {
+                1 => read_utf8::<u8>(text, std::slice::from_raw_parts_mut(result.data(), length)),
+                2 => read_utf8::<u16>(text, std::slice::from_raw_parts_mut(result.data().cast(), length)),
+                _ => read_utf8::<u32>(text, std::slice::from_raw_parts_mut(result.data().cast(), length)),
+            }
+            Ok(result)
+        }
     }
 }
 

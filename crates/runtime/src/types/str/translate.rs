@@ -26,11 +26,30 @@ fn image(vm: &Vm, table: &Value, code: u32) -> PyResult<Image> {
     }
 }
 
-pub fn translate(vm: &Vm, text: Text, table: &Value) -> PyResult<Ref<Str>> {
-    const UNKNOWN: u32 = u32::MAX;
-    const REMOVED: u32 = u32::MAX - 1;
-    let (mut out, mut known) = (TextBuf::with_capacity(text.len()), [UNKNOWN; 128]);
-    for code in text.chars() {
+const UNKNOWN: u32 = u32::MAX;
+const REMOVED: u32 = u32::MAX - 1;
+
+/// Translates the bytes at the start that are known to become single bytes, and says how many there were.
+fn translate_known(bytes: &[u8], known: &[u32; 256], out: &mut TextBuf) -> usize {
+    let (mut images, mut count) = ([0; 64], 0);
+    for (image, &byte) in images.iter_mut().zip(bytes) {
+        let Ok(code) = u8::try_from(known[usize::from(byte)]) else { break };
+        (*image, count) = (code, count + 1);
+    }
+    out.push_latin1(&images[..count]);
+    count
+}
+
+pub fn translate(vm: &Vm, mut text: Text, table: &Value) -> PyResult<Ref<Str>> {
+    let (mut out, mut known) = (TextBuf::with_capacity(text.len()), [UNKNOWN; 256]);
+    while let Some(code) = text.get(0) {
+        if let Text::Latin1(bytes) = text
+            && known[code as usize] <= 0xff
+        {
+            text = text.slice(translate_known(bytes, &known, &mut out)..);
+            continue;
+        }
+        text = text.slice(1..);
         let remembered = match known.get(code as usize).copied().unwrap_or(UNKNOWN) {
             UNKNOWN => match image(vm, table, code)? {
                 Image::Code(code) => code,

@@ -50,7 +50,7 @@ macro_rules! struct_sequence {
 
             #[builtin]
             impl $class {
-                #[signature(sequence, dict = None)]
+                #[signature(sequence, dict = {})]
                 fn __new__(vm: &Vm, sequence: &Value, dict: Option<&Value>) -> PyResult {
                     $crate::types::Record::create(vm, Self, &SHAPE, SHAPE.gather(vm, Self::class(), sequence, dict)?)
                 }
