@@ -40,6 +40,7 @@ pub struct Interpreter {
 
 pub(crate) struct Roots {
     pub empty_tuple: Ref<Tuple>,
+    pub empty_bytes: Ref<Bytes>,
     pub modules: Ref<Dict>,
     pub builtins: Ref<Dict>,
     pub sys: Ref<Dict>,
@@ -68,6 +69,7 @@ impl Vm {
     pub(crate) fn roots(&self) -> &Roots {
         self.interpreter().roots.get_or_init(|| Roots {
             empty_tuple: Tuple::new_empty(self),
+            empty_bytes: Bytes::new_empty(self),
             modules: Dict::new(self),
             builtins: Dict::new(self),
             sys: Dict::new(self),

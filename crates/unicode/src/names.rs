@@ -3,14 +3,15 @@
 use crate::Version;
 use crate::tables::names::{ALIASES, SEQUENCES};
 
-/// These are named after their code points, which the library does not know.
-const TANGUT: &str = "TANGUT IDEOGRAPH-";
-
 pub fn name(code: u32) -> Option<String> {
-    if matches!(code, 0x1_7000..=0x1_87f7 | 0x1_8d00..=0x1_8d08) {
-        return Some(format!("{TANGUT}{code:X}"));
-    }
     unicode_names2::name(char::from_u32(code)?).map(|name| name.to_string())
+}
+
+/// Python finds these by name, though it gives them none.
+fn tangut_ideograph(name: &str) -> Option<u32> {
+    let code =
+        u32::from_str_radix(name.strip_prefix("TANGUT IDEOGRAPH-").filter(|digits| digits.len() == 5)?, 16).ok()?;
+    matches!(code, 0x1_7000..=0x1_87f7 | 0x1_8d00..=0x1_8d08).then_some(code)
 }
 
 /// The value of `name` in a table of `NAME=value` lines.
@@ -31,12 +32,10 @@ impl Version {
     /// The character with a name, in any case. The current version also knows aliases.
     pub fn lookup(self, wanted: &[u8]) -> Option<u32> {
         let wanted = upper(wanted)?;
-        let candidate = match wanted.strip_prefix(TANGUT) {
-            Some(digits) => u32::from_str_radix(digits, 16).ok(),
-            None => unicode_names2::character(&wanted).map(u32::from),
-        };
+        let candidate = unicode_names2::character(&wanted).map(u32::from);
         // The library ignores spaces and hyphens, which Python does not.
-        let exact = candidate.filter(|&code| name(code).as_ref() == Some(&wanted));
+        let exact =
+            candidate.filter(|&code| name(code).as_ref() == Some(&wanted)).or_else(|| tangut_ideograph(&wanted));
         exact.or_else(|| listed(ALIASES, &wanted).filter(|_| self == Version::Current)?.chars().next().map(u32::from))
     }
 }

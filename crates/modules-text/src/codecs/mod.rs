@@ -2,6 +2,7 @@
 
 mod charmap;
 mod escapes;
+pub mod multibyte;
 mod unicode;
 
 use krait_runtime::codecs::{self, CodecName};

@@ -45,7 +45,17 @@ impl Bytes {
         }
     }
 
+    pub(crate) fn new_empty(vm: &Vm) -> Ref<Self> {
+        let empty = crate::heap::expect_memory(Self::with_class(vm, Self::class(), &[]));
+        empty.header().make_immortal();
+        empty
+    }
+
+    /// An exact `bytes` object. The empty one is shared.
     pub fn new(vm: &Vm, contents: &[u8]) -> PyResult<Ref<Self>> {
+        if contents.is_empty() {
+            return Ok(vm.roots().empty_bytes.clone());
+        }
         Self::with_class(vm, Self::class(), contents)
     }
 
@@ -60,7 +70,7 @@ impl Bytes {
             (bytes, std::slice::from_raw_parts_mut(data, capacity))
         };
         let used = fill(contents)?;
-        if used == capacity { Ok(bytes) } else { Self::new(vm, &bytes[..used]) }
+        if used == capacity && used > 0 { Ok(bytes) } else { Self::new(vm, &bytes[..used]) }
     }
 
     pub(super) fn export(&self) -> crate::buffer::Export {
