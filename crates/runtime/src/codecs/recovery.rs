@@ -64,7 +64,7 @@ impl Codec<'_> {
             Some([replacement, position])
                 if replacement.is_a::<Str>() || !is_decoding && replacement.is_a::<Bytes>() =>
             {
-                Ok((replacement.clone(), vm.to_isize(position)?))
+                Ok((replacement.clone(), vm.to_clamped_isize(position)?))
             }
             _ if is_decoding => raise!(vm, TypeError, "decoding error handler must return (str, int) tuple"),
             _ => raise!(vm, TypeError, "encoding error handler must return (str/bytes, int) tuple"),

@@ -66,17 +66,31 @@ macro_rules! stringlike_methods {
             type Operand<$life> = $operand;
 
             impl $class {
+                /// Calls `search` with the part between the bounds, the needle and the offset of that part.
                 #[inline(always)]
-                fn locate(
+                fn search_with(
                     &self,
-                    needle: Text,
-                    start: Option<Bound>,
-                    end: Option<Bound>,
-                    find: impl Fn(Text, Text) -> Option<usize>,
-                ) -> Option<usize> {
-                    let view = self.view();
-                    let (text, offset) = window(view.text(), start, end)?;
-                    find(text, needle).map(|position| offset + position)
+                    vm: &Vm,
+                    method: &str,
+                    needle: &Value,
+                    bounds: (Option<Bound>, Option<Bound>),
+                    search: impl Fn(Text, Text, usize) -> Option<usize>,
+                ) -> PyResult<Option<usize>> {
+                    let actual = || if needle.is_none() { "None" } else { needle.type_name() };
+                    let complain = || error!(vm, TypeError, "{method}() argument 1 must be str, not {}", actual());
+                    let (view, needle): (_, $needle) = (self.view(), operand(vm, needle, complain)?);
+                    let part = window(view.text(), bounds.0, bounds.1);
+                    Ok(part.and_then(|(text, offset)| search(text, needle.text(), offset)))
+                }
+
+                #[inline(always)]
+                fn first_match(text: Text, needle: Text, offset: usize) -> Option<usize> {
+                    search::find(text, needle).map(|position| offset + position)
+                }
+
+                #[inline(always)]
+                fn last_match(text: Text, needle: Text, offset: usize) -> Option<usize> {
+                    search::rfind(text, needle).map(|position| offset + position)
                 }
 
                 #[inline(always)]
@@ -206,34 +220,39 @@ macro_rules! stringlike_methods {
             impl $class {
                 /// Return the lowest position of sub within [start:end], or -1.
                 #[signature(sub, start = None, end = None, /)]
-                fn find(&self, sub: $needle, start: Option<Bound>, end: Option<Bound>) -> isize {
-                    self.locate(sub.text(), start, end, search::find).map_or(-1, usize::cast_signed)
+                fn find(&self, vm: &Vm, sub: &Value, start: Option<Bound>, end: Option<Bound>) -> PyResult<isize> {
+                    Ok(self
+                        .search_with(vm, "find", sub, (start, end), Self::first_match)?
+                        .map_or(-1, usize::cast_signed))
                 }
 
                 /// Return the highest position of sub within [start:end], or -1.
                 #[signature(sub, start = None, end = None, /)]
-                fn rfind(&self, sub: $needle, start: Option<Bound>, end: Option<Bound>) -> isize {
-                    self.locate(sub.text(), start, end, search::rfind).map_or(-1, usize::cast_signed)
+                fn rfind(&self, vm: &Vm, sub: &Value, start: Option<Bound>, end: Option<Bound>) -> PyResult<isize> {
+                    Ok(self
+                        .search_with(vm, "rfind", sub, (start, end), Self::last_match)?
+                        .map_or(-1, usize::cast_signed))
                 }
 
                 /// Return the lowest position of sub within [start:end], or raise ValueError.
                 #[signature(sub, start = None, end = None, /)]
-                fn index(&self, vm: &Vm, sub: $needle, start: Option<Bound>, end: Option<Bound>) -> PyResult<usize> {
-                    self.locate(sub.text(), start, end, search::find)
+                fn index(&self, vm: &Vm, sub: &Value, start: Option<Bound>, end: Option<Bound>) -> PyResult<usize> {
+                    self.search_with(vm, "index", sub, (start, end), Self::first_match)?
                         .ok_or_else(|| error!(vm, ValueError, "{}", Self::NOT_FOUND))
                 }
 
                 /// Return the highest position of sub within [start:end], or raise ValueError.
                 #[signature(sub, start = None, end = None, /)]
-                fn rindex(&self, vm: &Vm, sub: $needle, start: Option<Bound>, end: Option<Bound>) -> PyResult<usize> {
-                    self.locate(sub.text(), start, end, search::rfind)
+                fn rindex(&self, vm: &Vm, sub: &Value, start: Option<Bound>, end: Option<Bound>) -> PyResult<usize> {
+                    self.search_with(vm, "rindex", sub, (start, end), Self::last_match)?
                         .ok_or_else(|| error!(vm, ValueError, "{}", Self::NOT_FOUND))
                 }
 
                 /// Return how many times sub occurs within [start:end], without overlapping.
                 #[signature(sub, start = None, end = None, /)]
-                fn count(&self, sub: $needle, start: Option<Bound>, end: Option<Bound>) -> usize {
-                    window(self.view().text(), start, end).map_or(0, |(text, _)| search::count(text, sub.text()))
+                fn count(&self, vm: &Vm, sub: &Value, start: Option<Bound>, end: Option<Bound>) -> PyResult<usize> {
+                    let count = |text: Text, needle: Text, _| Some(search::count(text, needle));
+                    Ok(self.search_with(vm, "count", sub, (start, end), count)?.unwrap_or(0))
                 }
 
                 /// Return whether [start:end] begins with prefix, or with any in a tuple of them.

@@ -100,7 +100,10 @@ impl ByteArray {
             (None, None) => Ok(()),
             (None, Some(source)) => match common::zero_count(vm, source)? {
                 Some(count) => self.resize(vm, count),
-                None => self.extend(vm, &self.converted(vm, source)?),
+                None if vm.has_buffer(source) || !vm.is_iterable(source) => {
+                    self.extend(vm, &self.converted(vm, source)?)
+                }
+                None => vm.iterate(source)?.try_for_each(|item| self.extend(vm, &[Byte::convert(vm, &item?, "byte")?])),
             },
         }
     }

@@ -7,7 +7,7 @@ pub use methods::ByteArrayIterator;
 use crate::buffer::ByteStore;
 use crate::prelude::*;
 
-/// A mutable sequence of bytes.
+/// bytearray(source): a mutable sequence of bytes.
 ///
 /// Its source is a number of zeros, a bytes-like object, an iterable of integers, or a string with an encoding.
 #[builtin(

@@ -5,7 +5,7 @@ use crate::class::flags;
 use crate::prelude::*;
 use std::cell::Cell;
 
-/// An immutable sequence of bytes.
+/// bytes(source): an immutable sequence of bytes.
 ///
 /// Its source is a number of zeros, a bytes-like object, an iterable of integers, or a string with an encoding.
 #[builtin(name = "bytes", export = "PyBytes_Type", resident, subclassable, match_self, with(STRINGLIKE, BYTESLIKE),

@@ -152,10 +152,14 @@ impl MemoryView {
         {
             return items::load(vm, &window, &[items::position(vm, &window, 0, index as isize)?]);
         }
+        // Converting the bounds of a slice can run code that releases this view.
+        let shared = key.is_exactly::<Slice>().then(|| this.share(vm)).transpose()?;
         match this.selection(vm, key)? {
             Selection::Item(indices) => items::load(vm, &*this.window(vm)?, &indices),
             Selection::Slice(bounds) => {
-                Ok(this.altered(vm, |window| window.select(bounds.within(window.shape()[0] as usize)))?.into())
+                let mut window = shared.map_or_else(|| this.share(vm), Ok)?;
+                window.select(bounds.within(window.shape()[0] as usize));
+                Ok(Self::around(vm, window, false).into())
             }
             Selection::Everything => Ok(this.to_value()),
         }

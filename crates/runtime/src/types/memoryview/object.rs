@@ -37,7 +37,7 @@ impl Trace for MemoryView {
 }
 
 impl MemoryView {
-    fn around(vm: &Vm, window: Export, is_restricted: bool) -> Ref<Self> {
+    pub(super) fn around(vm: &Vm, window: Export, is_restricted: bool) -> Ref<Self> {
         let (hash, loans, c_view) = (Cell::new(-1), Cell::new(0), Cell::new(MaybeUninit::zeroed()));
         let view =
             Ref::new(vm, Self { c_prefix: [0; 2], hash, is_restricted, loans, c_view, window: Some(window).into() });
