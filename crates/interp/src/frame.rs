@@ -170,10 +170,13 @@ impl Activation {
         }
     }
 
-    /// Writes the header. The caller fills the variables.
+    /// Writes the header, but for its link. The caller fills the variables.
     #[inline(always)]
     pub unsafe fn initialise(self, function: *const Obj<Function>, code: &Obj<Code>, unit: &Unit, extra: usize) {
-        unsafe { self.0.write(Frame { position: unit.first.cast(), previous: ptr::null_mut(), function, code, extra }) }
+        unsafe {
+            ((*self.0).position, (*self.0).function, (*self.0).code, (*self.0).extra) =
+                (unit.first.cast(), function, code, extra)
+        }
     }
 
     /// Makes the frame the thread's current one. The caller has checked the recursion limit.
@@ -216,16 +219,15 @@ impl Activation {
 
     /// Whether compiled code is running the frame, so that its registers mean nothing to the interpreter.
     pub fn is_compiled(self) -> bool {
-        self.position().op == Op::Leave
+        matches!(self.position().op, Op::Leave | Op::LeaveInlined)
     }
 
-    /// Puts the registers in the interpreter's form.
-    pub fn synchronize(self, vm: &Vm) {
-        if self.is_compiled()
-            && let Some(compiler) = tier::compiler(vm)
-        {
-            (compiler.deoptimize)(vm, self);
-        }
+    /// Puts the registers in the interpreter's form. Gives the frame, or the innermost call that was inlined in it.
+    pub fn synchronize(self, vm: &Vm) -> Self {
+        self.is_compiled()
+            .then(|| tier::compiler(vm))
+            .flatten()
+            .map_or(self, |compiler| (compiler.deoptimize)(vm, self))
     }
 
     /// The mapping of local names, for code that is not optimised.

@@ -100,7 +100,10 @@ pub enum Op {
     Yield,
     Return,
     /// Not in any code: where execution goes when an exception leaves the frame that native code called.
+    /// It is also the position of a frame that compiled code is running.
     Leave,
+    /// The position of such a frame while it is in an inlined call.
+    LeaveInlined = krait_runtime::frame::Position::INLINED,
 }
 
 pub mod flag {
@@ -135,7 +138,12 @@ pub mod seen {
 
     /// For `Call`, these describe the callee.
     pub const FUNCTION: u8 = 1;
-    pub const NATIVE: u8 = 2;
+    /// The second record has the kinds of the arguments of one call at least. Clearing this asks for another sample.
+    pub const SAMPLED: u8 = 2;
+
+    /// For a store to an item or an attribute: it has filled an empty slot, and it has overwritten an object.
+    pub const FILLED: u8 = 1;
+    pub const REPLACED_OBJECT: u8 = 4;
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]

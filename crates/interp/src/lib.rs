@@ -22,6 +22,7 @@ pub use inspect::{FrameObject, Traceback};
 pub const EXECUTOR: Executor = Executor {
     call: call::call_function,
     run: call::run_with_namespace,
+    expand: |vm, frame| frame::Activation::from(frame).synchronize(vm).as_ref(),
     frame_object: |vm, frame| inspect::frame_object(vm, frame.into()).into(),
     locals: inspect::locals,
     variable: inspect::variable,

@@ -6,9 +6,11 @@ use crate::tier::EntryPoint;
 use crate::translate;
 use krait_runtime::prelude::*;
 use std::any::Any;
+use std::cell::Cell;
 
 /// `Unit::plain_arguments` of code that takes anything but positional arguments.
 pub const NOT_PLAIN: u32 = u32::MAX;
+pub const MANY_CLASSES: u32 = u32::MAX;
 pub const NO_NODE: u32 = u32::MAX;
 
 #[repr(C)]
@@ -23,7 +25,7 @@ pub struct Unit {
     /// The size of a frame in bytes.
     pub frame_size: usize,
     /// Whether its instructions report to trace functions.
-    pub is_traced: std::cell::Cell<bool>,
+    pub is_traced: Cell<bool>,
     pub instructions: Box<[Instruction]>,
     /// One for each instruction.
     pub points: Box<[Point]>,
@@ -33,13 +35,20 @@ pub struct Unit {
     pub sites: Vec<Box<dyn Any>>,
 }
 
-/// The frame's state while an instruction is in progress, its operands consumed and its result not yet stored.
-#[derive(Clone, Copy)]
+/// What is kept about an instruction out of line. The stack is as it is while the instruction is in progress, its operands
+/// consumed and its result not yet stored.
+#[derive(Default)]
 pub struct Point {
     /// The node of the top of CPython's stack.
     pub stack: u32,
     /// The index of the exception handler; out of range if there is none.
     pub handler: u32,
+    /// The version of the class of the objects that it has had as its first operand: zero before any, or [`MANY_CLASSES`].
+    pub class: Cell<u32>,
+    /// The format of the last of those objects that had packed items.
+    pub item_format: Cell<u8>,
+    /// For the compiler's own record.
+    pub failures: Cell<u8>,
 }
 
 /// Points share the parts of the stack that they have in common.
@@ -81,6 +90,11 @@ impl Unit {
         Self::of(vm, code)
     }
 
+    pub fn registers(&self) -> usize {
+        (self.frame_size - size_of::<krait_runtime::frame::Frame>()) / size_of::<Value>()
+    }
+
+    #[inline]
     pub fn index_of(&self, instruction: *const Instruction) -> usize {
         (instruction.addr() - self.first.addr()) / size_of::<Instruction>()
     }
@@ -99,7 +113,7 @@ impl Instruction {
         use crate::sites::{CallSite, OperationSite};
         let (a, b) = (self.source_a(), self.source_b());
         match self.op {
-            Enter | Jump | LoadGlobal | CopyFreeVariables | MakeGenerator | Leave => vec![],
+            Enter | Jump | LoadGlobal | CopyFreeVariables | MakeGenerator | Leave | LeaveInlined => vec![],
             Constant | Yield | Return => vec![b],
             Move | Take | CheckBound | Unary | Branch | LoadAttribute | LoadMethod | StoreGlobal | LoadCell
             | Unpack | ForIter => vec![a],

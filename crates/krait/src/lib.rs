@@ -12,6 +12,7 @@ pub mod command_line;
 mod convert;
 mod error;
 mod installation;
+mod jit;
 mod program;
 mod shutdown;
 mod startup;

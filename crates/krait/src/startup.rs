@@ -104,6 +104,7 @@ fn initialise(vm: &Vm) -> PyResult<()> {
             krait_modules_io::standard_stream(vm, 2, "stderr", "utf-8", "backslashreplace", true)?,
         );
     }
+    crate::jit::start(vm, config);
     install_importing(vm)?;
     if config.install_signal_handlers {
         signal::install(vm)?;

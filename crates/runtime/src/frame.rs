@@ -15,6 +15,8 @@ pub struct Executor {
     pub call: fn(&Vm, &Obj<Function>, Option<&Value>, Args) -> PyResult,
     /// Runs a function's code without arguments, with a mapping for its local names, as `exec` does.
     pub run: fn(&Vm, &Obj<Function>, &Value) -> PyResult,
+    /// Gives the calls that have been inlined in a frame their own frames, and returns the innermost.
+    pub expand: for<'a> fn(&Vm, FrameRef<'a>) -> FrameRef<'a>,
     /// The `frame` object of a frame.
     pub frame_object: fn(&Vm, FrameRef) -> Value,
     /// What `locals()` returns in a frame.
@@ -29,6 +31,12 @@ pub struct Position {
     pub handler: usize,
     /// The bytecode instruction that it came from, in code units.
     pub offset: u32,
+    pub kind: u8,
+}
+
+impl Position {
+    /// The kind for a compiled frame that is inside calls which have been inlined, and so have no frames yet.
+    pub const INLINED: u8 = u8::MAX;
 }
 
 #[repr(C)]
@@ -41,6 +49,8 @@ pub struct Frame {
     pub code: *const Obj<Code>,
     /// Null, or the owned `frame` object; the interpreter keeps flags in the low bits.
     pub extra: usize,
+    /// For compiled code that is running the frame.
+    pub native: *mut u8,
 }
 
 /// The memory that a thread's frames are pushed on. The interpreter manages it.
@@ -81,7 +91,17 @@ impl<'a> FrameRef<'a> {
 
     pub fn caller(self) -> Option<Self> {
         // SAFETY: `new`'s contract.
-        unsafe { Self::new((*self.pointer()).previous) }
+        unsafe { Self::new((*self.pointer()).previous) }.map(Self::innermost)
+    }
+
+    /// This frame, or the call inlined in it that is in progress.
+    fn innermost(self) -> Self {
+        // SAFETY: the code keeps its instructions alive.
+        if unsafe { (*(*self.pointer()).position).kind } != Position::INLINED {
+            return self;
+        }
+        let vm = Vm::current();
+        (vm.hooks().executor.expand)(vm, self)
     }
 
     pub fn function(self) -> &'a Obj<Function> {
@@ -125,7 +145,7 @@ impl Vm {
     /// The innermost Python frame.
     pub fn current_frame(&self) -> Option<FrameRef<'_>> {
         // SAFETY: a frame outlives the native calls that it makes.
-        unsafe { FrameRef::new(self.frame.get()) }
+        unsafe { FrameRef::new(self.frame.get()) }.map(FrameRef::innermost)
     }
 
     /// Runs module-level code. `globals` should already have its `__builtins__`.

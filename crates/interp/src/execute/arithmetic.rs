@@ -240,7 +240,7 @@ steps! {
 
     fn any_unary(m) {
         let operand = m.operand(m.pc.source_a());
-        m.observe(0, kind_of(&operand));
+        m.observe_first(&operand);
         let result = unary(m.vm, Unary::ALL[usize::from(m.pc.c)], &operand);
         drop(operand);
         m.complete(result?)
@@ -258,6 +258,9 @@ steps! {
             _ => None,
         };
         quicker.inspect(|&handler| m.specialise(handler));
+        if pc.seen[0].get() & seen::OTHER != 0 {
+            m.observe_first(&left);
+        }
         if pc.op == Op::Test {
             let result = test(m.vm, kind, &left, &right);
             drop((right, left));

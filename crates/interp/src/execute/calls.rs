@@ -163,6 +163,21 @@ pub unsafe fn return_from(vm: &Vm, frame: Activation, value: Value) -> &Instruct
     }
 }
 
+/// Records what is being called, and with what.
+#[inline(never)]
+fn sample_call(m: Machine, callee: &Value, has_receiver: bool, arguments: &[Value]) {
+    let code = callee.exact::<Function>().map(|function| function.code.get());
+    let count = usize::from(has_receiver) + arguments.len();
+    let is_plain = |code: Ref<Code>| code.arg_count as usize == count && code.parameter_count() == code.arg_count;
+    if code.is_some_and(is_plain) && unsafe { m.pc.site::<CallSite>() }.names.is_none() {
+        m.specialise(call);
+        return m.observe(0, seen::FUNCTION);
+    }
+    m.observe(0, seen::OTHER | seen::SAMPLED);
+    arguments.iter().for_each(|argument| m.observe(1, kind_of(argument)));
+    arguments.first().inspect(|argument| m.observe_class(argument));
+}
+
 steps! {
     fn any_return(m) {
         Ok(return_from(m.vm, m.frame, Value::from_raw(m.frame.take(m.pc.source_b()))))
@@ -170,14 +185,12 @@ steps! {
 
     fn any_call(m) {
         let (site, callee) = (m.pc.site::<CallSite>(), m.operand(m.pc.source_a()));
-        if !callee.is_exactly::<Function>() {
-            m.observe(0, seen::OTHER);
-        } else if m.pc.seen[0].replace(m.pc.seen[0].get() | seen::FUNCTION) == 0 && site.names.is_none() {
-            m.specialise(call);
-        }
         let receiver = m.operand(site.receiver);
         let first = (!receiver.0.is_null()).then(|| &*receiver);
         let begun = with_operands(m.frame, &site.arguments, |values| {
+            if m.pc.seen[0].get() & seen::SAMPLED == 0 {
+                sample_call(m, &callee, first.is_some(), values);
+            }
             begin_call(m.vm, &callee, first, Args::with_names(values, site.names.as_ref().map(|names| &***names)))
         });
         drop((receiver, callee));
@@ -189,6 +202,9 @@ steps! {
 
     fn operation(m) {
         let site = m.pc.site::<OperationSite>();
+        if m.pc.seen[0].replace(seen::OTHER) == 0 && site.opcode == krait_bytecode::Opcode::GetIter {
+            m.observe(1, kind_of(&m.frame.read(site.sources[0]).borrow()));
+        }
         m.complete(with_operands(m.frame, &site.sources, |values| (site.operation)(m.vm, m.frame, site.arg, values))?)
     }
 }

@@ -146,16 +146,13 @@ steps! {
         if tracing::is_on(m.vm) {
             return report_entry(m).map(|()| m.ahead(1));
         }
-        if entry.code.get().is_none() && entry.countdown.get() <= 0 {
+        if !entry.has_code() && entry.countdown.get() <= 0 {
             entry.countdown.set(i32::MAX);
             tier::compiler(m.vm).inspect(|compiler| (compiler.compile)(m.vm, m.frame, entry));
         }
-        let (kind, has_stack) = (m.frame.extra(), m.vm.has_stack_for_compiled_code());
-        let Some(code) = entry.code.get().filter(|_| has_stack) else {
-            return Ok(m.ahead(1));
-        };
-        let generator = m.frame.is(kind::GENERATOR).then(|| generator::body_of(m.frame));
-        let Some(mut value) = Value::from_nullable(code(m.frame.pointer(), m.vm)) else { return Ok(after_compiled_code(m.vm)) };
+        let (kind, generator) = (m.frame.extra(), m.frame.is(kind::GENERATOR).then(|| generator::body_of(m.frame)));
+        let Some(result) = entry.launch(m.vm, m.frame) else { return Ok(m.ahead(1)) };
+        let Some(mut value) = Value::from_nullable(result) else { return Ok(after_compiled_code(m.vm)) };
         if kind & kind::CONSTRUCTOR != 0 {
             let start = m.frame.pointer().cast::<RawValue>().sub(1);
             let result = std::mem::replace(&mut value, Value::from_raw(*start));
@@ -169,12 +166,11 @@ steps! {
 
     fn any_branch(m) {
         let condition = m.operand(m.pc.source_a());
-        match (m.pc.seen[0].get(), kind_of(&condition)) {
+        match (m.pc.seen[0].get(), m.observe_first(&condition)) {
             (0, seen::BOOL) => m.specialise(bool_branch),
             (0, seen::INT) => m.specialise(int_branch),
             _ => {}
         }
-        m.observe(0, kind_of(&condition));
         Ok(m.ahead(if m.vm.is_true(&condition)? == m.pc.has(flag::WHEN_TRUE) { m.pc.dst as isize } else { 1 }))
     }
 
@@ -189,7 +185,10 @@ steps! {
             class if class.is(ListIterator::class()) => (seen::LIST, for_list),
             class if class.is(TupleIterator::class()) => (seen::TUPLE, for_tuple),
             class if class.is(generator::Generator::class()) => (seen::GENERATOR, any_for_iter),
-            _ => (seen::OTHER, any_for_iter),
+            _ => {
+                m.observe_class(&iterator);
+                (seen::OTHER, any_for_iter)
+            }
         };
         m.observe(0, kind);
         m.specialise(handler);

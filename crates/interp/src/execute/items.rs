@@ -41,10 +41,7 @@ handlers! {
             Some(index) if (*container.pointer()).is_private() && m.try_consume(container, flag::A_OWNED) => {
                 let items = container.borrow().cast::<List>().items_pointer().cast::<RawValue>();
                 let old = items.add(index).replace(m.frame.take(m.pc.source_c()));
-                if old.is_pointer() && !(*old.pointer()).release_unless_last() {
-                    return release_and_go_on(m.pc, m.frame, m.vm, old);
-                }
-                m.next()
+                m.replaced(old)
             }
             _ => m.defer(any_set_item),
         }
@@ -89,8 +86,7 @@ pub fn unpack_items(vm: &Vm, iterable: &Value, count: usize, star: Option<usize>
 steps! {
     fn any_get_item(m) {
         let (container, key) = (m.operand(m.pc.source_a()), m.operand(m.pc.source_b()));
-        let (kind, is_new) = (kind_of(&container), m.pc.seen[0].get() == 0);
-        m.observe(0, kind);
+        let (is_new, kind) = (m.pc.seen[0].get() == 0, m.observe_first(&container));
         m.observe(1, kind_of(&key));
         match (kind, m.pc.has(flag::B_CONSTANT)) {
             _ if !is_new || !key.0.is_int() => {}
@@ -107,9 +103,9 @@ steps! {
 
     fn any_set_item(m) {
         let [value, container, key] = [m.pc.source_c(), m.pc.source_a(), m.pc.source_b()].map(|source| m.operand(source));
-        m.observe(0, kind_of(&container));
+        m.observe_first(&container);
         m.observe(1, kind_of(&key));
-        if m.pc.seen[0].get() == seen::LIST && key.0.is_int() {
+        if m.pc.seen[0].get() & !seen::REPLACED_OBJECT == seen::LIST && key.0.is_int() {
             m.specialise(if m.pc.has(flag::B_CONSTANT) { set_list_item::<true> } else { set_list_item::<false> });
         }
         m.vm.setitem(&container, &key, &value)?;

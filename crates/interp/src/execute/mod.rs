@@ -54,7 +54,8 @@ pub mod unwind;
 
 use crate::frame::{Activation, release};
 use crate::instruction::{Instruction, Op, Source, flag, seen};
-use crate::unit::Unit;
+use crate::unit::{MANY_CLASSES, Point, Unit};
+use krait_runtime::buffer::PackedItems;
 use krait_runtime::prelude::*;
 
 /// Runs until a frame that native code called finishes, and returns its result, or null with the exception pending.
@@ -140,6 +141,20 @@ impl<'a> Machine<'a> {
         }
     }
 
+    /// Releases what a store has overwritten, which may be null, and goes on.
+    #[inline(always)]
+    unsafe fn replaced(self, old: RawValue) -> RawValue {
+        unsafe {
+            if old.is_pointer() {
+                self.observe(0, if old.is_null() { seen::FILLED } else { seen::REPLACED_OBJECT });
+                if !old.is_null() && !(*old.pointer()).release_unless_last() {
+                    return release_and_go_on(self.pc, self.frame, self.vm, old);
+                }
+            }
+            self.next()
+        }
+    }
+
     /// A step's way to store its result and go on.
     #[inline(always)]
     unsafe fn complete(self, value: Value) -> PyResult<&'a Instruction> {
@@ -161,6 +176,27 @@ impl<'a> Machine<'a> {
         if !self.frame.unit().is_traced.get() {
             self.pc.handler.set(handler);
         }
+    }
+
+    /// Records the class of the first operand.
+    #[inline(always)]
+    fn observe_class(self, value: &Value) {
+        let unit = self.frame.unit();
+        let (point, version) = (&unit.points[unit.index_of(self.pc)], value.class().current_version());
+        if (point.class.get() != version || version == 0) && point.class.get() != MANY_CLASSES {
+            note_class(self.vm, point, value);
+        }
+    }
+
+    /// Records the kind of the first operand, and its class if it is an object that has no kind of its own.
+    #[inline(always)]
+    fn observe_first(self, value: &Value) -> u8 {
+        let kind = kind_of(value);
+        self.observe(0, kind);
+        if kind == seen::OTHER && !value.is_none() {
+            self.observe_class(value);
+        }
+        kind
     }
 
     #[inline(always)]
@@ -189,6 +225,13 @@ unsafe fn release_and_go_on(pc: &Instruction, frame: Activation, vm: &Vm, value:
     }
 }
 
+#[cold]
+fn note_class(vm: &Vm, point: &Point, value: &Value) {
+    let is_first = Type::with_version(vm, point.class.get()).is_none();
+    point.class.set(value.class().version_for_cache(vm).filter(|_| is_first).unwrap_or(MANY_CLASSES));
+    point.item_format.set(PackedItems::format_of(value).unwrap_or(0));
+}
+
 /// The bit of [`seen`] for a value.
 #[inline]
 pub fn kind_of(value: &Value) -> u8 {
@@ -209,9 +252,17 @@ pub fn kind_of(value: &Value) -> u8 {
 }
 
 /// Runs the current frame, which is marked as an entry, from `pc`.
-#[inline]
+#[inline(always)]
 pub unsafe fn run(vm: &Vm, frame: Activation, pc: &Instruction) -> PyResult {
-    unsafe { Value::from_nullable(pc.handler.get()(pc, frame, vm)) }.ok_or_else(|| take_pending(vm))
+    unsafe {
+        let may_launch = pc.op == Op::Enter && !vm.is_poll_due();
+        let result = match may_launch.then(|| pc.site::<crate::tier::EntryPoint>().launch(vm, frame)).flatten() {
+            Some(RawValue::NULL) => control::finish_in_interpreter(vm),
+            Some(result) => result,
+            None => pc.handler.get()(pc, frame, vm),
+        };
+        Value::from_nullable(result).ok_or_else(|| take_pending(vm))
+    }
 }
 
 #[inline]
@@ -270,6 +321,6 @@ pub fn initial_handler(instruction: &Instruction) -> Handler {
         Op::Operation => calls::operation,
         Op::Return if is_constant => calls::return_value::<true>,
         Op::Return => calls::return_value::<false>,
-        Op::Leave => leave,
+        Op::Leave | Op::LeaveInlined => leave,
     }
 }

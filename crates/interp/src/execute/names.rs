@@ -49,10 +49,7 @@ handlers! {
             return m.defer(any_store_attribute);
         };
         m.try_consume(receiver, flag::A_OWNED);
-        if old.is_pointer() && !old.is_null() && !(*old.pointer()).release_unless_last() {
-            return release_and_go_on(m.pc, m.frame, m.vm, old);
-        }
-        m.next()
+        m.replaced(old)
     }
 
     fn load_global<const IS_LOCAL: bool>(m) {

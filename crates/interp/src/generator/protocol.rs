@@ -122,7 +122,7 @@ impl Body {
 
     /// Goes on with a value, or with an exception raised at the suspension.
     #[inline]
-    pub(super) fn resume(&self, vm: &Vm, sent: PyResult) -> PyResult<Outcome> {
+    pub fn resume(&self, vm: &Vm, sent: PyResult) -> PyResult<Outcome> {
         if !sent.as_ref().map_or(self.is_suspended(), |value| self.accepts(value)) {
             return self.refuse(vm, sent);
         }

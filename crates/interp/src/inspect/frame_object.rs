@@ -42,6 +42,8 @@ pub fn existing_object<'a>(frame: Activation) -> Option<&'a Obj<FrameObject>> {
 
 pub fn frame_object(vm: &Vm, frame: Activation) -> Ref<FrameObject> {
     existing_object(frame).map(Obj::to_ref).unwrap_or_else(|| {
+        // Compiled code that starts a frame does not look for an object when it returns.
+        frame.synchronize(vm);
         let object = FrameObject::detached(vm, frame.as_ref().function().to_ref(), frame.code().to_ref());
         object.live.set(Some(frame));
         // SAFETY: the frame takes this reference, and objects are aligned beyond the flags.

@@ -19,6 +19,7 @@ pub struct CallSite {
 }
 
 pub struct OperationSite {
+    pub opcode: krait_bytecode::Opcode,
     pub operation: Operation,
     /// The bytecode instruction's argument.
     pub arg: u32,

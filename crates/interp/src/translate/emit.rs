@@ -45,14 +45,19 @@ impl Translator<'_> {
     /// Emits an instruction whose operands have been popped.
     pub(super) fn emit(&mut self, op: Op) -> &mut Instruction {
         let step = self.flow.steps.get(self.cursor);
-        let point = Point { stack: self.record_stack(), handler: step.map_or(NO_NODE, |step| step.handler) };
+        let point = Point {
+            stack: self.record_stack(),
+            handler: step.map_or(NO_NODE, |step| step.handler),
+            ..Point::default()
+        };
+        let has_no_result = matches!(op, Op::SetItem | Op::StoreAttribute | Op::StoreGlobal | Op::Append);
         self.points.push(point);
         self.redirectable = None;
         self.instructions.push_mut(Instruction {
             handler: Cell::new(execute::leave),
             offset: step.map_or(0, |step| step.instruction.offset),
             op,
-            flags: 0,
+            flags: if has_no_result { flag::DISCARD } else { 0 },
             seen: Default::default(),
             dst: 0,
             a: 0,

@@ -5,7 +5,7 @@ use super::{Malformed, Outcome, Translator};
 use crate::instruction::{Destination, Op, Register, Source, Test, Unary, flag};
 use crate::operations::{self, Operation};
 use crate::sites::{AttributeSite, CallSite, GlobalSite, OperationSite, UnpackSite};
-use krait_bytecode::{Instruction as Bytecode, Opcode, code_flags, local_kind};
+use krait_bytecode::{Instruction as Bytecode, Opcode, local_kind};
 use krait_runtime::prelude::*;
 
 const BAD_ARGUMENT: Malformed = Malformed("an instruction's argument is out of range");
@@ -101,10 +101,8 @@ impl Translator<'_> {
             MakeCell => {
                 let variable = self.cell_variable(arg)?;
                 self.detach(variable);
-                let stars =
-                    [code_flags::VARARGS, code_flags::VARKEYWORDS].map(|flag| u32::from(self.code.has_flag(flag)));
-                let is_parameter = arg < self.code.arg_count + self.code.kwonly_arg_count + stars[0] + stars[1];
-                self.operation(operation_for(opcode)?, is_parameter.into(), vec![Source::Borrowed(variable)]);
+                let is_parameter = arg < self.code.parameter_count();
+                self.operation(opcode, is_parameter.into(), vec![Source::Borrowed(variable)])?;
                 self.pop_into(Some(variable))?;
             }
             CopyFreeVars => {
@@ -198,7 +196,7 @@ impl Translator<'_> {
             ReturnGenerator | YieldValue => self.suspend(opcode == YieldValue, arg)?,
             BuildTuple => {
                 let sources = self.pop_many(arg as usize)?.into();
-                let site = self.site(OperationSite { operation: operation_for(opcode)?, arg, sources });
+                let site = self.site(OperationSite { opcode, operation: operation_for(opcode)?, arg, sources });
                 self.produce(Op::BuildTuple).with_data(site);
             }
             ListAppend => {
@@ -216,7 +214,6 @@ impl Translator<'_> {
     /// The opcodes that are just a call of a function.
     fn lower_to_operation(&mut self, opcode: Opcode, arg: u32) -> Outcome {
         use Opcode::*;
-        let operation = operation_for(opcode)?;
         match opcode.operand() {
             krait_bytecode::Operand::Name => _ = self.name(if opcode == LoadSuperAttr { arg >> 2 } else { arg })?,
             krait_bytecode::Operand::Free => _ = self.cell_variable(arg)?,
@@ -244,7 +241,7 @@ impl Translator<'_> {
             sources.push(Source::Borrowed(arg as Register));
         }
         sources.extend(self.pop_many(consumed)?);
-        let instruction = self.operation(operation, arg, sources);
+        let instruction = self.operation(opcode, arg, sources)?;
         if matches!(opcode, Reraise | EndAsyncFor | CleanupThrow) || opcode == RaiseVarargs && arg == 0 {
             instruction.flags |= flag::RERAISES;
             instruction.c = if opcode == Reraise { arg as u16 } else { 0 };
@@ -266,12 +263,12 @@ impl Translator<'_> {
 
     fn operation(
         &mut self,
-        operation: Operation,
+        opcode: Opcode,
         arg: u32,
         sources: Vec<Source>,
-    ) -> &mut crate::instruction::Instruction {
-        let site = self.site(OperationSite { operation, arg, sources: sources.into() });
-        self.produce(Op::Operation).with_data(site)
+    ) -> Outcome<&mut crate::instruction::Instruction> {
+        let site = self.site(OperationSite { opcode, operation: operation_for(opcode)?, arg, sources: sources.into() });
+        Ok(self.produce(Op::Operation).with_data(site))
     }
 
     fn load_variable(&mut self, index: u32) -> Outcome {

@@ -13,7 +13,8 @@ use std::ops::Range;
 /// A compact sequence of numbers or characters, all of one C type.
 ///
 /// The type code is b, h, i, l or q for signed integers, a capital for unsigned, f or d for floats, or w for characters.
-#[builtin(name = "array.array", subclassable, weakref, unhashable, sequence, with(GENERIC))]
+#[builtin(name = "array.array", subclassable, weakref, unhashable, sequence, with(GENERIC),
+    flags = krait_runtime::class::flags::PACKED_ITEMS)]
 pub struct Array {
     store: ByteStore,
     element: Element,

@@ -6,11 +6,13 @@
 mod contiguous;
 mod export;
 pub mod item;
+mod packed;
 mod python;
 mod store;
 
 pub use contiguous::{Buffer, WritableBuffer};
 pub use export::{Export, Extents, Order, RawBuffer};
+pub use packed::PackedItems;
 pub(crate) use python::export_from_method;
 pub use python::release_view_of;
 pub use store::{ByteStore, Pinned};

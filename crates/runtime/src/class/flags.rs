@@ -37,6 +37,9 @@ pub const TYPE_SUBCLASS: u64 = 1 << 31;
 /// Only in a [`ClassSpec`](super::ClassSpec): `__hash__` is `None`.
 pub const UNHASHABLE: u64 = 1 << 32;
 
+/// Instances of exactly this class are laid out as [`PackedItems`](crate::buffer::PackedItems).
+pub const PACKED_ITEMS: u64 = 1 << 33;
+
 /// The flags that each stand for one built-in class and all its subclasses.
 pub const FAMILIES: u64 = 0xff << 24;
 /// The flags that a class takes from its base.

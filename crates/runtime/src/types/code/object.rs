@@ -59,6 +59,12 @@ impl Code {
         Some(line_table::location_at(&self.line_table, self.first_line, offset).line).filter(|&line| line >= 0)
     }
 
+    /// `*args` and `**kwargs` count as one each.
+    pub fn parameter_count(&self) -> u32 {
+        use krait_bytecode::code_flags::{VARARGS, VARKEYWORDS};
+        self.arg_count + self.kwonly_arg_count + (self.flags.get() & (VARARGS | VARKEYWORDS)).count_ones()
+    }
+
     #[inline(always)]
     pub fn has_flag(&self, flag: u32) -> bool {
         self.flags.get() & flag != 0

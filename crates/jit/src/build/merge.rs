@@ -1,0 +1,361 @@
+//! Where paths meet: after branches, and at the start of loops.
+
+use super::*;
+use krait_interp::instruction;
+
+/// A path whose block has no terminator yet.
+pub struct Edge {
+    block: BlockId,
+    state: State,
+}
+
+/// The form that a slot has where paths meet.
+#[derive(Clone, Copy)]
+struct Plan {
+    /// `None` if it needs a phi.
+    value: Option<Id>,
+    ty: Ty,
+    is_float: bool,
+    is_owned: bool,
+}
+
+pub struct Header {
+    pc: u32,
+    block: BlockId,
+    plans: Vec<Option<Plan>>,
+}
+
+/// What is known so far of a slot at the end of a loop's body.
+#[derive(Clone, Copy, PartialEq)]
+struct Guess {
+    changes: bool,
+    ty: Ty,
+    is_float: bool,
+    is_owned: bool,
+}
+
+const UNTOUCHED: Guess = Guess { changes: false, ty: Ty::NOTHING, is_float: false, is_owned: false };
+
+#[derive(Default)]
+pub struct LoopGuesses {
+    /// By sweep and instruction.
+    loops: HashMap<(usize, u32), Vec<Guess>>,
+    pub were_wrong: bool,
+}
+
+impl Builder<'_> {
+    pub(super) fn new_block(&mut self) -> BlockId {
+        self.graph.blocks.push(Block::default());
+        BlockId(self.graph.blocks.len() as u32 - 1)
+    }
+
+    /// Goes on in a new block, which is laid out next.
+    pub(super) fn place(&mut self, block: BlockId) {
+        self.graph.order.push(block);
+        self.block = block;
+    }
+
+    /// Ends the instruction, releasing its garbage, and leaves the path waiting at `target`.
+    pub(super) fn go_to(&mut self, target: u32) {
+        self.pc = target;
+        self.flush();
+        let edge = Edge { block: self.block, state: std::mem::take(&mut self.state) };
+        let depth =
+            std::iter::successors(self.current_scope().call, |(scope, ..)| self.graph.scopes[scope.index()].call)
+                .count();
+        self.pending[depth].entry(target).or_default().push(edge);
+    }
+
+    pub(super) fn target(&self) -> u32 {
+        self.pc.wrapping_add_signed(self.instruction().distance().unwrap_or(1) as i32)
+    }
+
+    pub(super) fn jump(&mut self) {
+        let (target, is_loop_entry) = (self.target(), self.starts_loop(self.entry));
+        if target > self.pc {
+            return self.go_to(target);
+        }
+        self.pc = target;
+        match self.headers.iter().position(|header| header.pc == target) {
+            Some(header) => self.close_loop(header),
+            // The outer loop will get code of its own.
+            None if is_loop_entry && self.starts_loop(target) || self.sweep >= MAX_SWEEPS || self.is_inlined() => {
+                self.exit(Reason::Transfer)
+            }
+            None => self
+                .deferred
+                .entry(target)
+                .or_default()
+                .push(Edge { block: self.block, state: std::mem::take(&mut self.state) }),
+        }
+    }
+
+    fn starts_loop(&self, pc: u32) -> bool {
+        use instruction::Op::{Enter, MakeGenerator, Yield};
+        let instructions = &self.frame.unit().instructions;
+        let is_resumption = |before: usize| matches!(instructions[before].op, Yield | MakeGenerator);
+        !self.is_inlined()
+            && instructions[pc as usize].op == Enter
+            && (pc as usize).checked_sub(1).is_some_and(|before| !is_resumption(before))
+    }
+
+    /// Runs `action` at the end of a waiting path.
+    fn on_edge<R>(&mut self, edge: &mut Edge, action: impl FnOnce(&mut Self) -> R) -> R {
+        self.block = edge.block;
+        std::mem::swap(&mut self.state, &mut edge.state);
+        let result = action(self);
+        std::mem::swap(&mut self.state, &mut edge.state);
+        result
+    }
+
+    /// Goes on from the paths that have reached the current instruction.
+    pub(super) fn merge(&mut self, mut edges: Vec<Edge>) {
+        if let [edge] = &mut edges[..] {
+            (self.block, self.state) = (edge.block, std::mem::take(&mut edge.state));
+            if self.graph.order.last() != Some(&self.block) {
+                self.continue_in_new_block();
+            }
+            return;
+        }
+        let differs = |edges: &[Edge], index: usize| {
+            let value = |edge: &Edge| edge.state.slots[index].map(|slot| slot.value);
+            edges.iter().any(|edge| value(edge) != value(&edges[0]))
+        };
+        let count = edges[0].state.slots.len();
+        let is_virtual = |builder: &Self, edge: &Edge, index: usize| {
+            edge.state.slots[index].is_some_and(|slot| builder.is_virtual(slot.value))
+        };
+        while let Some(index) =
+            (0..count).find(|&index| edges.iter().any(|edge| is_virtual(self, edge, index)) && differs(&edges, index))
+        {
+            edges.iter_mut().for_each(|edge| self.on_edge(edge, |builder| builder.materialise_slot(index)));
+        }
+        let plans: Vec<_> = (0..count).map(|index| self.plan(&edges, index, differs(&edges, index))).collect();
+        let inputs: Vec<_> =
+            edges.iter_mut().map(|edge| self.on_edge(edge, |builder| builder.conform(&plans))).collect();
+        let block = self.new_block();
+        let mut state = self.common_facts(&edges);
+        // Slots that are the same on every path share a phi, so that one can keep the value alive for the others.
+        let mut phis: Vec<(usize, Id)> = Vec::new();
+        for (index, plan) in plans.iter().enumerate() {
+            let is_twin = |&&(other, _): &&(usize, Id)| inputs.iter().all(|inputs| inputs[other] == inputs[index]);
+            state.slots.push(plan.map(|plan| {
+                let value = plan.value.or_else(|| phis.iter().find(is_twin).map(|&(_, phi)| phi));
+                Slot {
+                    value: value.unwrap_or_else(|| phis.push_mut((index, self.phi(block, plan))).1),
+                    is_owned: plan.is_owned,
+                }
+            }));
+        }
+        for (edge, inputs) in edges.iter().zip(&inputs) {
+            self.block = edge.block;
+            self.emit(
+                Op::Jump(block),
+                &phis.iter().filter_map(|&(index, _)| inputs[index]).collect::<Vec<_>>(),
+                Ty::NOTHING,
+            );
+        }
+        self.state = state;
+        self.place(block);
+    }
+
+    fn continue_in_new_block(&mut self) {
+        let block = self.new_block();
+        self.emit(Op::Jump(block), &[], Ty::NOTHING);
+        self.place(block);
+    }
+
+    fn plan(&self, edges: &[Edge], index: usize, differs: bool) -> Option<Plan> {
+        let (mut plan, mut any_float) =
+            (Plan { value: None, ty: Ty::NOTHING, is_float: false, is_owned: false }, false);
+        let mut all_convert = true;
+        for edge in edges {
+            let slot = edge.state.slots[index]?;
+            let (ty, is_float) = (edge.state.ty(&self.graph, slot.value), self.graph[slot.value].is_float);
+            plan.value = Some(slot.value).filter(|_| !differs);
+            plan.ty = plan.ty.or(ty);
+            plan.is_owned |= slot.is_owned && ty.may_be(kinds::OBJECT);
+            (any_float, all_convert) = (any_float || is_float, all_convert && ty.is(kinds::FLOAT | kinds::NULL));
+        }
+        plan.is_float = any_float && all_convert;
+        Some(plan)
+    }
+
+    fn phi(&mut self, block: BlockId, plan: Plan) -> Id {
+        let phi = self.unplaced(Op::Phi, &[], plan.ty);
+        self.graph.nodes[phi.index()].is_float = plan.is_float;
+        self.graph.blocks[block.index()].phis.push(phi);
+        phi
+    }
+
+    fn materialise_slot(&mut self, index: usize) {
+        if let Some(slot) = self.state.slots[index].filter(|slot| self.is_virtual(slot.value)) {
+            self.as_word(slot.value);
+        }
+    }
+
+    /// Puts the slots in the planned form, and gives the input for each that has a phi.
+    fn conform(&mut self, plans: &[Option<Plan>]) -> Vec<Option<Id>> {
+        let mut inputs = vec![None; plans.len()];
+        for (index, plan) in plans.iter().enumerate() {
+            let (Some(plan), Some(slot)) = (plan, self.state.slots[index]) else { continue };
+            let input = match plan.value {
+                Some(value) => value,
+                None if plan.is_float => self.unboxed_or_unbound(slot.value),
+                None => self.as_word(slot.value),
+            };
+            if plan.is_owned && !self.state.slots[index].is_some_and(|slot| slot.is_owned) {
+                self.retain(input);
+                self.state.slots[index].iter_mut().for_each(|slot| slot.is_owned = true);
+            }
+            inputs[index] = Some(input);
+        }
+        inputs
+    }
+
+    fn common_facts(&self, edges: &[Edge]) -> State {
+        let (first, others) = (&edges[0].state, &edges[1..]);
+        let widened =
+            |&(id, ty): &(Id, Ty)| (id, others.iter().fold(ty, |ty, edge| ty.or(edge.state.ty(&self.graph, id))));
+        State {
+            types: first.types.iter().map(widened).filter(|&(id, ty)| ty != self.graph[id].ty).collect(),
+            forms: first
+                .forms
+                .iter()
+                .copied()
+                .filter(|form| others.iter().all(|edge| edge.state.forms.contains(form)))
+                .collect(),
+            loads: first
+                .loads
+                .iter()
+                .copied()
+                .filter(|load| others.iter().all(|edge| edge.state.loads.contains(load)))
+                .collect(),
+            ..State::default()
+        }
+    }
+
+    pub(super) fn pass_entry_point(&mut self) {
+        let is_loop = self.starts_loop(self.pc);
+        if is_loop {
+            self.open_loop();
+        }
+        // Whatever resumes a generator polls, and so does whatever calls an inlined function.
+        if is_loop || self.pc == 0 && !self.is_inlined() {
+            self.protect();
+            let is_forced = self.raw(self.is_stressed.into());
+            self.emit_checked(Op::Poll, &[is_forced], Ty::NOTHING, Reason::Exception);
+        }
+        self.go_on();
+    }
+
+    /// Checks before the loop what its body would check of a slot, or has always put there.
+    fn hoist(&mut self, index: usize, guess: Guess) {
+        let Some(Slot { value, .. }) = self.state.slots[index] else { return };
+        let (ty, wanted) = (self.ty(value), guess.ty.without(kinds::NULL));
+        let is_number = matches!(wanted.kinds, kinds::INT | kinds::FLOAT);
+        let is_exact = is_number || wanted.kinds == kinds::OBJECT && !wanted.class.is_null() && !guess.changes;
+        let is_unknown = ty.may_be(kinds::OBJECT) && ty.class.is_null();
+        // The frame at hand shows what the first check would find.
+        let sample = match self.graph[value].op {
+            // SAFETY: the frame is at its entry point, where the register is in use.
+            Op::Entry(register) => Some(unsafe { self.frame.get(register) }).filter(|_| self.pc == self.entry),
+            _ => None,
+        };
+        let fits =
+            |word: RawValue| word.is_null() || if wanted.is(kinds::INT) { word.is_int() } else { word.is_float() };
+        let is_refuted = is_number && !sample.is_none_or(fits);
+        if !is_exact || !is_unknown || is_refuted || !ty.may_be(wanted.kinds) {
+            return;
+        }
+        if !ty.may_be(kinds::NULL) || !guess.ty.may_be(kinds::NULL) && !guess.changes {
+            self.guard_not_null(value, Reason::LoopEntry);
+            let condition = self.has_type(value, wanted);
+            self.guard(condition, true, Reason::LoopEntry);
+        } else if is_number {
+            let check = if wanted.is(kinds::INT) { Check::IsIntOrNull } else { Check::IsFloatOrNull };
+            self.guard(checks::Condition::unary(check, value), true, Reason::LoopEntry);
+        }
+    }
+
+    fn open_loop(&mut self) {
+        let count = self.state.slots.len();
+        let guesses = self.guesses.loops.entry((self.sweep, self.pc)).or_insert_with(|| vec![UNTOUCHED; count]).clone();
+        for (index, &guess) in guesses.iter().enumerate() {
+            if guess.changes {
+                self.materialise_slot(index);
+            }
+            if self.point().failures.get() & failure::LOOP_ENTRY == 0 {
+                self.hoist(index, guess);
+            }
+        }
+        let plan = |(slot, guess): (&Option<Slot>, &Guess)| {
+            let (slot, ty) = slot.map(|slot| (slot, self.ty(slot.value)))?;
+            Some(match guess.changes {
+                true => {
+                    let ty = ty.or(guess.ty);
+                    Plan {
+                        value: None,
+                        ty,
+                        is_float: guess.is_float && ty.is(kinds::FLOAT | kinds::NULL),
+                        is_owned: ty.may_be(kinds::OBJECT),
+                    }
+                }
+                false => {
+                    Plan { value: Some(slot.value), ty, is_float: false, is_owned: slot.is_owned || guess.is_owned }
+                }
+            })
+        };
+        let plans: Vec<_> = self.state.slots.iter().zip(&guesses).map(plan).collect();
+        let (inputs, block) = (self.conform(&plans), self.new_block());
+        self.jump_to_header(block, &plans, &inputs);
+        self.place(block);
+        let kept = plans.iter().flatten().filter_map(|plan| Some((plan.value?, plan.ty)));
+        let types = kept.filter(|&(id, ty)| ty != self.graph[id].ty).collect();
+        let mut slot =
+            |plan: Plan| Slot { value: plan.value.unwrap_or_else(|| self.phi(block, plan)), is_owned: plan.is_owned };
+        self.state = State { slots: plans.iter().map(|plan| plan.map(&mut slot)).collect(), types, ..State::default() };
+        self.headers.push(Header { pc: self.pc, block, plans });
+    }
+
+    fn jump_to_header(&mut self, block: BlockId, plans: &[Option<Plan>], inputs: &[Option<Id>]) {
+        let with_phis = plans.iter().zip(inputs).filter(|(plan, _)| plan.is_some_and(|plan| plan.value.is_none()));
+        self.emit(Op::Jump(block), &with_phis.filter_map(|(_, input)| *input).collect::<Vec<_>>(), Ty::NOTHING);
+    }
+
+    fn close_loop(&mut self, header: usize) {
+        let (block, plans) = (self.headers[header].block, self.headers[header].plans.clone());
+        let mut guesses = self.guesses.loops.remove(&(self.sweep, self.pc)).unwrap_or_default();
+        for (index, guess) in guesses.iter_mut().enumerate().filter(|(index, _)| plans[*index].is_some()) {
+            if guess.changes {
+                self.materialise_slot(index);
+            }
+        }
+        for ((plan, slot), guess) in plans.iter().zip(&self.state.slots).zip(&mut guesses) {
+            let (Some(plan), Some(slot)) = (plan, slot) else { continue };
+            let (ty, is_float) = (self.ty(slot.value), self.graph[slot.value].is_float);
+            let changes = plan.value.is_none_or(|value| value != slot.value || !ty.is_within(plan.ty));
+            let is_owned = slot.is_owned && !plan.is_owned && self.is_counted(slot.value);
+            // What the first attempt saw of a slot that it took for unchanged says nothing about one that does change.
+            let known = if changes && !guess.changes { Ty::NOTHING } else { guess.ty };
+            let next = Guess {
+                changes,
+                ty: known.or(ty),
+                is_float: guess.is_float || is_float,
+                is_owned: guess.is_owned || is_owned,
+            };
+            let is_narrower = guess.ty == Ty::NOTHING && ty != plan.ty;
+            let is_unboxable =
+                !plan.is_float && next.is_float && !guess.is_float && plan.ty.is(kinds::FLOAT | kinds::NULL);
+            self.guesses.were_wrong |=
+                changes != guess.changes || !ty.is_within(plan.ty) || is_owned || is_narrower || is_unboxable;
+            *guess = next;
+        }
+        self.guesses.loops.insert((self.sweep, self.pc), guesses);
+        self.graph.blocks[block.index()].loop_end = self.graph.order.last().copied();
+        if !self.guesses.were_wrong {
+            let inputs = self.conform(&plans);
+            self.jump_to_header(block, &plans, &inputs);
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! A piece of compiled code, and the tables that say how to leave it.
+#![allow(unsafe_code)]
+
+use crate::code_space::CodeBlock;
+use crate::engine::Engine;
+use crate::ir::*;
+use crate::{deoptimize, feedback};
+use krait_interp::execute::unwind::leave_at;
+use krait_interp::instruction::{self, Instruction, Register};
+use krait_interp::tier::EntryPoint;
+use krait_interp::unit::Unit;
+use krait_runtime::class::Dependent;
+use krait_runtime::prelude::*;
+use krait_runtime::types::GlobalCell;
+use std::cell::Cell;
+use std::rc::{Rc, Weak};
+
+/// Where a value is when no machine register has it.
+pub enum Home {
+    Word(u64),
+    Float(u64),
+    Register(Register),
+    Stack { offset: i32, is_float: bool },
+    Frame,
+    Virtual(Shape, Box<[Id]>),
+}
+
+impl Home {
+    pub fn of(node: &Node, offset: i32) -> Self {
+        match node.op {
+            Op::Word(word) => Self::Word(word),
+            Op::Float(bits) => Self::Float(bits),
+            Op::Entry(register) => Self::Register(register),
+            Op::Frame => Self::Frame,
+            Op::Virtual(shape) => Self::Virtual(shape, node.inputs[..].into()),
+            _ => Self::Stack { offset, is_float: node.is_float },
+        }
+    }
+}
+
+/// A place where the code can be left. While it calls out, this is its frame's position.
+#[repr(C)]
+pub struct Site {
+    position: Instruction,
+    pub compiled: Cell<*const Compiled>,
+    pub state: StateId,
+    pub reason: Reason,
+    /// The values that are only in machine registers.
+    pub unsaved: Box<[(u8, Id)]>,
+    /// What the interpreter knew of the instruction when it was compiled.
+    pub fingerprint: u32,
+    pub exits: Cell<u32>,
+}
+
+impl Site {
+    pub fn new(graph: &Graph, state: StateId, reason: Reason, unsaved: Box<[(u8, Id)]>) -> Self {
+        let FrameState { scope, pc, .. } = graph.states[state.index()];
+        let scope = &graph.scopes[scope.index()];
+        let mut position = leave_at(scope.unit().instructions[pc as usize].offset);
+        if scope.call.is_some() {
+            position.op = instruction::Op::LeaveInlined;
+        }
+        let fingerprint = feedback::fingerprint(scope.unit(), pc as usize);
+        Self {
+            position,
+            compiled: Cell::new(std::ptr::null()),
+            state,
+            reason,
+            unsaved,
+            fingerprint,
+            exits: Cell::new(0),
+        }
+    }
+
+    pub fn compiled(&self) -> &Compiled {
+        // SAFETY: the code owns its sites, and has set the pointer before it first runs.
+        unsafe { &*self.compiled.get() }
+    }
+}
+
+impl Scope {
+    pub fn unit(&self) -> &Unit {
+        // SAFETY: the code of a scope lives while the compiled code is valid, or has a frame that is running it.
+        unsafe { &*self.unit }
+    }
+
+    pub fn code(&self) -> &Obj<Code> {
+        // SAFETY: as above.
+        unsafe { &*self.code }
+    }
+}
+
+/// For a unit whose address the builder has embedded.
+pub fn frame_size_of(unit: u64) -> i32 {
+    // SAFETY: nothing dies while code is being compiled.
+    unsafe { &*std::ptr::with_exposed_provenance::<Unit>(unit as usize) }.frame_size as i32
+}
+
+/// Its entry point owns it. It holds no references to objects: see [`crate::build::Assumptions`].
+pub struct Compiled {
+    pub this: Weak<Self>,
+    pub entry: *const EntryPoint,
+    pub entry_pc: u32,
+    pub homes: Vec<Home>,
+    pub states: Vec<FrameState>,
+    pub scopes: Vec<Scope>,
+    #[allow(clippy::vec_box, reason = "the code holds their addresses")]
+    pub sites: Vec<Box<Site>>,
+    /// The size of its native frame, and where in that the top of the frame stack is saved if it reserves any.
+    pub native_size: usize,
+    pub saved_top: usize,
+    pub reserved_bytes: usize,
+    /// The exits that better code would have avoided.
+    pub misses: Cell<u32>,
+    pub is_withdrawn: Cell<bool>,
+    pub block: CodeBlock,
+    pub _cells: Vec<Rc<GlobalCell>>,
+}
+
+impl Compiled {
+    pub fn entry(&self) -> &EntryPoint {
+        // SAFETY: whatever keeps the code alive keeps the unit alive.
+        unsafe { &*self.entry }
+    }
+}
+
+impl Dependent for Compiled {
+    fn invalidate(&self, vm: &Vm) {
+        if !self.is_withdrawn.replace(true) {
+            let _alive = self.this.upgrade();
+            vm.state::<Engine>().withdraw(self);
+            vm.for_each_thread(|_, thread| {
+                deoptimize::frames_where(vm, thread, |compiled| std::ptr::eq(compiled, self))
+            });
+        }
+    }
+}

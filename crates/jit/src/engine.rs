@@ -1,0 +1,147 @@
+//! When to compile, and when to give compiled code up and try again.
+#![allow(unsafe_code)]
+
+use crate::code_space::CodeSpace;
+use crate::compiled::{Compiled, Site};
+use crate::feedback::{self, failure};
+use crate::ir::Reason;
+use crate::stats::Stats;
+use crate::{build, deoptimize, x64};
+use krait_interp::frame::Activation;
+use krait_interp::tier::{Compiler, EntryPoint, Tier};
+use krait_runtime::class::Dependent;
+use krait_runtime::prelude::*;
+use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::Rc;
+use std::time::Instant;
+
+const CALL_THRESHOLD: i32 = 400;
+const LOOP_THRESHOLD: i32 = 800;
+const STRESS_THRESHOLD: i32 = 2;
+/// Code is given up after this many avoidable exits, and the interpreter then watches for as many passes. Both double
+/// with each compilation of the entry point, so that compiling takes a bounded share of the time.
+const PATIENCE: u32 = 16;
+/// Under stress, one poll in this many deoptimises the whole stack.
+const STRESS_PERIOD: u32 = 37;
+
+#[derive(Default)]
+pub struct Engine {
+    is_stressed: Cell<bool>,
+    polls: Cell<u32>,
+    space: OnceCell<Option<Rc<CodeSpace>>>,
+    pub stats: RefCell<Option<Stats>>,
+}
+
+impl Engine {
+    pub fn install(&self, vm: &Vm, is_stressed: bool) {
+        self.is_stressed.set(is_stressed);
+        let (call_threshold, loop_threshold) =
+            if is_stressed { (STRESS_THRESHOLD, STRESS_THRESHOLD) } else { (CALL_THRESHOLD, LOOP_THRESHOLD) };
+        let compile = |vm: &Vm, frame, entry: &EntryPoint| vm.state::<Self>().compile(vm, frame, entry);
+        let compiler = Compiler { call_threshold, loop_threshold, compile, deoptimize: deoptimize::for_inspection };
+        vm.state::<Tier>().0.set(Some(compiler));
+    }
+
+    fn compile(&self, vm: &Vm, frame: Activation, entry: &EntryPoint) {
+        let started = Instant::now();
+        entry.compilations.set(entry.compilations.get() + 1);
+        let compiled = self.try_compile(vm, frame, entry);
+        if let Some(stats) = &mut *self.stats.borrow_mut() {
+            stats.note_compilation(frame, compiled.as_ref().map(|compiled| &compiled.block), started.elapsed());
+        }
+        if let Some(compiled) = compiled {
+            entry.attach(x64::stubs::enter, compiled.block.address, compiled);
+        }
+    }
+
+    fn try_compile(&self, vm: &Vm, frame: Activation, entry: &EntryPoint) -> Option<Rc<Compiled>> {
+        let space = self.space.get_or_init(CodeSpace::new).as_ref()?;
+        let (graph, assumptions) = build::build(vm, frame, self.is_stressed.get())?;
+        let x64::Output { code, homes, sites, native_size, saved_top } = x64::generate(&graph)?;
+        let block = space.install(&code)?;
+        let compiled = Rc::new_cyclic(|this| Compiled {
+            this: this.clone(),
+            entry,
+            entry_pc: frame.unit().index_of(frame.position()) as u32,
+            homes,
+            states: graph.states,
+            scopes: graph.scopes,
+            sites,
+            native_size,
+            saved_top,
+            reserved_bytes: graph.reserved_bytes,
+            misses: Cell::new(0),
+            is_withdrawn: Cell::new(false),
+            block,
+            _cells: assumptions.cells,
+        });
+        compiled.sites.iter().for_each(|site| site.compiled.set(&*compiled));
+        let dependent: Rc<dyn Dependent> = compiled.clone();
+        // SAFETY: nothing has died since the builder met these.
+        unsafe {
+            assumptions.classes.into_iter().for_each(|class| (&*class).state(vm).dependents.add(&dependent));
+            assumptions.functions.into_iter().for_each(|function| (&*function).dependents().add(&dependent));
+        }
+        assumptions.constant_cells.iter().for_each(|cell| cell.dependents.add(&dependent));
+        Some(compiled)
+    }
+
+    fn patience(entry: &EntryPoint) -> u32 {
+        PATIENCE << (entry.compilations.get() - 1).min(24)
+    }
+
+    pub fn withdraw(&self, compiled: &Compiled) {
+        self.stats.borrow_mut().iter_mut().for_each(|stats| stats.withdrawn += 1);
+        compiled.entry().detach(Self::patience(compiled.entry()) as i32);
+    }
+
+    pub fn note_exit(&self, vm: &Vm, site: &Site, reason: Reason) {
+        self.stats.borrow_mut().iter_mut().for_each(|stats| stats.note_exit(site, reason));
+        let compiled = site.compiled();
+        let is_avoidable = match reason {
+            Reason::Transfer | Reason::StackSpace | Reason::Exception | Reason::Invalidation => false,
+            Reason::Inspection => compiled.scopes[compiled.states[site.state.index()].scope.index()].call.is_some(),
+            _ => true,
+        };
+        if !is_avoidable || compiled.is_withdrawn.get() {
+            return;
+        }
+        site.exits.set(site.exits.get() + 1);
+        compiled.misses.set(compiled.misses.get() + 1);
+        if compiled.misses.get() >= Self::patience(compiled.entry()) {
+            compiled
+                .sites
+                .iter()
+                .filter(|site| site.exits.get() > compiled.misses.get() / 8)
+                .for_each(|site| record_failure(site));
+            compiled.invalidate(vm);
+        }
+    }
+
+    /// Called at each poll that compiled code attends to.
+    pub fn stress(&self, vm: &Vm) {
+        if self.is_stressed.get() && self.polls.replace(self.polls.get().wrapping_add(1)).is_multiple_of(STRESS_PERIOD)
+        {
+            deoptimize::frames_where(vm, vm, |_| true);
+        }
+    }
+}
+
+/// Keeps the next compilation from making the guess that has often failed at this site.
+fn record_failure(site: &Site) {
+    let compiled = site.compiled();
+    let state = &compiled.states[site.state.index()];
+    let (unit, pc) = (compiled.scopes[state.scope.index()].unit(), state.pc as usize);
+    let (here, outermost) = (&unit.points[pc].failures, &compiled.scopes[0].unit().points[0].failures);
+    let (failures, failure) = match site.reason {
+        Reason::LoopEntry => (here, failure::LOOP_ENTRY),
+        Reason::Globals => (outermost, failure::GLOBALS),
+        // These two are also the reasons of sites that call out.
+        Reason::Inspection | Reason::Exception => (&unit.points[0].failures, failure::INLINING),
+        // The interpreter has learnt what was wrong.
+        _ if site.fingerprint != feedback::fingerprint(unit, pc) => return,
+        Reason::FloatRange if outermost.get() & failure::FLOAT_RANGE == 0 => (outermost, failure::FLOAT_RANGE),
+        _ => (here, failure::SPECULATION),
+    };
+    failures.set(failures.get() | failure);
+}

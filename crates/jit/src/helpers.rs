@@ -1,0 +1,283 @@
+//! The functions that compiled code calls for whatever it does not do itself. Each is a thin adapter over the function
+//! that the interpreter uses, and borrows its operands unless it says otherwise.
+#![allow(unsafe_code, clippy::undocumented_unsafe_blocks, reason = "the builder passes what each helper says it takes")]
+
+use krait_interp::execute::calls::{Begun, begin_call, pop_frame};
+use krait_interp::execute::{self, arithmetic, items};
+use krait_interp::frame::{self, Activation, kind};
+use krait_interp::generator::{self, Body, Outcome};
+use krait_interp::instruction::{Test, Unary};
+use krait_interp::sites::{AttributeSite, CallSite, GlobalSite, OperationSite, UnpackSite};
+use krait_runtime::native::NativeDef;
+use krait_runtime::prelude::*;
+use krait_runtime::types::{RangeIterator, range_length};
+
+/// An owned value, or null with the exception pending; and a word whose meaning depends on the helper.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Returned(pub RawValue, pub u64);
+
+/// Takes a word of data, and the operands with their count.
+pub type Helper = unsafe extern "C" fn(&Vm, usize, *const RawValue, usize) -> Returned;
+/// Takes the current frame and an owned value, and returns as compiled code does.
+pub type LeaveHelper = unsafe extern "C" fn(Activation, &Vm, RawValue) -> RawValue;
+
+impl From<Value> for Returned {
+    #[inline(always)]
+    fn from(value: Value) -> Self {
+        Self(value.into_raw(), 0)
+    }
+}
+
+impl From<bool> for Returned {
+    #[inline(always)]
+    fn from(truth: bool) -> Self {
+        Value::bool(truth).into()
+    }
+}
+
+impl From<()> for Returned {
+    #[inline(always)]
+    fn from((): ()) -> Self {
+        Value::none().into()
+    }
+}
+
+/// The second word says whether the iterator has ended.
+impl From<Outcome> for Returned {
+    #[inline(always)]
+    fn from(outcome: Outcome) -> Self {
+        match outcome {
+            Outcome::Yielded(value) => value.into(),
+            Outcome::Returned(value) => Self(value.into_raw(), 1),
+        }
+    }
+}
+
+#[inline(always)]
+fn returned(vm: &Vm, result: PyResult<impl Into<Returned>>) -> Returned {
+    result.map_or_else(|error| fail(vm, error), Into::into)
+}
+
+#[cold]
+pub fn fail(vm: &Vm, error: Error) -> Returned {
+    vm.pending_exception.set(Some(error));
+    Returned(RawValue::NULL, 0)
+}
+
+#[inline(always)]
+unsafe fn at<'a, T>(address: usize) -> &'a T {
+    unsafe { &*std::ptr::with_exposed_provenance(address) }
+}
+
+macro_rules! helpers {
+    ($($(#[$doc:meta])* fn $name:ident($vm:ident, $data:pat, $operands:pat) $body:block)*) => {$(
+        $(#[$doc])*
+        #[allow(unused_unsafe, irrefutable_let_patterns, clippy::redundant_closure_call)]
+        pub unsafe extern "C" fn $name($vm: &Vm, $data: usize, operands: *const RawValue, count: usize) -> Returned {
+            unsafe {
+                let $operands = std::slice::from_raw_parts(operands.cast::<Value>(), count) else { std::hint::unreachable_unchecked() };
+                returned($vm, (|| $body)())
+            }
+        }
+    )*};
+}
+
+helpers! {
+    fn binary(vm, op, [left, right]) {
+        vm.binary(BinaryOp::ALL[op], left, right)
+    }
+
+    /// Consumes `text`. Both are exact strings.
+    fn append_text(vm, _, [text, tail]) {
+        arithmetic::append_text(vm, &mut Value::from_nullable(text.raw()), tail.cast::<Str>())
+    }
+
+    fn unary(vm, op, [operand]) {
+        arithmetic::unary(vm, Unary::ALL[op], operand)
+    }
+
+    fn test(vm, test, [left, right]) {
+        arithmetic::test(vm, Test::ALL[test], left, right)
+    }
+
+    fn test_truth(vm, test, [left, right]) {
+        arithmetic::test_truth(vm, Test::ALL[test], left, right)
+    }
+
+    /// Runs no other code, given exact strings.
+    fn texts_are_equal(vm, _, [left, right]) {
+        PyResult::Ok(left.cast::<Str>().equals(right.cast::<Str>()))
+    }
+
+    /// Runs no other code.
+    fn are_identical(vm, _, [left, right]) {
+        PyResult::Ok(left.is(right))
+    }
+
+    fn get_item(vm, _, [container, key]) {
+        vm.getitem(container, key)
+    }
+
+    fn set_item(vm, _, [value, container, key]) {
+        vm.setitem(container, key, value)
+    }
+
+    fn load_attribute(vm, site, [receiver]) {
+        at::<AttributeSite>(site).load(vm, receiver, false).map(|(value, _)| value)
+    }
+
+    /// The second word is the receiver, owned, if the method needs it.
+    fn load_method(vm, site, [receiver]) {
+        let (callee, is_method) = at::<AttributeSite>(site).load(vm, receiver, true)?;
+        PyResult::Ok(Returned(callee.into_raw(), if is_method { receiver.clone().into_raw().0 } else { 0 }))
+    }
+
+    fn store_attribute(vm, site, [receiver, value]) {
+        at::<AttributeSite>(site).store(vm, receiver, value)
+    }
+
+    /// Takes whether the name may be local. Not for inlined code.
+    fn load_global(vm, site, [is_local]) {
+        at::<GlobalSite>(site).load(vm, Activation::current(vm), is_local.as_bool() == Some(true))
+    }
+
+    fn store_global(vm, site, [value, is_local]) {
+        at::<GlobalSite>(site).store(vm, Activation::current(vm), is_local.as_bool() == Some(true), value)
+    }
+
+    /// In inlined code, only for the operations that do not look at their frame.
+    fn operation(vm, site, operands) {
+        let site = at::<OperationSite>(site);
+        (site.operation)(vm, Activation::current(vm), site.arg, operands)
+    }
+
+    fn append(vm, _, [list, item]) {
+        list.cast::<List>().push(vm, item.clone())
+    }
+
+    /// Gives a tuple with one item for each target.
+    fn unpack(vm, site, [iterable]) {
+        let UnpackSite { destinations, star } = at(site);
+        match iterable.exact::<Tuple>().filter(|tuple| tuple.len() == destinations.len() && star.is_none()) {
+            Some(_) => Ok(iterable.clone()),
+            None => items::unpack_items(vm, iterable, destinations.len(), *star).map(|items| Value::from(vm.new_tuple(items))),
+        }
+    }
+
+    fn next(vm, _, [iterator]) {
+        match iterator.exact::<generator::Generator>() {
+            Some(generator) => generator.body.resume(vm, Ok(Value::none())),
+            None => vm.next(iterator).map(|item| item.map_or(Outcome::Returned(Value::none()), Outcome::Yielded)),
+        }
+    }
+
+    fn send(vm, _, [receiver, sent]) {
+        match Body::of_delegate(receiver) {
+            Some(body) => body.resume(vm, Ok(sent.clone())),
+            None => generator::send(vm, receiver, sent.clone()),
+        }
+    }
+
+    /// Runs no other code, given tagged integers and a step that is not zero. Nor do the next two.
+    fn new_range(vm, _, [start, stop, step]) {
+        krait_runtime::types::Range::new(vm, start.clone(), stop.clone(), step.clone()).map(|range| Value::from(Ref::new(vm, range)))
+    }
+
+    fn iterate_range(vm, _, [start, stop, step]) {
+        let [start, stop, step] = [start, stop, step].map(|number| number.raw().int());
+        let remaining = range_length(start, stop, step).into();
+        PyResult::Ok(Value::from(Ref::new(vm, RangeIterator { next: start.into(), step, remaining })))
+    }
+
+    /// Consumes the items.
+    fn new_list(vm, _, items) {
+        PyResult::Ok(Value::from(vm.new_list(items.iter().map(|item| Value::from_raw(item.raw())))))
+    }
+
+    fn call_native(vm, definition, [receiver, arguments @ ..]) {
+        (at::<NativeDef>(definition).call)(vm, receiver, Args::new(arguments))
+    }
+
+    fn call(vm, site, [callee, arguments @ ..]) {
+        call_any(vm, at(site), callee, None, arguments)
+    }
+
+    fn call_method(vm, site, [callee, receiver, arguments @ ..]) {
+        call_any(vm, at(site), callee, Some(receiver), arguments)
+    }
+}
+
+#[inline(always)]
+unsafe fn call_any(vm: &Vm, site: &CallSite, callee: &Value, first: Option<&Value>, values: &[Value]) -> PyResult {
+    match begin_call(vm, callee, first, Args::with_names(values, site.names.as_ref().map(|names| &***names)))? {
+        Begun::Finished(result) => Ok(result),
+        Begun::Pushed(frame) => unsafe {
+            frame.set_extra(frame.extra() | kind::ENTRY);
+            execute::run(vm, frame, frame.position())
+        },
+    }
+}
+
+pub unsafe extern "C" fn make_generator(frame: Activation, vm: &Vm, _: RawValue) -> RawValue {
+    returned(vm, unsafe { generator::create(vm, frame) }).0
+}
+
+pub unsafe extern "C" fn suspend(frame: Activation, vm: &Vm, value: RawValue) -> RawValue {
+    unsafe { generator::body_of(frame).suspend(vm) };
+    value
+}
+
+pub unsafe extern "C" fn finish_generator(frame: Activation, vm: &Vm, value: RawValue) -> RawValue {
+    returned(vm, unsafe { pop_frame(vm, frame, Ok(Value::from_raw(value))) }).0
+}
+
+/// Destroys the function of a frame that has returned `result`.
+pub unsafe extern "C" fn release_and_return(function: RawValue, result: RawValue) -> RawValue {
+    unsafe { frame::release(function) };
+    result
+}
+
+/// The next three are called with all registers saved, and take their operand first.
+pub unsafe extern "C" fn allocate(size: usize, vm: &Vm) -> *mut u8 {
+    vm.heap().allocate_fixed(size, true).as_ptr()
+}
+
+pub unsafe extern "C" fn box_float(bits: u64, vm: &Vm) -> RawValue {
+    Value::float(vm, f64::from_bits(bits)).into_raw()
+}
+
+pub unsafe extern "C" fn poll(_: usize, vm: &Vm) -> RawValue {
+    vm.state::<crate::engine::Engine>().stress(vm);
+    returned(vm, vm.poll()).0
+}
+
+pub extern "C" fn power(base: f64, exponent: f64) -> f64 {
+    base.powf(exponent)
+}
+
+pub extern "C" fn floor_divide(dividend: f64, divisor: f64) -> f64 {
+    krait_runtime::types::float_floor_divide(dividend, divisor)
+}
+
+pub extern "C" fn modulo(dividend: f64, divisor: f64) -> f64 {
+    krait_runtime::types::float_modulo(dividend, divisor)
+}
+
+/// A function of `math` that is the C library's wherever its result is finite.
+pub fn math_function(name: &str) -> Option<crate::ir::FloatFunction> {
+    macro_rules! functions {
+        ($($name:literal => $method:ident),*) => {
+            match name {
+                $($name => {
+                    extern "C" fn function(number: f64, _: f64) -> f64 {
+                        number.$method()
+                    }
+                    Some(function)
+                })*
+                _ => None,
+            }
+        };
+    }
+    functions!("sin" => sin, "cos" => cos, "tan" => tan, "exp" => exp, "log" => ln, "atan" => atan, "tanh" => tanh)
+}

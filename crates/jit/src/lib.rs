@@ -1,0 +1,40 @@
+//! The method compiler. It takes the register code from one entry point on, with the types that the interpreter has
+//! seen, to a graph in SSA form and then to machine code. Whatever it has not foreseen goes back to the interpreter.
+//!
+//! There is a back end for x86-64 only. Elsewhere this crate is empty, and the interpreter runs alone.
+#![cfg(target_arch = "x86_64")]
+
+mod build;
+mod code_space;
+mod compiled;
+mod deoptimize;
+mod engine;
+mod feedback;
+mod helpers;
+mod ir;
+mod kinds;
+mod layout;
+mod liveness;
+mod stats;
+mod x64;
+
+use engine::Engine;
+use krait_runtime::Vm;
+
+/// Turns the compiler on for an interpreter in which no code has run. Under stress it compiles almost at once, and
+/// keeps deoptimising.
+pub fn install(vm: &Vm, is_stressed: bool) {
+    vm.state::<Engine>().install(vm, is_stressed);
+}
+
+/// Starts keeping what [`report`] says, and writing the names of compiled code to `symbol_map` in `perf`'s format.
+pub fn keep_stats(vm: &Vm, symbol_map: Option<std::fs::File>) {
+    let mut stats = stats::Stats::default();
+    stats.symbol_map = symbol_map;
+    vm.state::<Engine>().stats.replace(Some(stats));
+}
+
+/// What has been compiled, and why it was left.
+pub fn report(vm: &Vm) -> Option<String> {
+    vm.state::<Engine>().stats.borrow().as_ref().map(ToString::to_string)
+}

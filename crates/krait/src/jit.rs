@@ -1,0 +1,25 @@
+//! Switching the compiler on, where there is one for the processor.
+#![cfg_attr(not(target_arch = "x86_64"), allow(unused))]
+
+use crate::{Config, JitMode};
+use krait_runtime::Vm;
+
+pub fn start(vm: &Vm, config: &Config) {
+    #[cfg(target_arch = "x86_64")]
+    if config.jit != JitMode::Off {
+        krait_jit::install(vm, config.jit == JitMode::Stress);
+        let wants_symbols = config.x_option("perf").is_some();
+        if config.jit == JitMode::Stats || wants_symbols {
+            let symbol_map =
+                wants_symbols.then(|| std::fs::File::create_new(format!("/tmp/perf-{}.map", std::process::id())));
+            krait_jit::keep_stats(vm, symbol_map.and_then(Result::ok));
+        }
+    }
+}
+
+pub fn report(vm: &Vm) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(report) = krait_jit::report(vm).filter(|_| Config::of(vm).jit == JitMode::Stats) {
+        eprint!("{report}");
+    }
+}
