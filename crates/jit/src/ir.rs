@@ -161,11 +161,6 @@ impl Op {
             Copy | Load(..) | LoadItem(..) | Raw(_) | TagInt | Arithmetic(_) | Negate | Absolute | Decide(..) | Second
         )
     }
-
-    /// Whether it overwrites every register.
-    pub fn is_call(self) -> bool {
-        matches!(self, Self::Call(..) | Self::CallFunction { .. } | Self::CallFloat(_))
-    }
 }
 
 /// Why compiled code left a frame to the interpreter.

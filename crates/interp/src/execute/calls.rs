@@ -195,7 +195,8 @@ steps! {
         });
         drop((receiver, callee));
         match begun? {
-            Begun::Finished(result) => m.complete(result),
+            // A signal that has arrived in native code is handled before the next instruction.
+            Begun::Finished(result) => m.vm.poll().and_then(|()| m.complete(result)),
             Begun::Pushed(frame) => Ok(frame.position()),
         }
     }

@@ -255,7 +255,7 @@ pub fn kind_of(value: &Value) -> u8 {
 #[inline(always)]
 pub unsafe fn run(vm: &Vm, frame: Activation, pc: &Instruction) -> PyResult {
     unsafe {
-        let may_launch = pc.op == Op::Enter && !vm.is_poll_due();
+        let may_launch = pc.op == Op::Enter && !vm.is_poll_due() && !frame.is(crate::frame::kind::CONSTRUCTOR);
         let result = match may_launch.then(|| pc.site::<crate::tier::EntryPoint>().launch(vm, frame)).flatten() {
             Some(RawValue::NULL) => control::finish_in_interpreter(vm),
             Some(result) => result,

@@ -94,7 +94,7 @@ impl<'a> Builder<'a> {
         names: Option<&Tuple>,
     ) -> Option<(&'a Unit, Vec<Source>)> {
         // SAFETY: the function keeps its code alive, and the compiled code depends on the function.
-        let code: &'a Obj<Code> = unsafe { &*std::ptr::from_ref::<Obj<Code>>(&function.code.get()) };
+        let code: &'a Obj<Code> = unsafe { &*function.code.get().as_value().raw().pointer().cast() };
         let (positional, names) = (code.arg_count as usize, names.map_or(&[][..], |names| names));
         let (given, keywords) = arguments.split_at(arguments.len() - names.len());
         if code.has_flag(code_flags::VARARGS | code_flags::VARKEYWORDS)

@@ -203,7 +203,7 @@ impl<'a> Builder<'a> {
     fn class_with_version(&mut self, version: u32) -> Option<&'a Type> {
         let class = Type::with_version(self.vm, version)?;
         // SAFETY: the class has other owners, and nothing dies while the graph is built.
-        self.assume_class(unsafe { &*std::ptr::from_ref::<Obj<Type>>(&class) })
+        self.assume_class(unsafe { &*class.as_value().raw().pointer().cast::<Obj<Type>>() })
     }
 
     /// Makes the code depend on the class staying as it is, and on its instances staying its own.
