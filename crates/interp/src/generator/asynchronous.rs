@@ -189,13 +189,13 @@ awaitable!(Sending);
 #[builtin]
 impl Sending {
     fn send(&self, vm: &Vm, value: Value) -> PyResult {
-        let is_first = self.step.begin(vm, "__anext__()/asend()", "")?;
+        let is_first = self.step.begin(vm, "__anext__()/asend()", "anext(): ")?;
         let value = if is_first && value.is_none() { self.value.clone() } else { value };
         self.step.end(vm, self.step.generator.body.resume(vm, Ok(value)), false)
     }
 
     fn throw(&self, vm: &Vm, arguments: &[Value]) -> PyResult {
-        self.step.begin(vm, "__anext__()/asend()", "")?;
+        self.step.begin(vm, "__anext__()/asend()", "anext(): ")?;
         let outcome = check_throw_arguments(vm, "throw", arguments)
             .and_then(|()| self.step.generator.body.throw(vm, arguments, true));
         self.step.end(vm, outcome, false)

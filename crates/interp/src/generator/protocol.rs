@@ -93,6 +93,11 @@ fn exception_to_throw(vm: &Vm, arguments: &[Value]) -> PyResult<Error> {
     Ok(Error::resume(exception))
 }
 
+pub(super) fn report_ignored(vm: &Vm, error: Error, activity: &str, subject: &Value) {
+    let subject = vm.repr(subject).map(|text| format!(" {text}")).unwrap_or_default();
+    vm.write_unraisable(error, Some(&format!("Exception ignored while {activity}{subject}")), None);
+}
+
 fn close_delegate(vm: &Vm, delegate: &Value) -> PyResult<()> {
     if let Some(body) = Body::of_delegate(delegate) {
         return body.close(vm).map(drop);
@@ -100,7 +105,7 @@ fn close_delegate(vm: &Vm, delegate: &Value) -> PyResult<()> {
     match vm.getattr_opt(delegate, name!(vm, "close")) {
         Ok(method) => method.map_or(Ok(()), |method| vm.call(&method, &[]).map(drop)),
         Err(error) => {
-            vm.write_unraisable(error, Some("Exception ignored while closing generator"), Some(delegate));
+            report_ignored(vm, error, "closing generator", delegate);
             Ok(())
         }
     }
@@ -200,7 +205,7 @@ impl Body {
                 None => (self.close(vm), "closing generator"),
             };
         if let Err(error) = outcome {
-            vm.write_unraisable(error, Some(&format!("Exception ignored while {activity}")), Some(&this));
+            report_ignored(vm, error, activity, &this);
         }
     }
 }

@@ -282,6 +282,9 @@ impl FrameObject {
 
     #[setter]
     fn set_f_trace_opcodes(&self, vm: &Vm, setting: Option<&Value>) -> PyResult<()> {
+        if setting.is_none() {
+            raise!(vm, AttributeError, "attribute 'f_trace_opcodes' of 'frame' objects cannot be deleted");
+        }
         set_switch(vm, &self.traces_opcodes, setting)
     }
 }
