@@ -3,7 +3,7 @@
 //! Each handler ends by jumping to the next one with the same three words in registers. Rust does not promise that
 //! jump: a destructor or an address-taken local would turn it into a call. So a *handler* uses only raw values and
 //! inlined accessors, and does only what needs no other code to run. For everything else it jumps to a *step*, whose
-//! body is ordinary Rust in a function of its own. A test checks the jumps in the built executable.
+//! body is ordinary Rust in a function of its own. `test_interpreter.py` would overflow on a missed jump.
 //!
 //! All of it is unsafe on one condition: the registers hold what the translator says they do.
 #![allow(unsafe_code, clippy::missing_safety_doc, clippy::undocumented_unsafe_blocks)]
