@@ -24,11 +24,15 @@ is under the standard text of the licence that it names; that of `dynasmrt` is a
 
 
 def cargo(*arguments: str) -> str:
-    return subprocess.run(["cargo", *arguments, "--locked"], cwd=ROOT, check=True, capture_output=True, text=True).stdout
+    return subprocess.run(
+        ["cargo", *arguments, "--locked"], cwd=ROOT, check=True, capture_output=True, text=True
+    ).stdout
 
 
 def licence_texts(folder: Path) -> list[str]:
-    files = sorted(path for path in [*folder.iterdir(), *folder.glob("Lib/*")] if re.search("LICEN[CS]E|COPYING", path.name))
+    files = sorted(
+        path for path in [*folder.iterdir(), *folder.glob("Lib/*")] if re.search("LICEN[CS]E|COPYING", path.name)
+    )
     chosen = [path for path in files if re.search("MIT|UNICODE|PSF", path.name)] or files
     return [path.read_text().strip() for path in chosen if path.is_file()]
 
