@@ -170,7 +170,7 @@ pub mod functions {
         finds(vm, iterable, true)
     }
 
-    /// The greatest item of one iterable, or the greatest of several arguments.
+    /// max(iterable, *, key=None[, default]) or max(a, b, *others, key=None): the greatest item or argument.
     ///
     /// A key function gives what to compare. A default is the result for an empty iterable.
     #[text_signature("")]
@@ -178,7 +178,7 @@ pub mod functions {
         extreme(vm, "max", CompareOp::Gt, args)
     }
 
-    /// The least item of one iterable, or the least of several arguments.
+    /// min(iterable, *, key=None[, default]) or min(a, b, *others, key=None): the least item or argument.
     ///
     /// A key function gives what to compare. A default is the result for an empty iterable.
     #[text_signature("")]

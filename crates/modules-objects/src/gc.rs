@@ -44,7 +44,7 @@ impl State {
         for callback in self.callbacks(vm).to_vec() {
             let info = counts(vm, [("generation", generation), ("collected", collected), ("uncollectable", 0)]);
             if let Err(error) = vm.call(&callback, &[phase.into_value(vm), info]) {
-                vm.write_unraisable(error, Some("Exception ignored while calling GC callback"), Some(&callback));
+                vm.write_unraisable_about(error, "calling GC callback", &callback);
             }
         }
     }

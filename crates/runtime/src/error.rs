@@ -108,6 +108,13 @@ impl Vm {
         self.new_error(KeyError::class(), std::slice::from_ref(key))
     }
 
+    /// [`Self::write_unraisable`] with the message "Exception ignored while `activity` `object!r`".
+    #[cold]
+    pub fn write_unraisable_about(&self, error: Error, activity: &str, object: &Value) {
+        let shown = self.repr(object).map_or("<object repr() failed>".to_owned(), |shown| shown.to_string());
+        self.write_unraisable(error, Some(&format!("Exception ignored while {activity} {shown}")), None);
+    }
+
     /// Reports an exception that has nowhere to go, through `sys.unraisablehook`.
     #[cold]
     pub fn write_unraisable(&self, error: Error, message: Option<&str>, object: Option<&Value>) {

@@ -18,11 +18,11 @@ pub struct FrameObject {
     /// Once the frame has ended, the object of its caller.
     back: Field<Option<Ref<FrameObject>>>,
     live: Cell<Option<Activation>>,
-    pub(crate) trace: Field<Option<Value>>,
     /// The line to report instead of the position's, if it is not zero. C writes it.
     pub line_override: Cell<i32>,
     pub(crate) traces_lines: Cell<bool>,
     pub(crate) traces_opcodes: Cell<bool>,
+    pub(crate) trace: Field<Option<Value>>,
     /// What has been stored in `f_locals` under names that are no variables.
     pub(super) extra_locals: Field<Option<Ref<Dict>>>,
     function: Ref<Function>,
@@ -34,6 +34,8 @@ pub struct FrameObject {
     /// Values replaced through `f_locals`, which an instruction in progress may still be using.
     overwritten: RefCell<Vec<Value>>,
 }
+
+const _: () = assert!(16 + std::mem::offset_of!(FrameObject, line_override) == 40);
 
 pub fn existing_object<'a>(frame: Activation) -> Option<&'a Obj<FrameObject>> {
     // SAFETY: the bits above the flags are null or an object that the frame owns.

@@ -60,7 +60,7 @@ impl OrderedDict {
                 return Ok(false);
             }
         }
-        Ok(true)
+        Ok(self.len() == other.len())
     }
 }
 

@@ -160,7 +160,9 @@ impl Partial {
         if !(vm.is_callable(function) && is_dict_or_none(keywords) && is_dict_or_none(dict)) {
             return Err(invalid());
         }
-        let arguments = vm.new_tuple(arguments.downcast::<Tuple>().ok_or_else(invalid)?.iter().cloned());
+        let arguments = arguments.downcast::<Tuple>().ok_or_else(invalid)?;
+        let is_exact = arguments.class().is(Tuple::class());
+        let arguments = if is_exact { arguments.to_ref() } else { vm.new_tuple(arguments.iter().cloned()) };
         let exact_keywords = keywords.exact::<Dict>().map_or_else(|| Dict::new(vm), Obj::to_ref);
         if !keywords.is_none() {
             exact_keywords.merge(vm, keywords, Overwrite::Yes)?;

@@ -9,6 +9,9 @@ use std::cell::Cell;
 iterator_class!(Batched, GroupBy, Grouper, Pairwise, ZipLongest);
 
 /// Tuples of n consecutive items. The last may be shorter; if strict is true, that raises ValueError.
+///
+///     >>> list(batched('krait', 2))
+///     [('k', 'r'), ('a', 'i'), ('t',)]
 #[builtin(name = "itertools.batched", subclassable, with(ITERATOR))]
 pub struct Batched {
     source: Field<Option<Value>>,

@@ -2,6 +2,7 @@
 //!
 //! Each function is generic over its slot's position, which gives it the method's name.
 
+use super::flags;
 use super::slot::{self, SLOTS, SlotEntry};
 use crate::names::Name;
 use crate::native::{MethodDescriptor, NativeFunction, WrapperDescriptor};
@@ -57,7 +58,11 @@ pub fn repeat<const SLOT: usize>(vm: &Vm, this: &Value, count: isize) -> PyResul
 
 pub fn compare<const SLOT: usize>(vm: &Vm, this: &Value, other: &Value, op: CompareOp) -> PyResult {
     match this.class().lookup(vm, COMPARISONS[op as usize].get(vm)) {
-        Some(method) => vm.call_unbound(&method, this, &[other]),
+        Some(method) if method.class().has_flag(flags::METHOD_DESCRIPTOR) => vm.call_unbound(&method, this, &[other]),
+        Some(method) => match vm.bind(method, this).map(Some).or_else(Error::catch::<AttributeError, _>)? {
+            Some(bound) => vm.call_with(&bound, &[other]),
+            None => Ok(Value::not_implemented()),
+        },
         None => Ok(Value::not_implemented()),
     }
 }
@@ -147,7 +152,7 @@ pub fn new<const SLOT: usize>(vm: &Vm, class: &Type, args: Args) -> PyResult {
 pub fn finalize<const SLOT: usize>(vm: &Vm, this: &Value) -> PyResult<()> {
     let method = find(vm, this, NAMES[SLOT].get(vm))?;
     if let Err(error) = vm.call_unbound(&method, this, &[]) {
-        vm.write_unraisable(error, Some("Exception ignored while calling deallocator"), Some(&method));
+        vm.write_unraisable_about(error, "calling deallocator", &method);
     }
     Ok(())
 }

@@ -144,7 +144,10 @@ impl Type {
         let shape = |class: &Self| {
             let (info, is_weak) = (class.info(), class.has_flag(flags::WEAKREF));
             let slots = (info.instances.slots.clone(), class.slot_names());
-            (info.layout.owner, class.raw().basic_size, info.instances.dict, is_weak, slots)
+            let adds_slots = !info.instances.slots.is_empty();
+            let extended =
+                class.solid_base().base().filter(|_| adds_slots).map(|base| ptr::from_ref(base.solid_base()));
+            (info.layout.owner, extended, class.raw().basic_size, info.instances.dict, is_weak, slots)
         };
         if shape(self) != shape(new) {
             raise!(vm, TypeError, "{attribute} assignment: '{new_name}' object layout differs from '{old_name}'");

@@ -405,7 +405,15 @@ impl FieldDescriptor {
     fn __get__(this: &Obj<Self>, vm: &Vm, instance: Option<&Value>, _owner: Option<&Value>) -> PyResult {
         let Some(instance) = instance else { return Ok(this.to_value()) };
         match this.slot(vm, instance)? {
-            Ok(slot) => slot.get().ok_or_else(|| vm.no_attribute(instance, &this.name)),
+            Ok(slot) => slot.get().ok_or_else(|| {
+                error!(
+                    vm,
+                    AttributeError,
+                    "'{}' object has no attribute '{}'",
+                    instance.class().full_name(vm),
+                    this.name
+                )
+            }),
             Err(definition) => (definition.get)(vm, instance),
         }
     }

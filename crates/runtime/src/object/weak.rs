@@ -169,7 +169,7 @@ pub(crate) fn run_callbacks(vm: &Vm, due: Vec<Ref<WeakRef>>) {
         let Some(callback) = reference.link.callback.take() else { continue };
         lifecycle::run_from_destructor(vm, || {
             if let Err(error) = vm.call(&callback, &[reference.to_value()]) {
-                vm.write_unraisable(error, Some("Exception ignored while calling weakref callback"), Some(&callback));
+                vm.write_unraisable_about(error, "calling weakref callback", &callback);
             }
         });
     }

@@ -35,6 +35,11 @@ impl BoundMethod {
         Ok(Self { function, receiver: instance })
     }
 
+    /// It stays bound to its own receiver.
+    fn __get__(this: Value, _instance: Option<&Value>, _owner: Option<&Value>) -> Value {
+        this
+    }
+
     /// Attributes that methods lack are the function's.
     fn __getattribute__(this: &Obj<Self>, vm: &Vm, name: &Str) -> PyResult {
         vm.generic_getattr(&this.as_value(), name)?.map_or_else(|| vm.getattr(&this.function, name), Ok)

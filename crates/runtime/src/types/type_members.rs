@@ -92,7 +92,9 @@ impl Type {
     /// The value for a special attribute, which cannot be deleted.
     fn required<'a>(&self, vm: &Vm, name: &str, value: Option<&'a Value>) -> PyResult<&'a Value> {
         self.check_mutable(vm, name)?;
-        value.ok_or_else(|| error!(vm, TypeError, "cannot delete '{name}' attribute of type '{}'", self.name()))
+        value.ok_or_else(|| {
+            error!(vm, TypeError, "cannot delete '{name}' attribute of immutable type '{}'", self.name())
+        })
     }
 
     fn required_text<'a>(&self, vm: &Vm, name: &str, value: Option<&'a Value>) -> PyResult<&'a Obj<Str>> {

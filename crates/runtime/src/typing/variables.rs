@@ -210,6 +210,9 @@ impl TypeVar {
 }
 
 /// A type parameter that stands for the parameters of a callable.
+///
+///     >>> ParamSpec('Rest')
+///     ~Rest
 #[builtin(name = "typing.ParamSpec", weakref, with(COMMON, VARIANCE))]
 pub struct ParamSpec {
     #[get("__name__")]
@@ -278,8 +281,10 @@ impl ParamSpec {
 }
 
 macro_rules! specification_part {
-    ($class:ident, $name:literal, $attribute:literal, $doc:literal) => {
+    ($class:ident, $name:literal, $attribute:literal, $doc:literal, $example:literal) => {
         #[doc = $doc]
+        #[doc = ""]
+        #[doc = $example]
         #[builtin(name = $name, weakref, unhashable)]
         pub struct $class {
             #[get("__origin__")]
@@ -313,8 +318,20 @@ macro_rules! specification_part {
     };
 }
 
-specification_part!(ParamSpecArgs, "typing.ParamSpecArgs", "args", "The positional parameters of a ParamSpec.");
-specification_part!(ParamSpecKwargs, "typing.ParamSpecKwargs", "kwargs", "The keyword parameters of a ParamSpec.");
+specification_part!(
+    ParamSpecArgs,
+    "typing.ParamSpecArgs",
+    "args",
+    "The positional parameters of a ParamSpec.",
+    "     >>> ParamSpec('Rest').args\n    Rest.args"
+);
+specification_part!(
+    ParamSpecKwargs,
+    "typing.ParamSpecKwargs",
+    "kwargs",
+    "The keyword parameters of a ParamSpec.",
+    "     >>> ParamSpec('Rest').kwargs\n    Rest.kwargs"
+);
 
 /// A type parameter that stands for any number of types.
 #[builtin(name = "typing.TypeVarTuple", weakref, with(COMMON))]
