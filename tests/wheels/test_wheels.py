@@ -7,6 +7,7 @@ import decimal
 import gc
 import inspect
 import io
+import os
 import random
 import re
 import subprocess
@@ -230,7 +231,8 @@ class Leaks(unittest.TestCase):
     def test_what_is_left_at_exit_does_not_depend_on_the_work_done(self):
         def left_after(rounds):
             command = [sys.executable, "-X", "showrefcount", "-X", "jit=off", __file__, "--exercise", str(rounds)]
-            report = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+            environment = os.environ | {"PYTHONHASHSEED": "1"}
+            report = subprocess.run(command, env=environment, capture_output=True, text=True, check=True).stderr
             return [int(count) for count in re.findall(r"\d+", report)]
 
         self.assertEqual(left_after(300), left_after(900))
