@@ -75,9 +75,7 @@ fn is_teardown_visible(vm: &Vm) -> bool {
         return true;
     }
     // The standard streams have been flushed, and they own no descriptors.
-    let layers = |name| {
-        std::iter::successors(report::sys_attribute(vm, name), |stream| krait_modules_io::wrapped_stream(stream))
-    };
+    let layers = |name| std::iter::successors(report::sys_attribute(vm, name), krait_modules_io::wrapped_stream);
     let streams: Vec<_> = ["__stdin__", "__stdout__", "__stderr__"].into_iter().flat_map(layers).collect();
     let has_finalizer = |class: &Type| class.slot(slot::__del__).is_some();
     let is_extension = |module: &Obj<Module>| {

@@ -81,7 +81,9 @@ pub mod functions {
         for processor in vm.iterate(mask)? {
             let processor = usize::try_from(vm.convert::<c_int>(&processor?)?)
                 .map_err(|_| error!(vm, ValueError, "negative CPU number"))?;
-            words.get_mut(processor / 64).map(|word| *word |= 1 << (processor % 64));
+            if let Some(word) = words.get_mut(processor / 64) {
+                *word |= 1 << (processor % 64);
+            }
         }
         syscall!(sched_setaffinity(pid, size_of_val(&words), words.as_ptr().cast())).check(vm)
     }

@@ -76,6 +76,7 @@ macro_rules! sum {
             const VARIANTS: &[Variant] = &[$(variant!(stringify!($variant) $(, { $($field: $type),* })?)),*];
 
             fn build(&self, vm: &Vm, classes: &Classes, span: Option<Span>) -> PyResult {
+                #[allow(clippy::enum_variant_names)]
                 enum Position { $($variant),* }
                 vm.check_stack(" during ast construction")?;
                 let variants = &classes.variants[FamilyId::$family as usize];

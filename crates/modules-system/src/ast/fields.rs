@@ -164,6 +164,7 @@ impl Field for Box<str> {
     }
 }
 
+#[allow(clippy::only_used_in_recursion)]
 impl Field for Constant {
     const TYPE: FieldType = plain("constant");
 

@@ -4,7 +4,7 @@ use krait_runtime::class::{instance::Attributes, slot};
 use krait_runtime::prelude::*;
 use krait_runtime::threads::current_ident;
 use krait_runtime::types::WeakRef;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 
 /// An object whose attributes are separate in each thread.
@@ -13,6 +13,7 @@ pub struct Local {
     /// The dict of whichever thread used the object last, where attribute access expects one.
     #[dict]
     current: Field<Option<Ref<Dict>>>,
+    current_thread: Cell<u64>,
     by_thread: RefCell<HashMap<u64, Ref<Dict>>>,
     arguments: Ref<Tuple>,
     keywords: Ref<Dict>,
@@ -50,6 +51,9 @@ impl Local {
 
     /// Installs this thread's dict, running `__init__` for a thread that has none.
     fn enter(this: &Obj<Self>, vm: &Vm) -> PyResult<Ref<Dict>> {
+        if let Some(dict) = this.current.get().filter(|_| this.current_thread.get() == current_ident()) {
+            return Ok(dict);
+        }
         let existing = this.by_thread.borrow().get(&current_ident()).cloned();
         let is_new = existing.is_none();
         let dict = existing.map_or_else(|| Self::add_dict(this, vm), Ok)?;
@@ -57,10 +61,12 @@ impl Local {
             let init = vm.lookup_special(&this.as_value(), name!(vm, "__init__"))?.unwrap_or_default();
             vm.call_with_dict(&init, &this.arguments, Some(&this.keywords)).inspect_err(|_| {
                 let abandoned = this.by_thread.borrow_mut().remove(&current_ident());
+                this.current_thread.set(0);
                 drop(abandoned);
             })?;
         }
         Attributes::of(&this.as_value()).inspect(|attributes| attributes.set_dict(vm, Some(dict.clone())));
+        this.current_thread.set(current_ident());
         Ok(dict)
     }
 
@@ -83,7 +89,13 @@ impl Local {
         let local = Ref::with_class(
             vm,
             cls,
-            Self { current: Field::default(), by_thread: RefCell::default(), arguments, keywords },
+            Self {
+                current: Field::default(),
+                current_thread: Cell::new(0),
+                by_thread: RefCell::default(),
+                arguments,
+                keywords,
+            },
         )?;
         Self::add_dict(&local, vm).map(|_| local)
     }
