@@ -1,3 +1,4 @@
+import mmap
 import os
 import select
 import socket
@@ -32,6 +33,15 @@ class Files(unittest.TestCase):
         with self.assertRaises(FileNotFoundError) as caught:
             os.rename(f"{self.folder}/a", f"{self.folder}/b")
         self.assertEqual((caught.exception.filename[-1], caught.exception.filename2[-1]), ("a", "b"))
+
+    def test_a_map_writes_through_and_outlives_its_views(self):
+        with open(f"{self.folder}/file", "w+b", buffering=0) as file:
+            file.write(b"abcdef")
+            with mmap.mmap(file.fileno(), 0) as memory:
+                memory[::2] = b"XYZ"
+                with memoryview(memory):
+                    self.assertRaises(BufferError, memory.close)
+            self.assertEqual(os.pread(file.fileno(), 9, 0), b"XbYdZf")
 
 
 class Processes(unittest.TestCase):

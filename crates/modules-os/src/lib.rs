@@ -4,6 +4,7 @@ mod accounts;
 mod errno;
 mod fcntl;
 pub mod locale;
+mod mmap;
 mod posix;
 mod resource;
 mod select;
@@ -22,6 +23,7 @@ pub static MODULES: &[&ModuleDef] = &[
     &errno::errno::MODULE,
     &fcntl::fcntl::MODULE,
     &locale::_locale::MODULE,
+    &mmap::mmap::MODULE,
     &posix::posix::MODULE,
     &resource::resource::MODULE,
     &select::select::MODULE,

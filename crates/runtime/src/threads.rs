@@ -253,6 +253,8 @@ impl WaitLock {
             self.sleepers.set(self.sleepers.get() + 1);
             vm.blocking(|| crate::os::sleep_on(&self.is_locked, 1, remaining));
             self.sleepers.set(self.sleepers.get() - 1);
+            // A signal sent during the wait interrupts it, even if the lock has since been freed.
+            vm.poll().inspect_err(|_| crate::os::wake(&self.is_locked, 1))?;
         }
         Ok(true)
     }
