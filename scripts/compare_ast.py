@@ -26,7 +26,9 @@ FIND_LIBRARY = "import os; print(os.path.dirname(os.__file__))"
 
 
 def start(interpreter: str, paths: list[Path]) -> subprocess.Popen[str]:
-    process = subprocess.Popen([interpreter, "-I", "-c", DUMP], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    process = subprocess.Popen(
+        [interpreter, "-I", "-c", DUMP], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    )
     assert process.stdin
     with process.stdin:
         process.stdin.write("\n".join(map(str, paths)))
@@ -45,7 +47,9 @@ def main() -> int:
     parser.add_argument("reference")
     parser.add_argument("folders", nargs="*", type=Path)
     options = parser.parse_args()
-    folders = options.folders or [Path(subprocess.check_output([options.reference, "-c", FIND_LIBRARY], text=True).strip())]
+    folders = options.folders or [
+        Path(subprocess.check_output([options.reference, "-c", FIND_LIBRARY], text=True).strip())
+    ]
     paths = sorted(path for folder in folders for path in folder.rglob("*.py"))
     differing = 0
     with start(options.candidate, paths) as candidate, start(options.reference, paths) as reference:

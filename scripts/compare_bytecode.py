@@ -51,14 +51,16 @@ def show(value: object) -> str:
 
 
 def listing(code: CodeType) -> list[str]:
-    handlers = dis.Bytecode(code).exception_entries
+    handlers = dis.Bytecode(code).exception_entries  # type: ignore[attr-defined]
     lines = []
     for instruction in dis.get_instructions(code):
         covering = [entry[2:] for entry in handlers if entry.start <= instruction.offset < entry.end]
         if instruction.opname.startswith(("JUMP", "POP_JUMP", "NOT_TAKEN", "EXTENDED_ARG")):
             covering = []
         operand = "" if instruction.opcode in dis.hasjump else show(instruction.argval)[:60]
-        lines.append(f"{instruction.opname.replace('_BORROW', '')} {operand} {tuple(instruction.positions or ())} {covering}")
+        lines.append(
+            f"{instruction.opname.replace('_BORROW', '')} {operand} {tuple(instruction.positions or ())} {covering}"
+        )
     return lines
 
 
@@ -67,7 +69,9 @@ def borrowed(code: CodeType) -> list[tuple[str, int | None]]:
     result, starts_block = [], True
     for instruction in dis.get_instructions(code):
         name = instruction.opname
-        result.append((name.replace("_BORROW", "") if starts_block or instruction.is_jump_target else name, instruction.arg))
+        result.append(
+            (name.replace("_BORROW", "") if starts_block or instruction.is_jump_target else name, instruction.arg)
+        )
         starts_block = name == "NOT_TAKEN" or instruction.opcode in dis.hasjump
     return result
 

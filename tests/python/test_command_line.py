@@ -38,7 +38,9 @@ class CommandLine(unittest.TestCase):
         self.assertEqual(run("-OIXa=b", "-W", "error", "-c", source)[1], "1 1 {'a': 'b'} ['error']\n")
 
     def test_a_seed_fixes_hashes(self):
-        self.assertEqual(run("-c", "print(hash('abc'))", env=os.environ | {"PYTHONHASHSEED": "42"})[1], "3869580338025362921\n")
+        self.assertEqual(
+            run("-c", "print(hash('abc'))", env=os.environ | {"PYTHONHASHSEED": "42"})[1], "3869580338025362921\n"
+        )
 
     def test_the_order_of_shutdown(self):
         source = """

@@ -25,7 +25,12 @@ class Bytes(FileCase):
                 for _ in range(400):
                     count = choose.randrange(40)
                     method, argument = choose.choice(
-                        [("write", bytes(choose.choices(b"ab\n", k=count))), ("read", count), ("readline", count), ("seek", count * 3)]
+                        [
+                            ("write", bytes(choose.choices(b"ab\n", k=count))),
+                            ("read", count),
+                            ("readline", count),
+                            ("seek", count * 3),
+                        ]
                     )
                     self.assertEqual(getattr(file, method)(argument), getattr(model, method)(argument))
                     self.assertEqual(file.tell(), model.tell())

@@ -6,14 +6,14 @@ import pickle
 import tokenize
 import unittest
 
-SOURCE = '''
+SOURCE = """
 def twice[T](value: T, /, *, times=2) -> T:
     match value:
         case [first, *_] | {"key": first}:
             return f"{first!r:>{times}}"
     return value * times
 result = twice(["é"]), twice(10**30), twice(1.5j), b"\\xff", "\\ud800"
-'''
+"""
 
 
 class Trees(unittest.TestCase):

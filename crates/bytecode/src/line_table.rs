@@ -163,6 +163,15 @@ impl Iterator for Decoder<'_> {
     }
 }
 
+/// The same table with only the line of each instruction.
+pub fn without_columns(table: &[u8], first_line: i32) -> Vec<u8> {
+    let mut encoder = Encoder::new(first_line);
+    for LineEntry { start, end, location } in decode(table, first_line) {
+        encoder.push(Location { line: location.line, end_line: location.line, ..Location::NONE }, end - start);
+    }
+    encoder.finish()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -179,13 +188,4 @@ mod tests {
             assert_eq!(location_at(&table, 5, offset), locations[offset as usize / 10]);
         }
     }
-}
-
-/// The same table with only the line of each instruction.
-pub fn without_columns(table: &[u8], first_line: i32) -> Vec<u8> {
-    let mut encoder = Encoder::new(first_line);
-    for LineEntry { start, end, location } in decode(table, first_line) {
-        encoder.push(Location { line: location.line, end_line: location.line, ..Location::NONE }, end - start);
-    }
-    encoder.finish()
 }

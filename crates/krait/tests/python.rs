@@ -18,7 +18,8 @@ fn run_all(jit: &str) {
         command.args(["-B", "-m", "unittest"]).arg(file.file_stem().unwrap()).current_dir(file.parent().unwrap());
         let output = command.env("KRAIT_JIT", jit).env("XDG_DATA_HOME", env!("CARGO_TARGET_TMPDIR")).output().unwrap();
         if !output.status.success() {
-            failures += &format!("{}: {}\n{}\n", file.display(), output.status, String::from_utf8_lossy(&output.stderr));
+            failures +=
+                &format!("{}: {}\n{}\n", file.display(), output.status, String::from_utf8_lossy(&output.stderr));
         }
     }
     assert!(failures.is_empty(), "{failures}");

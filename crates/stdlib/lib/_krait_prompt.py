@@ -30,10 +30,9 @@ def read_statement(compiler: codeop.CommandCompiler, filename: str) -> CodeType 
     source = ""
     while (line := read_line(sys.ps2 if source else sys.ps1)) or source:
         source += line
-        if not line:
-            code = compile(source + "\n", filename, "single", compiler.compiler.flags & ~codeop.PyCF_ALLOW_INCOMPLETE_INPUT)
-        else:
-            code = compiler(source.removesuffix("\n"), filename)
+        code = compiler(source.removesuffix("\n") if line else source + "\n", filename)
+        if not code and not line:
+            code = compile(source, filename, "single")
         if code:
             linecache._register_code(code, source, "<stdin>")  # type: ignore[attr-defined]
             return code
@@ -69,4 +68,6 @@ def run(with_startup_file: bool) -> None:
     if not sys.stdin.isatty() or settings.get("PYTHON_BASIC_REPL"):
         return run_basic()
     getattr(sys, "__interactivehook__", lambda: None)()
-    __import__("_pyrepl.main").main.interactive_console(mainmodule=sys.modules["__main__"], quiet=False, pythonstartup=False)
+    __import__("_pyrepl.main").main.interactive_console(
+        mainmodule=sys.modules["__main__"], quiet=False, pythonstartup=False
+    )
