@@ -30,6 +30,7 @@ mod variadic;
 use krait_runtime::ModuleDef;
 
 pub use loader::has_loaded_extensions;
+pub use module::forget_extension_modules;
 
 /// The parts of `_imp`, `sys`, `_types` and `_datetime` that concern extensions.
 pub static MODULES: &[&ModuleDef] =

@@ -4,7 +4,7 @@ use crate::boundary::*;
 use crate::classes::{CFunction, MethodDef, Traverse, traverse_with};
 use krait_runtime::object::{Trace, Visitor};
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 /// The class that `PyModuleDef_Init` gives a definition.
 #[builtin(name = "moduledef", export = "PyModuleDef_Type", bare)]
@@ -48,7 +48,7 @@ pub struct Extension {
 
 /// The modules with single-phase initialisation, by their definitions.
 #[derive(Default)]
-struct Registry(RefCell<HashMap<*const Definition, Value>>);
+struct Registry(RefCell<BTreeMap<*const Definition, Value>>);
 
 /// The full name of the module whose initialisation function is running.
 #[derive(Default)]
@@ -148,6 +148,11 @@ pub fn register(vm: &Vm, module: &Obj<Module>) {
     if let Some(extension) = Extension::of(module) {
         let _replaced = vm.state::<Registry>().0.borrow_mut().insert(extension.definition, module.to_value());
     }
+}
+
+/// Lets go of the modules that [`register`] has kept, so that they can be finalised with the rest.
+pub fn forget_extension_modules(vm: &Vm) {
+    drop(vm.state::<Registry>().0.take());
 }
 
 unsafe fn add_functions(vm: &Vm, module: &Value, name: &Value, functions: *const MethodDef) -> PyResult<()> {

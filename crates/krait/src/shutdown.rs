@@ -58,6 +58,7 @@ pub fn finalize(vm: &Vm, ends_process: bool) -> bool {
     is_flushed &= flush_standard_streams(vm);
     clear_globals(vm, vm.sys());
     clear_globals(vm, vm.builtins());
+    krait_capi::forget_extension_modules(vm);
     crate::jit::report(vm);
     if Config::of(vm).x_option("showrefcount").is_some() {
         vm.collector().collect(vm, Generation::All);

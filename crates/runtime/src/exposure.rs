@@ -92,13 +92,21 @@ impl Type {
     }
 }
 
+/// A built-in class is never private, but has no C slots until it is first exposed.
+#[inline(always)]
+pub fn needs_exposing(object: &Header) -> bool {
+    // SAFETY: the object is alive.
+    let value = unsafe { RawValue::from_pointer(object).borrow() };
+    object.is_private() || value.downcast::<Type>().is_some_and(|class| !class.is_described_to_c())
+}
+
 /// The same value, exposed. It runs no Python code.
 #[inline]
 pub fn expose(vm: &Vm, value: Value) -> Value {
     match value.header() {
         None => box_number(vm, value.raw()),
         Some(header) => {
-            if header.is_private() || value.is_a::<Type>() {
+            if needs_exposing(header) {
                 expose_reachable(vm, value.raw());
             }
             value
@@ -132,9 +140,7 @@ fn expose_reachable(vm: &Vm, root: RawValue) {
                 // SAFETY: as above.
                 unsafe { *field = box_number(vm, word).into_raw() };
             // SAFETY: as above.
-            } else if unsafe { word.pointer().as_ref() }
-                .is_some_and(|item| item.is_private() || item.class().derives_from::<Type>())
-            {
+            } else if unsafe { word.pointer().as_ref() }.is_some_and(needs_exposing) {
                 pending.push(word);
             }
         });

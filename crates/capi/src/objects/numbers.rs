@@ -5,11 +5,17 @@ use krait_runtime::buffer::item::{self, Kind, Scalar};
 use krait_text::codec::Endian;
 
 /// An index as a C integer.
-#[inline]
+#[inline(always)]
 pub fn integer<T: TryFrom<i128>>(vm: &Vm, value: &Value, c_name: &str) -> PyResult<T> {
+    let small = value.as_int().and_then(|number| i128::from(number.small()?).try_into().ok());
+    small.map_or_else(|| any_integer(vm, value, c_name), Ok)
+}
+
+#[inline(never)]
+fn any_integer<T: TryFrom<i128>>(vm: &Vm, value: &Value, c_name: &str) -> PyResult<T> {
     let index = if value.is_a::<Int>() { None } else { Some(vm.index(value)?) };
     let number = index.as_ref().unwrap_or(value).as_int().ok_or_else(|| bad_call(vm))?;
-    match number.small().map(i128::from).or_else(|| number.get().to_i128()).and_then(|number| number.try_into().ok()) {
+    match number.get().to_i128().and_then(|number| number.try_into().ok()) {
         Some(number) => Ok(number),
         None if T::try_from(-1).is_err() && number.get().is_negative() => {
             raise!(vm, OverflowError, "can't convert negative value to {c_name}")

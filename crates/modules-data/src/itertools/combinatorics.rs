@@ -1,7 +1,9 @@
 //! The iterators over arrangements of items. Each steps a row of indices in lexicographic order.
 
 use krait_runtime::iterator_class;
+use krait_runtime::object::{Trace, Visitor};
 use krait_runtime::prelude::*;
+use krait_runtime::types::TupleRecycler;
 use std::cell::{Cell, RefCell};
 
 iterator_class!(Product, Combinations, CombinationsWithReplacement, Permutations);
@@ -16,6 +18,13 @@ enum Progress {
 struct Odometer {
     indices: RefCell<Vec<usize>>,
     progress: Cell<Progress>,
+    rows: TupleRecycler,
+}
+
+impl Trace for Odometer {
+    fn trace(&self, visitor: &mut Visitor) {
+        self.rows.trace(visitor);
+    }
 }
 
 impl Odometer {
@@ -26,7 +35,7 @@ impl Odometer {
             indices.try_reserve_exact(first.len()).map_err(|_| vm.memory_error())?;
             indices.extend(first);
         }
-        Ok(Self { indices: indices.into(), progress: progress.into() })
+        Ok(Self { indices: indices.into(), progress: progress.into(), rows: TupleRecycler::default() })
     }
 
     /// The next row's first `width` items. `step` moves to that row, or returns `None` after the last.
@@ -46,7 +55,8 @@ impl Odometer {
         };
         self.progress.set(if has_row { Progress::Running } else { Progress::Ended });
         let row = || indices[..width].iter().enumerate().map(|(column, &index)| item(column, index).clone());
-        has_row.then(|| Tuple::with_class(vm, Tuple::class(), row())).transpose()
+        // The pools keep the old items alive, so no code runs while the indices are borrowed.
+        has_row.then(|| self.rows.make(vm, row())).transpose()
     }
 }
 

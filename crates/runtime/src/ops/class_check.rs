@@ -1,5 +1,7 @@
 //! `isinstance` and `issubclass`.
 
+use crate::class::slot;
+use crate::native::AttributeDescriptor;
 use crate::prelude::*;
 
 impl Vm {
@@ -8,8 +10,42 @@ impl Vm {
         if value.class().as_value().same_word(class) {
             return Ok(true);
         }
-        if class.is_exactly::<Type>() {
-            return self.default_is_instance(value, class);
+        match class.exact::<Type>() {
+            Some(class) => self.is_instance_of_class(value, class),
+            None => self.is_instance_of_other(value, class),
+        }
+    }
+
+    #[inline]
+    fn is_instance_of_class(&self, value: &Value, class: &Type) -> PyResult<bool> {
+        if value.class().is_subtype(class) {
+            return Ok(true);
+        }
+        let Some(claimed) = self.claimed_class(value)? else { return Ok(false) };
+        Ok(claimed.downcast::<Type>().is_some_and(|claimed| claimed.is_subtype(class)))
+    }
+
+    /// `value.__class__`, unless that is sure to be its real class.
+    #[inline]
+    fn claimed_class(&self, value: &Value) -> PyResult<Option<Value>> {
+        let (class, name) = (value.class(), name!(self, "__class__"));
+        let is_objects =
+            |found: Value| found.exact::<AttributeDescriptor>().is_some_and(|it| it.owner().is(Object::class()));
+        if class.slot(slot::__getattribute__).is_none() && class.lookup(self, name).is_some_and(is_objects) {
+            return Ok(None);
+        }
+        self.getattr_opt(value, name)
+    }
+
+    fn is_instance_of_other(&self, value: &Value, class: &Value) -> PyResult<bool> {
+        // Plain classes run no code unless the value claims another class, so its real one settles most tuples of them.
+        if let Some(classes) = class.exact::<Tuple>().filter(|classes| classes.iter().all(Value::is_exactly::<Type>)) {
+            if classes.iter().filter_map(Value::exact::<Type>).any(|class| value.class().is_subtype(class)) {
+                return Ok(true);
+            }
+            let claimed = if classes.is_empty() { None } else { self.claimed_class(value)? };
+            let Some(claimed) = claimed.as_ref().and_then(Value::downcast::<Type>) else { return Ok(false) };
+            return Ok(classes.iter().filter_map(Value::exact::<Type>).any(|class| claimed.is_subtype(class)));
         }
         self.check_class(value, class, name!(self, "__instancecheck__"), Self::is_instance, Self::default_is_instance)
     }
@@ -40,20 +76,14 @@ impl Vm {
 
     /// `type.__instancecheck__`.
     pub fn default_is_instance(&self, value: &Value, class: &Value) -> PyResult<bool> {
-        let real = class.downcast::<Type>();
-        if real.is_some_and(|class| value.class().is_subtype(class)) {
-            return Ok(true);
+        if let Some(class) = class.downcast::<Type>() {
+            return self.is_instance_of_class(value, class);
         }
-        if real.is_none() && self.declared_bases(class)?.is_none() {
+        if self.declared_bases(class)?.is_none() {
             raise!(self, TypeError, "isinstance() arg 2 must be a type, a tuple of types, or a union");
         }
-        match (self.getattr_opt(value, name!(self, "__class__"))?, real) {
-            (None, _) => Ok(false),
-            (Some(claimed), Some(class)) => {
-                Ok(claimed.downcast::<Type>().is_some_and(|claimed| claimed.is_subtype(class)))
-            }
-            (Some(claimed), None) => self.declares_base(claimed, class),
-        }
+        self.getattr_opt(value, name!(self, "__class__"))?
+            .map_or(Ok(false), |claimed| self.declares_base(claimed, class))
     }
 
     /// `type.__subclasscheck__`.

@@ -1,6 +1,6 @@
 //! `enumerate`, `zip`, `map` and `filter`. They pass on a `StopIteration` that their source raises, with its value.
 
-use super::{Integers, ListIterator, RangeIterator};
+use super::{Integers, ListIterator, RangeIterator, TupleRecycler};
 use crate::class::slot;
 use crate::prelude::*;
 use crate::{generic_class, iterator_class};
@@ -28,20 +28,25 @@ impl Vm {
 pub struct Enumerate {
     pub count: Field<Value>,
     pub source: Value,
+    pairs: TupleRecycler,
 }
 
 #[builtin]
 impl Enumerate {
     #[signature(iterable, start = 0)]
     fn __new__(vm: &Vm, iterable: &Value, start: Value) -> PyResult<Self> {
-        Ok(Self { count: Integers(vm).exact(&start)?.into(), source: vm.iter(iterable)? })
+        Ok(Self {
+            count: Integers(vm).exact(&start)?.into(),
+            source: vm.iter(iterable)?,
+            pairs: TupleRecycler::default(),
+        })
     }
 
     #[inline]
-    pub fn __next__(&self, vm: &Vm) -> PyResult<Option<(Value, Value)>> {
+    pub fn __next__(&self, vm: &Vm) -> PyResult<Option<Ref<Tuple>>> {
         let Some(item) = vm.pull(&self.source)? else { return Ok(None) };
         let following = Integers(vm).add(&self.count.get(), &Value::small_int(1))?;
-        Ok(Some((self.count.replace(following), item)))
+        self.pairs.make(vm, [self.count.replace(following), item]).map(Some)
     }
 
     fn __reduce__(this: &Obj<Self>, vm: &Vm) -> Value {
@@ -71,7 +76,7 @@ fn strictness<T: Class>(vm: &Vm, class: &Type, args: Args) -> PyResult<bool> {
     Ok(strict)
 }
 
-/// Takes an item from each source, and gives them to `combine`.
+/// Takes an item from each source, and gives them to `few` if there are `N`, or else to `many`.
 #[inline(always)]
 fn advance_together<T: Class, const N: usize>(
     vm: &Vm,
@@ -139,6 +144,7 @@ fn reduction(vm: &Vm, class: &Type, arguments: Ref<Tuple>, strict: bool) -> Valu
 pub struct Zip {
     pub sources: Ref<Tuple>,
     pub strict: Cell<bool>,
+    rows: TupleRecycler,
 }
 
 #[builtin]
@@ -146,16 +152,15 @@ impl Zip {
     #[text_signature("(*iterables, strict=False)")]
     fn __new__(cls: &Type, vm: &Vm, args: Args) -> PyResult<Self> {
         let strict = strictness::<Self>(vm, cls, args)?.into();
-        Ok(Self { sources: iterators(vm, args.positional())?, strict })
+        Ok(Self { sources: iterators(vm, args.positional())?, strict, rows: TupleRecycler::default() })
     }
 
     fn __next__(&self, vm: &Vm) -> PyResult<Option<Value>> {
-        let (pair, many) = (|items| Ok(vm.new_tuple(items).into()), |items| Ok(vm.new_tuple(items).into()));
-        match self.sources.len() {
-            3 => {
-                advance_together::<Self, 3>(vm, &self.sources, self.strict.get(), |t| Ok(vm.new_tuple(t).into()), many)
-            }
-            _ => advance_together::<Self, 2>(vm, &self.sources, self.strict.get(), pair, many),
+        let (sources, strict) = (&self.sources, self.strict.get());
+        let many = |items| self.rows.make(vm, items).map(Value::from);
+        match sources.len() {
+            3 => advance_together::<Self, 3>(vm, sources, strict, |row| self.rows.make(vm, row).map(Value::from), many),
+            _ => advance_together::<Self, 2>(vm, sources, strict, |row| self.rows.make(vm, row).map(Value::from), many),
         }
     }
 

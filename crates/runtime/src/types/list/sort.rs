@@ -2,6 +2,7 @@
 //! fail or contradict itself, and gets a natural merge sort that tolerates both and makes few comparisons.
 
 use crate::prelude::*;
+use std::cmp::Ordering;
 
 /// Runs are extended by insertion to between half this length and this length.
 const MAX_INSERTION_RUN: usize = 64;
@@ -70,6 +71,23 @@ fn float_rank(key: &Value) -> Option<i64> {
     Some(if number < 0.0 { -magnitude } else { magnitude })
 }
 
+/// Bytes behind their first eight as a number, which settles most comparisons without reading the bytes again.
+fn with_prefix(bytes: &[u8]) -> (u64, &[u8]) {
+    (bytes.iter().zip((0..8).rev()).fold(0, |prefix, (&byte, place)| prefix | u64::from(byte) << (8 * place)), bytes)
+}
+
+/// The order of two numbers or strings of the same type, in one step.
+#[inline(always)]
+fn simple_order(left: &Value, right: &Value) -> Option<Ordering> {
+    if let (Some(left), Some(right)) = (left.as_tagged_int(), right.as_tagged_int()) {
+        return Some(left.cmp(&right));
+    }
+    if let (Some(left), Some(right)) = (left.as_tagged_float(), right.as_tagged_float()) {
+        return left.partial_cmp(&right);
+    }
+    Some(left.exact::<Str>()?.text().cmp(&right.exact::<Str>()?.text()))
+}
+
 fn sorted_positions(vm: &Vm, keys: &[Value], reverse: bool) -> PyResult<Vec<usize>> {
     fn totally<K: Ord>(entries: &mut [(K, usize)]) -> PyResult<()> {
         entries.sort_by(|left, right| left.0.cmp(&right.0));
@@ -78,8 +96,11 @@ fn sorted_positions(vm: &Vm, keys: &[Value], reverse: bool) -> PyResult<Vec<usiz
     let less = |left: &Value, right: &Value| vm.compare_bool(left, right, CompareOp::Lt);
     let tuple_less = |left: &[Value], right: &[Value]| {
         for (left, right) in left.iter().zip(right) {
-            if !vm.equal(left, right)? {
-                return less(left, right);
+            match simple_order(left, right) {
+                Some(Ordering::Equal) => {}
+                Some(order) => return Ok(order.is_lt()),
+                None if vm.equal(left, right)? => {}
+                None => return less(left, right),
             }
         }
         Ok(left.len() < right.len())
@@ -91,7 +112,7 @@ fn sorted_positions(vm: &Vm, keys: &[Value], reverse: bool) -> PyResult<Vec<usiz
             order_by(
                 keys,
                 reverse,
-                |key| key.exact::<Str>().filter(|text| text.width() == 1).map(|text| text.storage()),
+                |key| key.exact::<Str>().filter(|text| text.width() == 1).map(|text| with_prefix(text.storage())),
                 totally,
             )
         })

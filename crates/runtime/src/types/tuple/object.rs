@@ -99,6 +99,42 @@ impl Drop for Tuple {
     }
 }
 
+/// Lets an iterator give the same tuple again, with new items, once its consumer has let go of it.
+#[derive(Default)]
+pub struct TupleRecycler(Field<Option<Ref<Tuple>>>);
+
+impl TupleRecycler {
+    /// A tuple of the items, whose iterator must not poll or run Python code.
+    #[inline(always)]
+    pub fn make(
+        &self,
+        vm: &Vm,
+        items: impl IntoIterator<Item = Value, IntoIter: ExactSizeIterator>,
+    ) -> PyResult<Ref<Tuple>> {
+        let items = items.into_iter();
+        let is_spare = |tuple: &Ref<Tuple>| tuple.header().reference_count() == 2 && tuple.header().is_private();
+        let Some(tuple) = self.0.get().filter(|tuple| is_spare(tuple) && tuple.length == items.len()) else {
+            return Tuple::with_class(vm, Tuple::class(), items).inspect(|tuple| self.0.set(Some(tuple.clone())));
+        };
+        for (index, item) in (0..tuple.length).zip(items) {
+            // SAFETY: the index is in range, and only the recycler and this function hold the tuple.
+            drop(unsafe { tuple.items_pointer().add(index).replace(Some(item)) });
+        }
+        tuple.hash.set(-1);
+        Ok(tuple)
+    }
+}
+
+impl Trace for TupleRecycler {
+    fn trace(&self, visitor: &mut Visitor) {
+        self.0.trace(visitor);
+    }
+
+    fn clear_references(&self) {
+        self.0.set(None);
+    }
+}
+
 impl Vm {
     /// For items that are already in memory; otherwise see [`Tuple::with_class`].
     #[inline]
