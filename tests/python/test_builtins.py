@@ -37,14 +37,23 @@ class Reductions(unittest.TestCase):
 
 class Iterators(unittest.TestCase):
     def test_strict_names_the_uneven_argument(self):
-        self.assertRaisesRegex(ValueError, r"zip\(\) argument 3 is shorter than arguments 1-2", list, zip("ab", "ab", "a", strict=True))
-        self.assertRaisesRegex(ValueError, r"map\(\) argument 2 is longer than argument 1", list, map(max, "a", "ab", strict=True))
+        self.assertRaisesRegex(
+            ValueError, r"zip\(\) argument 3 is shorter than arguments 1-2", list, zip("ab", "ab", "a", strict=True)
+        )
+        self.assertRaisesRegex(
+            ValueError, r"map\(\) argument 2 is longer than argument 1", list, map(max, "a", "ab", strict=True)
+        )
 
     def test_enumerate_counts_past_a_machine_word(self):
         self.assertEqual([count for count, _ in enumerate("abc", 2**62 - 2)], [2**62 - 2, 2**62 - 1, 2**62])
 
     def test_pickling_keeps_the_position(self):
-        for iterator in enumerate("abc"), zip("abc", range(3), strict=True), map(str, "abc"), filter(None, [1, 0, 2, 3]):
+        for iterator in (
+            enumerate("abc"),
+            zip("abc", range(3), strict=True),
+            map(str, "abc"),
+            filter(None, [1, 0, 2, 3]),
+        ):
             next(iterator)
             self.assertEqual(list(pickle.loads(pickle.dumps(iterator))), list(iterator))
 
@@ -61,7 +70,10 @@ class Iterators(unittest.TestCase):
 
 class Console(unittest.TestCase):
     def test_print_and_input(self):
-        with contextlib.redirect_stdout(io.StringIO()) as out, unittest.mock.patch("sys.stdin", io.StringIO("one\ntwo")):
+        with (
+            contextlib.redirect_stdout(io.StringIO()) as out,
+            unittest.mock.patch("sys.stdin", io.StringIO("one\ntwo")),
+        ):
             print(1, "a", sep="-", end="!")
             self.assertEqual([input("? "), input()], ["one", "two"])
             self.assertRaises(EOFError, input)

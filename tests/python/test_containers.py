@@ -91,11 +91,16 @@ class Iterators(unittest.TestCase):
     def test_arrangements_are_filtered_products(self):
         for size, width in itertools.product(range(5), range(5)):
             rows = list(itertools.product(range(size), repeat=width))
-            distinct, ascending = [row for row in rows if len(set(row)) == width], [row for row in rows if list(row) == sorted(row)]
+            distinct, ascending = (
+                [row for row in rows if len(set(row)) == width],
+                [row for row in rows if list(row) == sorted(row)],
+            )
             self.assertEqual((len(rows), rows), (size**width, sorted(rows)))
             self.assertEqual(list(itertools.permutations(range(size), width)), distinct)
             self.assertEqual(list(itertools.combinations_with_replacement(range(size), width)), ascending)
-            self.assertEqual(list(itertools.combinations(range(size), width)), [row for row in ascending if row in distinct])
+            self.assertEqual(
+                list(itertools.combinations(range(size), width)), [row for row in ascending if row in distinct]
+            )
 
     def test_islice_agrees_with_slicing(self):
         for bounds in itertools.product([None, 0, 3, 12], [None, 0, 7, 12], [None, 1, 4]):
@@ -126,7 +131,12 @@ class Csv(unittest.TestCase):
         choose = random.Random(4)
         rows = [["".join(choose.choices('a€ ,"\\\r\n', k=choose.randrange(5))) for _ in range(3)] for _ in range(200)]
         escaping = {"escapechar": "\\"}
-        for options in {}, {"quoting": csv.QUOTE_ALL}, escaping | {"doublequote": False}, escaping | {"quoting": csv.QUOTE_NONE}:
+        for options in (
+            {},
+            {"quoting": csv.QUOTE_ALL},
+            escaping | {"doublequote": False},
+            escaping | {"quoting": csv.QUOTE_NONE},
+        ):
             file = io.StringIO(newline="")
             csv.writer(file, **options).writerows(rows)
             file.seek(0)

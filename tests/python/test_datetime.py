@@ -23,7 +23,14 @@ class Agreement(unittest.TestCase):
     def test_the_calendar(self):
         def describe(module):
             day = module.date.fromordinal(ordinal)
-            return day, day.toordinal(), tuple(day.isocalendar()), day.timetuple(), day.fromisocalendar(*day.isocalendar()), day.ctime()
+            return (
+                day,
+                day.toordinal(),
+                tuple(day.isocalendar()),
+                day.timetuple(),
+                day.fromisocalendar(*day.isocalendar()),
+                day.ctime(),
+            )
 
         choose = random.Random(1)
         for ordinal in [1, 59, 60, 146_097, 3_652_059, *(choose.randrange(1, 3_652_060) for _ in range(300))]:
@@ -33,18 +40,27 @@ class Agreement(unittest.TestCase):
     def test_arithmetic_rounds_half_to_even(self):
         def calculate(module):
             delta = module.timedelta(microseconds=count)
-            return delta * factor, delta / factor, delta // 7, divmod(delta, module.timedelta(seconds=-3)), module.datetime(2000, 1, 1) + delta
+            return (
+                delta * factor,
+                delta / factor,
+                delta // 7,
+                divmod(delta, module.timedelta(seconds=-3)),
+                module.datetime(2000, 1, 1) + delta,
+            )
 
         choose = random.Random(2)
         for _ in range(300):
-            count, factor = choose.randrange(-(10 ** choose.randrange(1, 19)), 10**6), choose.choice([2, -2, 0.5, -2.5, 1e-3, 7])
+            count, factor = (
+                choose.randrange(-(10 ** choose.randrange(1, 19)), 10**6),
+                choose.choice([2, -2, 0.5, -2.5, 1e-3, 7]),
+            )
             with self.subTest(count=count, factor=factor):
                 self.agree(calculate)
 
     def test_iso_formats(self):
         dates = ["2024-02-29", "20240229", "2020-W53-7", "2020W531", "2023-02-29", "2024-0229"]
-        times = ["", "T24:00", " 0102", "T01:02:03.1234567Z", "T01:02:03,5-05:30", "T1", "T01:60"]
-        for text in (date + time for date in dates for time in times):
+        clocks = ["", "T24:00", " 0102", "T01:02:03.1234567Z", "T01:02:03,5-05:30", "T1", "T01:60"]
+        for text in (date + clock for date in dates for clock in clocks):
             with self.subTest(text):
                 self.agree(lambda module, text=text: module.datetime.fromisoformat(text).isoformat())
 
@@ -62,7 +78,9 @@ class Agreement(unittest.TestCase):
                     self.agree(describe)
 
     def test_pickles_keep_the_fold_and_the_zone(self):
-        moment = _datetime.datetime(2024, 11, 3, 1, 30, 0, 5, _datetime.timezone(_datetime.timedelta(hours=2), "X"), fold=1)
+        moment = _datetime.datetime(
+            2024, 11, 3, 1, 30, 0, 5, _datetime.timezone(_datetime.timedelta(hours=2), "X"), fold=1
+        )
         for value in moment, moment.timetz(), moment.date():
             self.assertEqual(repr(pickle.loads(pickle.dumps(value))), repr(value))
 

@@ -73,7 +73,7 @@ def exercise(rounds):
             for function, argument in (dump, [data, object()]), (load, dump(data)[:-1]):
                 try:
                     function(argument)
-                except (TypeError, ValueError):
+                except TypeError, ValueError:
                     pass
         unpacker = msgpack.Unpacker(object_hook=lambda found: found)
         unpacker.feed(bytearray(msgpack.Packer(default=repr).pack([data, ...])))
@@ -109,7 +109,9 @@ class Crossing(unittest.TestCase):
         seen, table = list(numbers), {number: number for number in numbers}
         msgpack.packb([seen, table])
         for old, new in zip(numbers, seen, strict=True):
-            self.assertEqual((new + 1, new * 3, hash(new), str(new), table[new]), (old + 1, old * 3, hash(old), str(old), old))
+            self.assertEqual(
+                (new + 1, new * 3, hash(new), str(new), table[new]), (old + 1, old * 3, hash(old), str(old), old)
+            )
         self.assertEqual(sorted(seen), sorted(numbers))
 
     def test_a_hot_loop_reads_and_writes_a_list_that_c_has_seen(self):
@@ -131,7 +133,9 @@ class Crossing(unittest.TestCase):
 
     def test_hooks_keep_what_c_has_built(self):
         kept = []
-        result = msgpack.unpackb(msgpack.packb([[1, 1000.5], {"a": 2**40}]), list_hook=lambda items: kept.append(items) or items)
+        result = msgpack.unpackb(
+            msgpack.packb([[1, 1000.5], {"a": 2**40}]), list_hook=lambda items: kept.append(items) or items
+        )
         kept[0].append(7)
         self.assertEqual(result, [[1, 1000.5, 7], {"a": 2**40}])
 
@@ -143,7 +147,10 @@ class Crossing(unittest.TestCase):
         ordered = collections.OrderedDict(b=Number(2**35), a=point)
         ordered.move_to_end("b")
         self.assertEqual(list(msgpack.unpackb(msgpack.packb(ordered)).items()), [("a", [1, 2.5]), ("b", 2**35)])
-        self.assertEqual(ujson.dumps([decimal.Decimal("1.5"), 10**30, {2: 1, 1: 2}], sort_keys=True), f'[1.5,{10**30},{{"1":2,"2":1}}]')
+        self.assertEqual(
+            ujson.dumps([decimal.Decimal("1.5"), 10**30, {2: 1, 1: 2}], sort_keys=True),
+            f'[1.5,{10**30},{{"1":2,"2":1}}]',
+        )
         self.assertEqual(ujson.loads(str(-(10**30))), -(10**30))
 
     def test_buffers(self):
