@@ -25,6 +25,7 @@ mod message;
 mod module;
 mod objects;
 mod parsing;
+mod threads;
 mod variadic;
 
 use krait_runtime::ModuleDef;

@@ -144,20 +144,25 @@ impl Vm {
     pub fn blocking<R>(&self, wait: impl FnOnce() -> R) -> R {
         let released = self.release_lock();
         let result = wait();
-        if let Some(lock) = released {
+        self.retake_lock(released);
+        result
+    }
+
+    /// The first half of [`Self::blocking`], for callers that cannot use a closure.
+    pub fn release_lock(&self) -> Released {
+        let threads = self.threads();
+        let lock = (threads.other_count() > 0 && !threads.is_finalizing()).then(|| threads.lock.borrow().clone());
+        Released(lock.inspect(|lock| lock.release()))
+    }
+
+    #[inline]
+    pub fn retake_lock(&self, released: Released) {
+        if let Some(lock) = released.0 {
             let errno = io::Error::last_os_error().raw_os_error().unwrap_or(0);
             lock.acquire();
             lock.record_holder(self);
             crate::os::set_errno(errno);
         }
-        result
-    }
-
-    fn release_lock(&self) -> Option<Arc<Lock>> {
-        let threads = self.threads();
-        let lock = (threads.other_count() > 0 && !threads.is_finalizing()).then(|| threads.lock.borrow().clone())?;
-        lock.release();
-        Some(lock)
     }
 
     /// Runs `body` on a new thread, and `afterwards` once that thread's state is gone. Returns its identifier.
@@ -220,6 +225,9 @@ impl Vm {
         threads.main.set(current_ident());
     }
 }
+
+/// The interpreter lock, while a thread has let go of it. A lone thread keeps it.
+pub struct Released(Option<Arc<Lock>>);
 
 /// A lock for Python code to wait on. Any thread may release it. It is used only under the interpreter lock.
 #[derive(Default)]

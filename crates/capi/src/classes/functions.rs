@@ -221,6 +221,9 @@ c_api! { vm =>
         Ok(CFunction::create(vm, &*definition, receiver.as_deref(), module.as_deref(), class.as_deref()))
     }
 
+    fn PyCFunction_GetFunction(function: Of<CFunction>) -> *const c_void { Ok(function.definition.function) }
+    fn PyCFunction_GetSelf(function: Of<CFunction>) -> Ptr { Ok(function.__self__().map_or(null_mut(), pointer)) }
+
     fn PyCFunction_NewEx(definition: *const MethodDef, receiver: Option<Arg>, module: Option<Arg>) -> Value {
         Ok(CFunction::create(vm, &*definition, receiver.as_deref(), module.as_deref(), None))
     }

@@ -50,6 +50,10 @@ c_api! { vm =>
     fn PyDict_GetItemRef(dict: Of<Dict>, key: Arg, result: *mut Ptr) -> bool { deliver_item(vm, dict, &key, result) }
     fn PyDict_GetItemStringRef(dict: Of<Dict>, key: Utf8, result: *mut Ptr) -> bool { deliver_item(vm, dict, &key.into_value(vm), result) }
     fn PyDict_SetItem(dict: Of<Dict>, key: Arg, value: Arg) -> () { dict.set(vm, key.clone(), value.clone()) }
+    fn _PyDict_SetItem_KnownHash_LockHeld(dict: Of<Dict>, key: Arg, value: Arg, hash: i64) -> () {
+        dict.set_hashed(vm, key.clone(), hash, value.clone())
+    }
+
     fn PyDict_SetItemString(dict: Of<Dict>, key: Utf8, value: Arg) -> () { dict.set(vm, vm.intern(key).into(), value.clone()) }
     fn PyDict_DelItem(dict: Of<Dict>, key: Arg) -> () { delete(vm, dict, &key) }
     fn PyDict_DelItemString(dict: Of<Dict>, key: Utf8) -> () { delete(vm, dict, &key.into_value(vm)) }

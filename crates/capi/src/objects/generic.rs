@@ -27,6 +27,28 @@ fn show(vm: &Vm, object: Option<Arg>, convert: fn(&Vm, &Value) -> PyResult<Ref<S
     object.map_or_else(|| Ok(vm.new_str("<NULL>")), |object| convert(vm, &object))
 }
 
+/// C takes each of these to be immortal.
+fn constant(vm: &Vm, id: u32) -> PyResult {
+    let constant = match id {
+        0 => Value::none(),
+        1 | 2 => Value::bool(id == 2),
+        3 => Value::ellipsis(),
+        4 => Value::not_implemented(),
+        5 | 6 => Value::small_int(id as i32 - 5),
+        7 => name!(vm, "").to_value(),
+        8 => {
+            vm.state::<EmptyBytes>().0.get_or_init(|| krait_runtime::heap::expect_memory(vm.new_bytes(&[]))).to_value()
+        }
+        9 => vm.new_tuple([]).into(),
+        _ => return Err(bad_call(vm)),
+    };
+    constant.header().inspect(|header| header.make_immortal());
+    Ok(constant)
+}
+
+#[derive(Default)]
+struct EmptyBytes(std::cell::OnceCell<Ref<Bytes>>);
+
 c_api! { vm =>
     fn PyObject_GetAttr(object: Arg, name: Arg) -> Value { vm.getattr(&object, &*vm.attribute_name(&name)?) }
     fn PyObject_GetAttrString(object: Arg, name: Utf8) -> Value { vm.getattr(&object, &vm.intern(name)) }
@@ -100,6 +122,9 @@ c_api! { vm =>
         }
     }
 
+    fn Py_NewRef(object: Arg) -> Value { Ok(object.clone()) }
+    fn Py_GetConstant(id: u32) -> Value { constant(vm, id) }
+    fn Py_GetConstantBorrowed(id: u32) -> Ptr { constant(vm, id).map(|constant| constant.to_c(vm)) }
     fn Py_GenericAlias(origin: Arg, arguments: Arg) -> Value { GenericAlias::create(vm, &origin, &arguments) }
 
     fn PyWeakref_NewRef(object: Arg, callback: Option<Arg>) -> Value {

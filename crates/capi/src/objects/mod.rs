@@ -6,6 +6,7 @@ mod generic;
 mod numbers;
 mod protocols;
 mod text;
+mod text_building;
 
 pub use dicts::lend_entry;
 pub use generic::{PyObject_GenericGetAttr, PyObject_GenericSetAttr, PyObject_HashNotImplemented, comparison};

@@ -111,6 +111,16 @@ c_api! { vm =>
         address.map(std::ptr::with_exposed_provenance_mut)
     }
 
+    fn _PyLong_NumBits(number: Of<Int>) -> u64 { Ok(number.view().get().bit_length()) }
+
+    fn _PyLong_AsByteArray(number: Of<Int>, out: *mut u8, length: usize, is_little: bool, is_signed: bool, may_raise: bool) -> c_int {
+        match number.view().get().write_bytes(std::slice::from_raw_parts_mut(out, length), is_little, is_signed) {
+            true => Ok(0),
+            false if may_raise => raise!(vm, OverflowError, "int too big to convert"),
+            false => Ok(-1),
+        }
+    }
+
     fn PyLong_AsDouble(number: Arg) -> f64 {
         Int::to_f64(vm, number.as_int().ok_or_else(|| error!(vm, TypeError, "an integer is required"))?.get())
     }

@@ -116,6 +116,21 @@ c_api! { vm =>
         Ok(if direction > 0 { found.next() } else { found.next_back() }.map_or(-1, usize::cast_signed))
     }
 
+    fn PyUnicode_Tailmatch(text: Of<Str>, part: Of<Str>, start: isize, stop: isize, direction: c_int) -> isize {
+        let name = if direction > 0 { name!(vm, "endswith") } else { name!(vm, "startswith") };
+        Ok(vm.is_true(&method(vm, text, name, &[&part.as_value(), &start.into_value(vm), &stop.into_value(vm)])?)?.into())
+    }
+
+    fn PyUnicode_FromObject(text: Of<Str>) -> Ref<Str> { Str::from_text(vm, text.text()) }
+    fn Py_HashBuffer(start: *const u8, length: usize) -> i64 { Ok(krait_runtime::types::hash_bytes(array(start, length))) }
+
+    fn PyBytes_FromObject(object: Arg) -> Value {
+        if object.is_a::<Str>() || !vm.has_buffer(&object) && !vm.is_iterable(&object) {
+            raise!(vm, TypeError, "cannot convert '{}' object to bytes", object.type_name());
+        }
+        vm.call_with(&Bytes::class().as_value(), &[&object])
+    }
+
     fn PyUnicode_Join(separator: Option<Of<Str>>, items: Arg) -> Value {
         method(vm, separator.unwrap_or(vm.latin1_char(b' ')), name!(vm, "join"), &[&items])
     }

@@ -25,11 +25,19 @@ impl Vm {
     /// `None` instead of `AttributeError`, which it avoids creating where it can.
     #[inline]
     pub fn getattr_opt(&self, object: &Value, name: &Str) -> PyResult<Option<Value>> {
-        // Explaining what a module lacks is costly, and importing asks for absent names all the time.
-        let is_plain_module =
-            object.exact::<Module>().is_some_and(|module| module.dict.find_str(name!(self, "__getattr__")).is_none());
-        let found =
-            if is_plain_module { self.generic_getattr(object, name) } else { self.find_attribute(object, name) };
+        // Explaining what a module or a class lacks is costly, and programs ask for absent names all the time.
+        let found = match (object.exact::<Module>(), object.downcast::<Type>(), object.class()) {
+            (Some(module), ..) if module.dict.find_str(name!(self, "__getattr__")).is_none() => {
+                self.generic_getattr(object, name)
+            }
+            (_, Some(class), meta)
+                if meta.shares_slot(slot::__getattribute__, Type::class())
+                    && meta.slot(slot::__getattr__).is_none() =>
+            {
+                self.check_stack("").and_then(|()| class.attribute(self, name))
+            }
+            _ => self.find_attribute(object, name),
+        };
         found.or_else(Error::catch::<AttributeError, _>)
     }
 
