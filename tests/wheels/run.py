@@ -18,7 +18,8 @@ def main(krait="target/debug/krait"):
         subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", "--target", folder, *wanted], check=True)
         environment = os.environ | {"PYTHONPATH": folder}
         runs = [
-            subprocess.run([krait, HERE / "test_wheels.py"], env=environment | {"KRAIT_JIT": mode}, check=False)
+            subprocess.run([krait, tests], env=environment | {"KRAIT_JIT": mode}, check=False)
+            for tests in sorted(HERE.glob("test_*.py"))
             for mode in ("off", "on", "stress")
         ]
     return any(run.returncode for run in runs)

@@ -14,13 +14,21 @@ macro_rules! c_function {
     (($($parameter:ty),*) -> $result:ty) => { unsafe extern "C" fn($($parameter),*) -> $result };
 }
 
-/// The function at `place` in the class that the caller named, or else in `class`. `F` is its type.
+/// The function that C gave for `place` in the class that the caller named, or else in `class`. `F` is its type.
+///
+/// A mutable class's live slot will not do: overriding `__add__` puts an adapter there, which `__radd__` must not call.
 #[inline]
 unsafe fn find<F: Copy>(vm: &Vm, place: Place, class: &Type) -> PyResult<F> {
-    class.describe_to_c(vm);
-    let function = match take_named_owner().and_then(|owner| ORIGINALS.read(&owner).cast::<Originals>().as_ref()) {
-        Some(originals) => originals.iter().find(|(own, _)| *own == place).map_or(null(), |&(_, function)| function),
-        None => place.read(class),
+    let function = match take_named_owner() {
+        None if class.has_flag(flags::IMMUTABLE) => place.read(class),
+        owner => {
+            class.describe_to_c(vm);
+            let ancestors =
+                std::iter::successors(Some(owner.as_ref().map_or(class, |owner| owner)), |class| class.base());
+            let mut originals =
+                ancestors.filter_map(|class| ORIGINALS.read(class).cast::<Originals>().as_ref()).flatten();
+            originals.find(|(own, _)| *own == place).map_or(null(), |&(_, function)| function)
+        }
     };
     if function.is_null() { Err(bad_call(vm)) } else { Ok(std::mem::transmute_copy(&function)) }
 }

@@ -1,12 +1,34 @@
 //! What can be done with any object.
 
 use crate::boundary::*;
-use krait_runtime::class::instance::{Attributes, DictPlace};
+use krait_runtime::class::instance::{Attributes, DictPlace, slot_at};
+use krait_runtime::native::FieldDescriptor;
 use krait_runtime::object::weak;
 use krait_runtime::types::{GenericAlias, WeakRef};
 
 pub fn comparison(vm: &Vm, op: c_int) -> PyResult<CompareOp> {
     CompareOp::ALL.get(op as usize).copied().ok_or_else(|| bad_call(vm))
+}
+
+/// An attribute. A number that the object stores is boxed in place, because C may go on using it after releasing it.
+unsafe fn get(vm: &Vm, object: &Value, name: &Str) -> PyResult {
+    let found = vm.getattr(object, name)?;
+    let Some(header) = object.header().filter(|_| found.header().is_none()) else { return Ok(found) };
+    let (boxed, is_found) =
+        (expose(vm, found.clone()), |stored: Option<Value>| stored.is_some_and(|stored| stored.same_word(&found)));
+    if boxed.header().is_some_and(|header| header.is_immortal()) {
+        return Ok(boxed);
+    }
+    let descriptor =
+        object.class().lookup(vm, name).and_then(|descriptor| descriptor.into_ref::<FieldDescriptor>().ok());
+    let offset =
+        descriptor.filter(|field| object.class().is_subtype(field.owner())).and_then(|field| field.slot_offset());
+    match (offset.map(|offset| slot_at(header, offset)), Attributes::of(object)) {
+        (Some(slot), _) if is_found(slot.get()) => slot.set(Some(boxed.clone())),
+        (None, Some(own)) if name.is_interned() && is_found(own.get(vm, name)?) => own.set(vm, name, boxed.clone())?,
+        _ => {}
+    }
+    Ok(boxed)
 }
 
 fn assign(vm: &Vm, object: &Value, name: &Str, value: Option<Arg>) -> PyResult<()> {
@@ -50,8 +72,8 @@ fn constant(vm: &Vm, id: u32) -> PyResult {
 struct EmptyBytes(std::cell::OnceCell<Ref<Bytes>>);
 
 c_api! { vm =>
-    fn PyObject_GetAttr(object: Arg, name: Arg) -> Value { vm.getattr(&object, &*vm.attribute_name(&name)?) }
-    fn PyObject_GetAttrString(object: Arg, name: Utf8) -> Value { vm.getattr(&object, &vm.intern(name)) }
+    fn PyObject_GetAttr(object: Arg, name: Arg) -> Value { get(vm, &object, &*vm.attribute_name(&name)?) }
+    fn PyObject_GetAttrString(object: Arg, name: Utf8) -> Value { get(vm, &object, &vm.intern(name)) }
     fn PyObject_SetAttr(object: Arg, name: Arg, value: Option<Arg>) -> () { assign(vm, &object, &*vm.attribute_name(&name)?, value) }
     fn PyObject_SetAttrString(object: Arg, name: Utf8, value: Option<Arg>) -> () { assign(vm, &object, &vm.intern(name), value) }
     fn PyObject_DelAttr(object: Arg, name: Arg) -> () { vm.delattr(&object, &*vm.attribute_name(&name)?) }
