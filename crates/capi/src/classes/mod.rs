@@ -10,6 +10,7 @@ mod descriptors;
 mod functions;
 mod members;
 mod place;
+mod power;
 mod queries;
 mod ready;
 mod spec;

@@ -45,6 +45,7 @@ pub const MRO: Place = direct(344);
 pub const ORIGINALS: Place = direct(360);
 /// Only in a heap type.
 pub const TOKEN: Place = direct(904);
+pub const POWER: Place = NUMBER.at(40);
 pub const GET_BUFFER: Place = BUFFER.at(0);
 pub const RELEASE_BUFFER: Place = BUFFER.at(8);
 

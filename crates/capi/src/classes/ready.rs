@@ -3,6 +3,7 @@
 use super::descriptors::{self, AccessorDef, MemberDef};
 use super::functions::{MethodDef, split_doc};
 use super::place::*;
+use super::power::PowerWrapper;
 use super::table::{CSlot, SLOTS};
 use super::trampolines::Originals;
 use crate::boundary::*;
@@ -119,7 +120,10 @@ unsafe fn namespace(vm: &Vm, class: &Type, slots: &[&CSlot]) -> PyResult<Ref<Dic
     for call in slots.iter().rev().flat_map(|entry| entry.trampolines).copied().flat_map(SlotCall::all_for) {
         match call.name {
             "__new__" => supply(name!(vm, "__new__"), NativeFunction::constructor(vm, class).into())?,
-            name => supply(&vm.intern(name), WrapperDescriptor::new(vm, class, call).into())?,
+            name => {
+                let special = PowerWrapper::named(class, name).map(|wrapper| wrapper.into_value(vm));
+                supply(&vm.intern(name), special.unwrap_or_else(|| WrapperDescriptor::new(vm, class, call).into()))?;
+            }
         }
     }
     if HASH.read(class) == PyObject_HashNotImplemented as _ {

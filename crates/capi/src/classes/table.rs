@@ -86,7 +86,7 @@ pub static SLOTS: Constant<&[CSlot]> = Constant(&[
     c_slot!(operator 29, 16, __mul__, __rmul__),
     c_slot!(operator 34, 24, __mod__, __rmod__),
     c_slot!(operator 10, 32, __divmod__, __rdivmod__),
-    c_slot!(33, NUMBER.at(40), power()(base: Ptr, exponent: Ptr, modulus: Ptr) -> Ptr;
+    c_slot!(33, POWER, power()(base: Ptr, exponent: Ptr, modulus: Ptr) -> Ptr;
         __pow__ => binary(this, other), __rpow__ => reflected(this, other)),
     c_slot!(unary 30, NUMBER.at(48), __neg__),
     c_slot!(unary 32, NUMBER.at(56), __pos__),
