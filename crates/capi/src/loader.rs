@@ -33,7 +33,8 @@ unsafe fn find(vm: &Vm, path: &Str, symbol: &str) -> PyResult<Result<*mut c_void
         |bytes: Vec<u8>| CString::new(bytes).map_err(|_| error!(vm, ValueError, "embedded null character"));
     let library = libc::dlopen(terminated(path)?.as_ptr(), sys::getdlopenflags(vm));
     if library.is_null() {
-        let reason = CStr::from_ptr(libc::dlerror()).to_string_lossy();
+        // The next call of the dynamic linker frees its message.
+        let reason = CStr::from_ptr(libc::dlerror()).to_string_lossy().into_owned();
         let advice = match reason.contains("undefined symbol: Py") || reason.contains("undefined symbol: _Py") {
             false => "",
             true if libc::dlsym(libc::RTLD_DEFAULT, c"Py_Version".as_ptr()).is_null() => {

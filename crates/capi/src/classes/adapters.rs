@@ -146,6 +146,14 @@ pub fn set_attribute(vm: &Vm, by: Dispatch, this: Arg, name: Arg, value: Option<
     }
 }
 
+pub unsafe fn get_by_c_name(vm: &Vm, by: Dispatch, this: Arg, name: Utf8) -> PyResult {
+    get_attribute(vm, by, this, vm.intern(name).as_value().raw().borrow())
+}
+
+pub unsafe fn set_by_c_name(vm: &Vm, by: Dispatch, this: Arg, name: Utf8, value: Option<Arg>) -> PyResult<()> {
+    set_attribute(vm, by, this, vm.intern(name).as_value().raw().borrow(), value)
+}
+
 pub fn get(vm: &Vm, by: Dispatch, this: Arg, instance: Option<Arg>, owner: Option<Arg>) -> PyResult {
     by.require(vm, slot::__get__, &this)?(vm, &this, instance.as_deref(), owner.as_deref())
 }

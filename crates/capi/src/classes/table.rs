@@ -59,6 +59,10 @@ pub static SLOTS: Constant<&[CSlot]> = Constant(&[
     c_slot!(65, NEW, new()(class: Ptr, positional: Ptr, keywords: Ptr) -> Ptr; __new__ => new(class, args)),
     c_slot!(80, direct(392), finalize()(this: Ptr) -> c_int; __del__ => finalize(this)),
     c_slot!(67, COMPARE, compare()(this: Ptr, other: Ptr, op: c_int) -> Ptr; __compare__ => compare(this, other, op)),
+    c_slot!(57, direct(64), get_by_c_name()(this: Ptr, name: *const c_char) -> Ptr;
+        __getattribute__ => get_by_c_name(this, name)),
+    c_slot!(68, direct(72), set_by_c_name()(this: Ptr, name: *const c_char, value: Ptr) -> c_int;
+        __setattr__ => set_by_c_name(this, name, value), __delattr__ => delete_by_c_name(this, name)),
     c_slot!(58, GET_ATTRIBUTE, get_attribute()(this: Ptr, name: Ptr) -> Ptr; __getattribute__ => get_attribute(this, name)),
     c_slot!(69, SET_ATTRIBUTE, set_attribute()(this: Ptr, name: Ptr, value: Ptr) -> c_int;
         __setattr__ => set_attribute(this, name, value), __delattr__ => delete_attribute(this, name)),
@@ -131,10 +135,8 @@ pub fn place_of(id: c_int) -> Option<Place> {
         52 => DEALLOC,
         53 => direct(376),
         56 => DOC,
-        57 => direct(64),
         61 => direct(328),
         64 => METHODS,
-        68 => direct(72),
         71 => TRAVERSE,
         72 => MEMBERS,
         73 => ACCESSORS,

@@ -142,6 +142,26 @@ pub unsafe fn delete_attribute(vm: &Vm, place: Place, this: &Value, name: &Str) 
     store(vm, place, this, &name.as_value(), None)
 }
 
+pub unsafe fn get_by_c_name(vm: &Vm, place: Place, this: &Value, name: &Str) -> PyResult {
+    let get = find::<c_function!((Ptr, *const u8) -> Ptr)>(vm, place, this.class())?;
+    receive(vm, get(loan(vm, this).ptr(), name.utf8(vm)?.as_ptr()))
+}
+
+pub unsafe fn set_by_c_name<'a>(
+    vm: &Vm,
+    place: Place,
+    this: &Value,
+    name: &Str,
+    value: impl Into<Option<&'a Value>>,
+) -> PyResult<()> {
+    let set = find::<c_function!((Ptr, *const u8, Ptr) -> c_int)>(vm, place, this.class())?;
+    check(vm, set(loan(vm, this).ptr(), name.utf8(vm)?.as_ptr(), loan(vm, value).ptr())).map(drop)
+}
+
+pub unsafe fn delete_by_c_name(vm: &Vm, place: Place, this: &Value, name: &Str) -> PyResult<()> {
+    set_by_c_name(vm, place, this, name, None)
+}
+
 /// The index that a sequence's slots expect, which has had the length added if it was negative.
 fn position(vm: &Vm, this: &Value, index: &Value) -> PyResult<isize> {
     if !vm.is_index(index) {
