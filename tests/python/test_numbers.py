@@ -33,6 +33,12 @@ class Integers(unittest.TestCase):
             self.assertEqual([int(str(a)), int(hex(a), 0), int(f"{a:_b}", 2)], [a] * 3)
             self.assertEqual(int.from_bytes(a.to_bytes(300, signed=True), signed=True), a)
 
+    def test_short_quotients_of_long_numbers(self):
+        divisor = 7**900
+        for quotient in (1, 9, 2**64 - 1, 3**90):
+            for remainder in (-1, 0, 1, divisor // 2, divisor - 1):
+                self.assertEqual((quotient * divisor + remainder) // divisor, quotient - (remainder < 0))
+
     def test_known_values(self):
         self.assertEqual(3**100, 515377520732011331036461129765621272702107522001)
         self.assertEqual((2**64 - 1) * (2**64 - 1), 340282366920938463426481119284349108225)

@@ -94,6 +94,14 @@ class Patterns(unittest.TestCase):
         self.assertEqual(re.sub("x*", "-", "axbc"), "-a--b-c-")
         self.assertEqual(re.split(r"(,)|\b", "a,b"), ["", None, "a", ",", "", None, "b", None, ""])
 
+    def test_search_agrees_with_matching_everywhere(self):
+        sources = ["aab|b a|ééa", "(?i)A[^a]{2}b?a", r"(a|b )+\w\1", "a(?=b )b|(?<=a)東.", "(?!aa)[ab東]{3}", "(?>a*)b.|😀{2,}a"]
+        for pattern in map(re.compile, sources):
+            for text in samples():
+                expected = next(filter(None, (pattern.match(text, at) for at in range(len(text)))), None)
+                found = pattern.search(text)
+                self.assertEqual(found and found.regs, expected and expected.regs)
+
     def test_groups(self):
         match = re.match(r"(?P<first>\w)(x)?(.)", "é東")
         self.assertEqual((match.groups("-"), match["first"], match.span(2), match.lastindex), (("é", "-", "東"), "é", (-1, -1), 3))

@@ -76,8 +76,18 @@ pub fn div_floor<B: Builder>(dividend: IntRef<'_>, divisor: IntRef<'_>, builder:
             limbs::divide_by_limb(quotient, limb);
             false
         }),
-        _ => div_mod(dividend, divisor).0.view().build(builder),
+        _ => short_quotient(dividend, divisor).unwrap_or_else(|| div_mod(dividend, divisor).0).view().build(builder),
     }
+}
+
+/// A quotient much shorter than the divisor nearly always follows from the leading limbs alone.
+fn short_quotient(dividend: IntRef<'_>, divisor: IntRef<'_>) -> Option<BigInt> {
+    let needed = dividend.limbs.len().checked_sub(divisor.limbs.len())? + 3;
+    let dropped = divisor.limbs.len().checked_sub(needed).filter(|&dropped| dropped > needed)?;
+    let (top, bottom) = (IntRef::new(false, &dividend.limbs[dropped..]), IntRef::new(false, &divisor.limbs[dropped..]));
+    let (quotient, remainder) = div_mod(top, bottom);
+    // The dropped limbs add less than one to `top` and to `bottom`, so they take less than `quotient` from the remainder.
+    (dividend.negative == divisor.negative && remainder.view() >= quotient.view()).then_some(quotient)
 }
 
 /// The remainder of [`div_mod`].

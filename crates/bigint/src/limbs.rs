@@ -15,6 +15,14 @@ pub fn compare(left: &[u64], right: &[u64]) -> Ordering {
 fn ripple(out: &mut [u64], long: &[u64], short: &[u64], step: impl Fn(u64, u64, bool) -> (u64, bool)) -> bool {
     let mut carry = false;
     let ((out_low, out_high), (low, high)) = (out.split_at_mut(short.len()), long.split_at(short.len()));
+    // The carry stays in the processor's flag only within straight-line code.
+    let ((out_blocks, out_low), (low_blocks, low), (short_blocks, short)) =
+        (out_low.as_chunks_mut::<8>(), low.as_chunks::<8>(), short.as_chunks::<8>());
+    for ((out, left), right) in out_blocks.iter_mut().zip(low_blocks).zip(short_blocks) {
+        for index in 0..8 {
+            (out[index], carry) = step(left[index], right[index], carry);
+        }
+    }
     for ((out, &left), &right) in out_low.iter_mut().zip(low).zip(short) {
         (*out, carry) = step(left, right, carry);
     }
@@ -58,7 +66,13 @@ pub fn scale(limbs: &mut [u64], factor: u64, mut carry: u64) -> u64 {
 
 /// `out` is zeroed and as long as both factors together.
 pub fn mul(out: &mut [u64], long: &[u64], short: &[u64]) {
-    for (row, &factor) in short.iter().enumerate() {
+    let Some(&first) = short.first() else { return };
+    let mut carry = 0;
+    for (out, limb) in out.iter_mut().zip(long) {
+        (*out, carry) = limb.carrying_mul(first, carry);
+    }
+    out[long.len()] = carry;
+    for (row, &factor) in short.iter().enumerate().skip(1) {
         let mut carry = 0;
         for (out, limb) in out[row..].iter_mut().zip(long) {
             (*out, carry) = limb.carrying_mul_add(factor, *out, carry);

@@ -1,11 +1,14 @@
 //! Works out which characters can come next at each instruction, and what follows from that.
 
+use std::cell::OnceCell;
+
 use krait_text::{TextBuf, Unit};
 use memchr::memmem;
 
 use crate::MAX_REPEAT;
 use crate::class::{Bits, ByteFinder};
 use crate::program::{Anchor, Greed, Instruction, Label, Program};
+use crate::sieve::Sieve;
 
 /// A superset of what the subject can hold at the current position if matching is to succeed.
 #[derive(Clone, Copy, PartialEq, Eq, Default)]
@@ -16,9 +19,9 @@ pub(crate) struct Next {
 }
 
 impl Next {
-    const ANYTHING: Next = Next { narrow: Bits::ALL, wide: true, end: true };
+    pub const ANYTHING: Next = Next { narrow: Bits::ALL, wide: true, end: true };
 
-    fn only(code: u32) -> Next {
+    pub fn only(code: u32) -> Next {
         let mut next = Next { wide: code > 255, ..Next::default() };
         u8::try_from(code).into_iter().for_each(|byte| next.narrow.insert(byte));
         next
@@ -40,6 +43,11 @@ impl Next {
         }
     }
 
+    /// Visits each byte in the set, and 256 if it may have wider code points.
+    pub fn for_each_member(&self, visit: impl FnMut(usize)) {
+        self.narrow.members().chain(self.wide.then_some(256)).for_each(visit);
+    }
+
     #[inline(always)]
     pub fn allows<U: Unit>(&self, unit: Option<&U>) -> bool {
         unit.map_or(self.end, |unit| u8::try_from(unit.code()).map_or(self.wide, |byte| self.narrow.has(byte)))
@@ -55,6 +63,8 @@ pub(crate) struct Start {
     pub prefix: TextBuf,
     pub prefix_finder: Option<Box<memmem::Finder<'static>>>,
     pub first_bytes: Option<ByteFinder>,
+    /// Made at the first search that is long enough to repay it.
+    pub sieve: OnceCell<Option<Box<Sieve>>>,
     /// The pattern opens with an unbounded run of this class, so a failed attempt rules out the rest of that run.
     pub leading_run: Option<u32>,
 }
@@ -86,7 +96,7 @@ pub(crate) fn analyse(program: &mut Program) {
     program.start = start(program);
 }
 
-fn members(program: &Program, class: u32) -> Next {
+pub(crate) fn members(program: &Program, class: u32) -> Next {
     let (narrow, wide) = program.classes[class as usize].bounds();
     Next { narrow, wide, end: false }
 }

@@ -105,6 +105,13 @@ impl Bits {
         self.0[usize::from(byte / 64)] |= 1 << (byte % 64);
     }
 
+    pub fn members(self) -> impl Iterator<Item = usize> {
+        self.0.into_iter().enumerate().flat_map(|(index, word)| {
+            let remaining = std::iter::successors(Some(word), |word| Some(word & word.wrapping_sub(1)));
+            remaining.take_while(|&word| word != 0).map(move |word| 64 * index + word.trailing_zeros() as usize)
+        })
+    }
+
     pub fn zip(self, other: Bits, combine: fn(u64, u64) -> u64) -> Bits {
         Bits(std::array::from_fn(|index| combine(self.0[index], other.0[index])))
     }

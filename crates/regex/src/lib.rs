@@ -9,6 +9,7 @@ mod class;
 mod matcher;
 mod opcode;
 mod program;
+mod sieve;
 mod translate;
 
 pub use class::{Fold, Locale};

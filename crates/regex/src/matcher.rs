@@ -8,11 +8,15 @@ use std::ops::Range;
 use krait_text::{Text, Unit, search, with_units};
 
 use crate::MAX_REPEAT;
+use crate::class::ByteFinder;
 use crate::program::{Anchor, Greed, Instruction, Label, Program, Register};
+use crate::sieve::Sieve;
 
 const UNSET: usize = usize::MAX;
 /// How many failures and loop turns pass between polls.
 const POLL_INTERVAL: u32 = 1 << 12;
+/// Shorter subjects are searched by their first character alone.
+const SIEVED_LENGTH: usize = 24;
 /// Stacks longer than this are freed after a match.
 const KEPT_CAPACITY: usize = 1 << 12;
 
@@ -380,6 +384,13 @@ fn candidate<U: Unit>(program: &Program, rest: &[U]) -> Option<usize> {
     let found = match (U::text(rest), &start.prefix_finder, &start.first_bytes) {
         (Text::Latin1(bytes), Some(finder), _) => return finder.find(bytes),
         (text, ..) if !start.prefix.is_empty() => return search::find(text, start.prefix.as_text()),
+        (.., first_bytes)
+            if rest.len() >= SIEVED_LENGTH
+                && let Some(sieve) = start.sieve.get_or_init(|| Sieve::new(program)) =>
+        {
+            // Skipping by a table is no quicker than sifting.
+            return sieve.find(rest, first_bytes.as_ref().filter(|finder| !matches!(finder, ByteFinder::Table(_))));
+        }
         (Text::Latin1(bytes), _, Some(finder)) => finder.find(bytes),
         _ => rest.iter().position(|unit| first.allows(Some(unit))),
     };
