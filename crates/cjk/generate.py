@@ -1,4 +1,4 @@
-"""Rewrites tables/*.txt with the mappings that the running Python, CPython 3.14, uses. See src/table.rs for the format."""
+"""Rewrites tables/*.txt with the mappings of the running Python, CPython 3.14. The format is in src/table.rs."""
 
 import codecs
 import itertools

@@ -112,7 +112,9 @@ def main() -> None:
     listed = (c for c in CHARS if unicodedata.decomposition(c) and not "\uac00" <= c <= "\ud7a3")
     entries = "".join(f"{ord(c):05X}{unicodedata.decomposition(c)};" for c in listed)
     rows = "\\\n".join(textwrap.wrap(entries.replace(" ", "\0").replace(";", "; "), 118))
-    write("decompositions", 'pub static DECOMPOSITIONS: &str = "\\\n' + rows.replace(" ", "").replace("\0", " ") + '";\n')
+    write(
+        "decompositions", 'pub static DECOMPOSITIONS: &str = "\\\n' + rows.replace(" ", "").replace("\0", " ") + '";\n'
+    )
 
     def named(name: str, start: int) -> str:
         rows = "".join(f"{key}={literal(unicodedata.lookup(key))[1:-1]}\n" for key in private_names(start))

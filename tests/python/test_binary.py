@@ -80,8 +80,12 @@ class Conversions(unittest.TestCase):
         self.assertEqual(hashlib.sha256(b"abc").hexdigest()[:16], "ba7816bf8f01cfea")
         self.assertEqual(hashlib.shake_128(b"").hexdigest(4), "7f9c2ba4")
         self.assertEqual(hashlib.blake2s(b"abc").hexdigest()[:16], "508c5e8c327c14e2")
-        self.assertEqual(hmac.new(b"Jefe", b"what do ya want for nothing?", "md5").hexdigest(), "750c783e6ab0b503eaa86e310a5db738")
-        self.assertEqual(hashlib.pbkdf2_hmac("sha1", b"password", b"salt", 2).hex(), "ea6c014dc72d6f8ccd1ed92ace1d41f0d8de8957")
+        self.assertEqual(
+            hmac.new(b"Jefe", b"what do ya want for nothing?", "md5").hexdigest(), "750c783e6ab0b503eaa86e310a5db738"
+        )
+        self.assertEqual(
+            hashlib.pbkdf2_hmac("sha1", b"password", b"salt", 2).hex(), "ea6c014dc72d6f8ccd1ed92ace1d41f0d8de8957"
+        )
 
     def test_zlib_in_small_steps(self):
         data = bytes(range(256)) * 300

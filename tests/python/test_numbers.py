@@ -9,7 +9,12 @@ import unittest
 from fractions import Fraction
 
 # Around each width at which the representation or the algorithm changes.
-EDGES = [sign * ((1 << bits) + step) for bits in (0, 30, 53, 62, 63, 64, 126, 127, 128, 192, 2100) for step in (-1, 0, 1) for sign in (1, -1)]
+EDGES = [
+    sign * ((1 << bits) + step)
+    for bits in (0, 30, 53, 62, 63, 64, 126, 127, 128, 192, 2100)
+    for step in (-1, 0, 1)
+    for sign in (1, -1)
+]
 
 
 class Integers(unittest.TestCase):

@@ -21,7 +21,9 @@ class Strings(unittest.TestCase):
         for text in samples():
             for needle in (text[-3:], text[5:11], "ab", "東a", "😀😀😀😀"):
                 places = [at for at in range(len(text) + 1) if text[at : at + len(needle)] == needle]
-                self.assertEqual((text.find(needle), text.rfind(needle)), (places[0], places[-1]) if places else (-1, -1))
+                self.assertEqual(
+                    (text.find(needle), text.rfind(needle)), (places[0], places[-1]) if places else (-1, -1)
+                )
 
     def test_results_have_the_narrowest_width(self):
         narrowed = ["a東b".replace("東", "-"), "a-b😀"[:3], "".join(["a", "-", "b"]), "é a-b".split()[1], "A-B".lower()]
@@ -46,13 +48,17 @@ class Strings(unittest.TestCase):
         self.assertEqual(("aabcdé" * 30).translate(table), "bb東xyé" * 30)
 
     def test_formatting(self):
-        self.assertEqual("%5s|%-5d|%+.2f|%#06x|%.3d|%c|%%" % ("a", 1, 2.5, 255, -4, 0x6771), "    a|1    |+2.50|0x00ff|-004|東|%")  # noqa: UP031
+        self.assertEqual(
+            "%5s|%-5d|%+.2f|%#06x|%.3d|%c|%%" % ("a", 1, 2.5, 255, -4, 0x6771), "    a|1    |+2.50|0x00ff|-004|東|%"
+        )
         self.assertEqual("{}{{{!r:>{}}}}{x[0].real:,}".format(1, "a", 4, x=[1234]), "1{ 'a'}1,234")
         self.assertEqual(b"%s %i %a" % (bytearray(b"x"), 2.9, "é"), b"x 2 '\\xe9'")
         self.assertRaisesRegex(ValueError, "cannot switch", "{0}{}".format, 1, 2)
 
     def test_bytes(self):
-        self.assertEqual([b"abcde".hex(":", 2), b"abcde".hex(":", -2), b"".hex(":")], ["61:6263:6465", "6162:6364:65", ""])
+        self.assertEqual(
+            [b"abcde".hex(":", 2), b"abcde".hex(":", -2), b"".hex(":")], ["61:6263:6465", "6162:6364:65", ""]
+        )
         self.assertEqual([b", ".join([b"a", b"", b"bc"]), b"-".join([b"a", memoryview(b"b")])], [b"a, , bc", b"a-b"])
 
 
@@ -95,7 +101,14 @@ class Patterns(unittest.TestCase):
         self.assertEqual(re.split(r"(,)|\b", "a,b"), ["", None, "a", ",", "", None, "b", None, ""])
 
     def test_search_agrees_with_matching_everywhere(self):
-        sources = ["aab|b a|ééa", "(?i)A[^a]{2}b?a", r"(a|b )+\w\1", "a(?=b )b|(?<=a)東.", "(?!aa)[ab東]{3}", "(?>a*)b.|😀{2,}a"]
+        sources = [
+            "aab|b a|ééa",
+            "(?i)A[^a]{2}b?a",
+            r"(a|b )+\w\1",
+            "a(?=b )b|(?<=a)東.",
+            "(?!aa)[ab東]{3}",
+            "(?>a*)b.|😀{2,}a",
+        ]
         for pattern in map(re.compile, sources):
             for text in samples():
                 expected = next(filter(None, (pattern.match(text, at) for at in range(len(text)))), None)
@@ -104,7 +117,9 @@ class Patterns(unittest.TestCase):
 
     def test_groups(self):
         match = re.match(r"(?P<first>\w)(x)?(.)", "é東")
-        self.assertEqual((match.groups("-"), match["first"], match.span(2), match.lastindex), (("é", "-", "東"), "é", (-1, -1), 3))
+        self.assertEqual(
+            (match.groups("-"), match["first"], match.span(2), match.lastindex), (("é", "-", "東"), "é", (-1, -1), 3)
+        )
         self.assertEqual(match.expand(r"\3\g<first>"), "東é")
 
     def test_a_replacement_can_use_its_own_pattern(self):

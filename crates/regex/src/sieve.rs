@@ -47,7 +47,9 @@ impl Sieve {
     pub fn find<U: Unit>(&self, units: &[U], first_bytes: Option<&ByteFinder>) -> Option<usize> {
         let (mut position, mut live) = (0, 0);
         while position < units.len() {
-            if live == 0 && let (Text::Latin1(rest), Some(finder)) = (U::text(&units[position..]), first_bytes) {
+            if live == 0
+                && let (Text::Latin1(rest), Some(finder)) = (U::text(&units[position..]), first_bytes)
+            {
                 position += finder.find(rest)?;
             }
             for unit in &units[position..units.len().min(position + BLOCK)] {
@@ -93,7 +95,10 @@ impl Builder<'_> {
             Instruction::Fail => {}
             Instruction::Char(code) => self.walk_after([Next::only(code)].into_iter(), next)?,
             Instruction::Literal { start, end } => {
-                self.walk_after(program.literals[start as usize..end as usize].iter().map(|&code| Next::only(code)), next)?;
+                self.walk_after(
+                    program.literals[start as usize..end as usize].iter().map(|&code| Next::only(code)),
+                    next,
+                )?;
             }
             Instruction::Class(class) => self.walk_after([members(program, class)].into_iter(), next)?,
             Instruction::Run { class, min, max, .. } => {
@@ -113,7 +118,10 @@ impl Builder<'_> {
             | Instruction::Turn { .. }
             | Instruction::Fence(_)
             | Instruction::Cut { rewind: false, .. } => self.walk(next)?,
-            Instruction::Match | Instruction::Cut { .. } | Instruction::StepBack(_) | Instruction::Backreference { .. } => {
+            Instruction::Match
+            | Instruction::Cut { .. }
+            | Instruction::StepBack(_)
+            | Instruction::Backreference { .. } => {
                 self.finish_row();
             }
         }

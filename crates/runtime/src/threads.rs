@@ -201,7 +201,7 @@ impl Vm {
             lock.release();
         })?;
         threads.others.set(threads.other_count() + 1);
-        Ok(std::os::unix::thread::JoinHandleExt::as_pthread_t(&handle) as u64)
+        Ok(std::os::unix::thread::JoinHandleExt::as_pthread_t(&handle))
     }
 
     /// Shows `visit` each thread's identifier and state. It must not let go of the interpreter lock.

@@ -279,7 +279,7 @@ impl Value {
     #[inline(always)]
     pub fn header(&self) -> Option<&Header> {
         // SAFETY: an untagged value points to an object that this handle keeps alive.
-        self.raw().is_pointer().then(|| unsafe { self.0.as_ref() })
+        if self.raw().is_pointer() { Some(unsafe { self.0.as_ref() }) } else { None }
     }
 
     /// Python's `type(value)`. Hold it with `to_ref` across anything that could assign `__class__`.

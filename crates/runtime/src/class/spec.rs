@@ -33,8 +33,8 @@ impl Layout {
             item_size: 0,
             dealloc: lifecycle::dealloc_native::<T>,
             drop: if std::mem::needs_drop::<T>() { Some(lifecycle::drop_payload::<T>) } else { None },
-            // SAFETY: as above.
             trace: if T::HOLDS_REFERENCES {
+                // SAFETY: as above.
                 Some(|o, visitor| unsafe { payload::<T>(o) }.trace(visitor))
             } else {
                 None

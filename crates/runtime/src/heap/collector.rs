@@ -39,11 +39,13 @@ pub struct Outcome {
     pub collected: usize,
 }
 
+type Driver = fn(&Vm, Generation);
+
 #[derive(Default)]
 pub struct Collector {
     pub is_disabled: Cell<bool>,
     /// Stands between the allocator's request and [`Collector::collect`], so that `gc` can run its callbacks.
-    pub driver: Cell<Option<fn(&Vm, Generation)>>,
+    pub driver: Cell<Option<Driver>>,
     /// While this is `Some`, garbage is kept here instead of being cleared.
     pub saved_garbage: RefCell<Option<Vec<Value>>>,
     /// Overrides the bytes allocated between young collections.
@@ -197,7 +199,7 @@ fn collected_size(vm: &Vm) -> usize {
 
 /// Removes from `candidates`, all marked as such, those that are reachable from outside. Restores all their flags.
 fn keep_unreachable(candidates: &mut Vec<*const Header>) {
-    // SAFETY (for the whole function): candidates stay alive, because tracing runs no other code.
+    // SAFETY: candidates stay alive throughout this function, because tracing runs no other code.
     let objects = || candidates.iter().map(|&object| unsafe { &*object });
     let is_candidate = |object: &Header| object.flags.get() & CANDIDATE != 0 && !object.is_immortal();
     let unmark = |object: &Header| object.flags.set(object.flags.get() & OWN_FLAGS);

@@ -180,8 +180,8 @@ impl Heap {
     /// The number of blocks in use.
     pub fn live_blocks(&self) -> usize {
         let with_blocks = self.current.iter().filter(|page| !ptr::eq(page.get(), &self.no_page)).count();
-        // SAFETY: pages in use are live.
         let used = |pages: &RefCell<Vec<*const Page>>| {
+            // SAFETY: pages in use are live.
             pages.borrow().iter().map(|&page| unsafe { (*page).used.get() } as usize).sum::<usize>()
         };
         self.pages.iter().map(used).sum::<usize>() + self.large.iter().map(|large| large.borrow().len()).sum::<usize>()

@@ -53,8 +53,10 @@ fn state(vm: &Vm, object: &Value, is_everything: bool) -> PyResult {
     state_with_slots(vm, object, dict.transpose()?)
 }
 
+type NewArguments = (Option<Ref<Tuple>>, Option<Ref<Dict>>);
+
 /// The positional and keyword arguments for `__new__`, if the class asks for any.
-fn new_arguments(vm: &Vm, object: &Value) -> PyResult<(Option<Ref<Tuple>>, Option<Ref<Dict>>)> {
+fn new_arguments(vm: &Vm, object: &Value) -> PyResult<NewArguments> {
     let wrong = |what: &str, given: Value| error!(vm, TypeError, "{what}, not '{}'", given.type_name());
     if let Some(pair) = vm.call_special(object, name!(vm, "__getnewargs_ex__"), &[])? {
         let pair = pair.into_ref::<Tuple>().map_err(|other| wrong("__getnewargs_ex__ should return a tuple", other))?;

@@ -145,7 +145,8 @@ impl Bytes {
     }
 
     /// Return the bytes as an instance of bytes itself.
-    fn __bytes__(this: &Obj<Self>, vm: &Vm) -> PyResult<Ref<Self>> {
+    #[name("__bytes__")]
+    fn exact(this: &Obj<Self>, vm: &Vm) -> PyResult<Ref<Self>> {
         Self::part(this, vm, this.text())
     }
 
