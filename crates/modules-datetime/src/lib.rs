@@ -107,8 +107,7 @@ fn integers<const N: usize>(vm: &Vm, given: &[Option<&Value>], mut fields: [i32;
     Ok(fields)
 }
 
-/// Spreads the bits of a quantity over a hash.
+/// Keyed like the hash of a string, because dates in a dict often come from outside.
 fn hash_of(quantity: i128) -> i64 {
-    let mixed = (quantity as u64 ^ (quantity >> 64) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    ((mixed ^ mixed >> 32) >> 1).cast_signed()
+    krait_runtime::types::hash_bytes(&quantity.to_le_bytes())
 }
