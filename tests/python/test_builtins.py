@@ -2,6 +2,7 @@ import asyncio
 import contextlib
 import io
 import math
+import operator
 import pickle
 import random
 import unittest
@@ -35,6 +36,12 @@ class Reductions(unittest.TestCase):
             self.assertEqual(round(b / 2), (b / 2).__round__())
 
 
+class Arguments(unittest.TestCase):
+    def test_very_many_arguments_with_a_keyword(self):
+        for count in 2**18 - 2, 2**18 - 1, 2**19 + 3:
+            self.assertEqual(min(*range(count), key=operator.neg), count - 1)
+
+
 class Iterators(unittest.TestCase):
     def test_strict_names_the_uneven_argument(self):
         self.assertRaisesRegex(
@@ -46,6 +53,12 @@ class Iterators(unittest.TestCase):
 
     def test_enumerate_counts_past_a_machine_word(self):
         self.assertEqual([count for count, _ in enumerate("abc", 2**62 - 2)], [2**62 - 2, 2**62 - 1, 2**62])
+
+    def test_tuples_that_are_kept_do_not_change(self):
+        for make in lambda: enumerate("abc"), lambda: zip(range(3), "abc"):
+            kept = [(pair, hash(pair)) for pair in make()]
+            self.assertEqual([pair for pair, _ in kept], [(0, "a"), (1, "b"), (2, "c")])
+            self.assertEqual(list(map(hash, make())), [hashed for _, hashed in kept])
 
     def test_pickling_keeps_the_position(self):
         for iterator in (

@@ -213,6 +213,9 @@ conversions! { FromC:
     [] &'static CStr: *const c_char, |vm, text| if text.is_null() { Err(null_argument(vm)) } else { Ok(CStr::from_ptr(text)) };
     [] Utf8: *const c_char, |vm, text| {
         let text = <&CStr>::from_c(vm, text)?;
+        if text.to_bytes().is_ascii() {
+            return Ok(str::from_utf8_unchecked(text.to_bytes()));
+        }
         text.to_str().map_err(|_| vm.decode(text.to_bytes(), "utf-8", "strict").err().unwrap_or_else(|| bad_call(vm)))
     };
     [] Option<Utf8>: *const c_char, |vm, text| (!text.is_null()).then(|| Utf8::from_c(vm, text)).transpose();

@@ -14,7 +14,9 @@ pub struct DefinitionMarker {}
 #[repr(C)]
 pub struct Definition {
     header: [u64; 2],
-    _bookkeeping: [usize; 3],
+    _unused: [usize; 2],
+    /// `m_copy`, which is ours: the module that the registry keeps for this definition, or null.
+    registered: Cell<Ptr>,
     name: *const c_char,
     doc: *const c_char,
     state_size: isize,
@@ -146,13 +148,16 @@ impl Definition {
 /// Lets `PyState_FindModule` find a module with single-phase initialisation.
 pub fn register(vm: &Vm, module: &Obj<Module>) {
     if let Some(extension) = Extension::of(module) {
+        extension.definition.registered.set(lend(vm, module));
         let _replaced = vm.state::<Registry>().0.borrow_mut().insert(extension.definition, module.to_value());
     }
 }
 
 /// Lets go of the modules that [`register`] has kept, so that they can be finalised with the rest.
 pub fn forget_extension_modules(vm: &Vm) {
-    drop(vm.state::<Registry>().0.take());
+    let modules = vm.state::<Registry>().0.take();
+    // SAFETY: a definition lasts as long as its library, which is never unloaded.
+    modules.keys().for_each(|&definition| unsafe { &*definition }.registered.set(null_mut()));
 }
 
 unsafe fn add_functions(vm: &Vm, module: &Value, name: &Value, functions: *const MethodDef) -> PyResult<()> {
@@ -226,9 +231,7 @@ c_api! { vm =>
         add_functions(vm, &module.as_value(), name_of(vm, module)?.as_value(), functions)
     }
 
-    fn PyState_FindModule(definition: *const Definition) -> Ptr {
-        Ok(vm.state::<Registry>().0.borrow().get(&definition).map_or(null_mut(), pointer))
-    }
+    fn PyState_FindModule(definition: *const Definition) -> Ptr { Ok((*definition).registered.get()) }
 
     fn PyState_AddModule(module: Of<Module>, _definition: *const Definition) -> () {
         register(vm, module);

@@ -14,7 +14,7 @@ const CLEANUP_SUPPORTED: c_int = 0x20000;
 /// A format, split into the units for each argument.
 #[derive(Default)]
 struct Format<'a> {
-    units: SmallVec<[&'a [u8]; 12]>,
+    units: SmallVec<[&'a [u8]; 16]>,
     required: Option<usize>,
     positional: Option<usize>,
     function: Option<&'a str>,
@@ -23,32 +23,30 @@ struct Format<'a> {
 
 impl<'a> Format<'a> {
     fn new(text: &'a str) -> Self {
-        let (mut format, end) = (Self::default(), text.find([':', ';']).unwrap_or(text.len()));
+        let mut format = Self::default();
+        let end = format.split(text.as_bytes());
         (format.function, format.message) = (text[end..].strip_prefix(':'), text[end..].strip_prefix(';'));
-        format.split(&text.as_bytes()[..end]);
         format
     }
 
-    fn split(&mut self, mut rest: &'a [u8]) {
-        while let Some(&code) = rest.first() {
-            let mut depth = 0;
-            let mut closes = |byte: &u8| {
-                depth += i32::from(*byte == b'(') - i32::from(*byte == b')');
-                depth == 0
-            };
-            let length = if code == b'(' {
-                rest.iter().position(&mut closes).unwrap_or(0) + 1
-            } else {
-                1 + usize::from(code == b'e')
-            };
-            let length = length + usize::from(rest.get(length).is_some_and(|suffix| b"#*!&".contains(suffix)));
-            let unit = rest.split_off(..length.min(rest.len())).unwrap_or_default();
+    /// Returns where the units end.
+    #[inline]
+    fn split(&mut self, text: &'a [u8]) -> usize {
+        let (mut start, mut depth) = (0, 0);
+        for (at, &code) in text.iter().enumerate() {
             match code {
-                b'|' => self.required = Some(self.units.len()),
-                b'$' => self.positional = Some(self.units.len()),
-                _ => self.units.push(unit),
+                b':' | b';' => return at,
+                b'|' => (self.required, start) = (Some(self.units.len()), at + 1),
+                b'$' => (self.positional, start) = (Some(self.units.len()), at + 1),
+                _ => {
+                    depth += i32::from(code == b'(') - i32::from(code == b')');
+                    if depth == 0 && code != b'e' && !matches!(text.get(at + 1), Some(b'#' | b'*' | b'!' | b'&')) {
+                        self.units.push(&text[std::mem::replace(&mut start, at + 1)..=at]);
+                    }
+                }
             }
         }
+        text.len()
     }
 
     fn name(&self, anonymous: &str) -> String {
@@ -289,7 +287,7 @@ unsafe fn bind(
     names: &[&[u8]],
     given: &[Value],
     keywords: Option<&Dict>,
-) -> PyResult<SmallVec<[Option<Arg>; 12]>> {
+) -> PyResult<SmallVec<[Option<Arg>; 16]>> {
     let (function, total) = (|| format.name("function"), given.len() + keywords.map_or(0, Dict::len));
     let (most, required) = (names.len(), format.required.unwrap_or(names.len()));
     if total > most {
@@ -321,7 +319,7 @@ unsafe fn bind(
         }
         _ => {}
     }
-    let mut bound: SmallVec<[_; 12]> = given.iter().map(|value| borrowed(pointer(value))).collect();
+    let mut bound: SmallVec<[_; 16]> = given.iter().map(|value| borrowed(pointer(value))).collect();
     let (mut position, mut stray) = (0, None);
     while let Some((dict, (_, key, _))) = keywords.and_then(|dict| Some((dict, dict.entry_from(&mut position)?))) {
         let key = key.into_ref::<Str>().map_err(|_| error!(vm, TypeError, "keywords must be strings"))?;
@@ -366,7 +364,7 @@ c_api! { vm =>
         arguments: Of<Tuple>, keywords: Option<Of<Dict>>, format: Utf8, names: *const *const c_char, places: VaList,
     ) -> Succeeded {
         let format = Format::new(format);
-        let names: SmallVec<[_; 12]> = entries(names, |name| name.is_null()).map(|&name| CStr::from_ptr(name).to_bytes()).collect();
+        let names: SmallVec<[_; 16]> = entries(names, |name| name.is_null()).map(|&name| CStr::from_ptr(name).to_bytes()).collect();
         let bound = bind(vm, &format, &names, arguments, keywords.map(|keywords| &**keywords))?;
         Parser::run(vm, &format, bound.into_iter(), places)
     }

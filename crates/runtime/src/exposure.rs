@@ -121,6 +121,12 @@ pub fn expose_exception(vm: &Vm, exception: &Ref<BaseException>) {
 
 #[inline(never)]
 fn expose_reachable(vm: &Vm, root: RawValue) {
+    // SAFETY: the root is alive.
+    let header = unsafe { &*root.pointer() };
+    if !header.class().has_flag(flags::HAVE_GC | flags::INT_SUBCLASS) && header.class().is_described_to_c() {
+        // SAFETY: it holds no objects, and has only one form.
+        return unsafe { header.mark_exposed() };
+    }
     let mut pending = SmallVec::<[RawValue; 16]>::new();
     let mut next = Some(root);
     while let Some(raw) = next {

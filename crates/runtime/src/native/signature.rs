@@ -48,7 +48,7 @@ impl Signature {
         let fewest = (u32::BITS - self.required.leading_zeros()) as usize;
         let fits =
             values.len() >= fewest && (values.len() <= self.positional || self.has_rest && fewest <= self.positional);
-        if fits && !args.has_keywords() {
+        if !args.has_keywords() && fits {
             return Ok(std::array::from_fn(|index| values.get(index).filter(|_| index < self.positional)));
         }
         if self.positional_only == N && !self.has_keywords {
