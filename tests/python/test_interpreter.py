@@ -1,5 +1,6 @@
 """The register code: where it keeps values, and that its handlers use no stack."""
 
+import sys
 import threading
 import unittest
 
@@ -72,3 +73,13 @@ class InterpreterTests(unittest.TestCase):
         x, y = 1, 2
         x, y = y, x
         self.assertEqual((x, y), (2, 1))
+
+    def test_operand_is_read_before_a_callee_rewrites_its_variable(self):
+        def rewrite():
+            sys._getframe(1).f_locals["x"] = 100
+            return 0
+
+        x = 1
+        self.assertEqual((x + rewrite(), x), (1, 100))
+        x = 1
+        self.assertEqual([x, rewrite(), x], [1, 0, 100])

@@ -6,10 +6,11 @@ use crate::frame::{self, Activation, kind, retain};
 use crate::unit::Unit;
 use krait_bytecode::code_flags;
 use krait_runtime::class::{flags, slot};
+use krait_runtime::native::{MethodDescriptor, NativeFunction};
 use krait_runtime::prelude::*;
 
 /// Pushes the frame for `function(first, *args)` and makes it current. A constructor's frame is preceded by a word.
-#[inline]
+#[inline(always)]
 pub fn push_frame(
     vm: &Vm,
     function: &Obj<Function>,
@@ -28,11 +29,8 @@ pub fn push_frame(
         let frame = Activation::new(start.add(prefix).cast());
         let (skip, values, count) = (usize::from(first.is_some()), args.values(), unit.variables as usize);
         if skip + values.len() == unit.plain_arguments as usize && !args.has_keywords() {
-            first
-                .into_iter()
-                .chain(values)
-                .enumerate()
-                .for_each(|(index, value)| *frame.register(index) = retain(value.raw()));
+            first.inspect(|first| *frame.register(0u16) = retain(first.raw()));
+            values.iter().enumerate().for_each(|(index, value)| *frame.register(skip + index) = retain(value.raw()));
             clear_registers(frame, skip + values.len(), count);
         } else {
             clear_registers(frame, 0, count);
@@ -89,6 +87,20 @@ pub fn plain_initialiser(vm: &Vm, class: &Obj<Type>) -> Option<Ref<Function>> {
         && !class.has_flag(flags::ABSTRACT | flags::DISALLOW_INSTANTIATION)
         && class.class().shares_slot(slot::__call__, Type::class());
     class.lookup(vm, name!(vm, "__init__")).filter(|_| is_plain)?.into_ref().ok()
+}
+
+/// The module or class that defines a built-in, and its name there. Of modules, only `builtins` and `math` are known.
+pub fn identify_builtin<'a>(vm: &Vm, callee: &'a Value) -> Option<(&'a str, &'a str)> {
+    if let Some(class) = callee.exact::<Type>() {
+        return class.info().spec.map(|_| ("builtins", class.name()));
+    }
+    if let Some(method) = callee.exact::<MethodDescriptor>() {
+        return Some((method.owner().name(), method.definition().name));
+    }
+    let function = callee.exact::<NativeFunction>()?;
+    let module = function.receiver().exact::<Module>()?.dict.get_str(name!(vm, "__name__"))?;
+    let is_named = |name: &&str| module.exact::<Str>().is_some_and(|module| module.text() == *name);
+    Some((["builtins", "math"].into_iter().find(is_named)?, function.definition().name))
 }
 
 /// Fills the parameters, which are null and come first among `variables`.

@@ -12,7 +12,7 @@ use crate::ir::{FrameState, Id, Reason, Shape, Slot, UNBOUND_FLOAT};
 use crate::x64::stubs::{self, SAVED_DISTANCE, Saved};
 use krait_interp::execute::control::finish_in_interpreter;
 use krait_interp::frame::{self, Activation, retain};
-use krait_interp::instruction::{Op, flag, seen};
+use krait_interp::instruction::{Op, flag};
 use krait_interp::sites::UnpackSite;
 use krait_runtime::heap::expect_memory;
 use krait_runtime::prelude::*;
@@ -136,12 +136,12 @@ unsafe fn restore(vm: &Vm, thread: &Vm, frame: Activation, site: &Site) -> Resto
 /// Finishes the frame's instruction with what its call has returned.
 unsafe fn complete(vm: &Vm, frame: Activation, instance: Option<Value>, Returned(result, second): Returned) {
     let (Some(mut result), instruction) = (unsafe { Value::from_nullable(result) }, frame.position()) else { return };
-    if let Some(instance) = instance {
-        if let Err(error) = vm.check_init_result(&std::mem::replace(&mut result, instance)) {
-            drop(result);
-            helpers::fail(vm, error);
-            return;
-        }
+    if let Some(instance) = instance
+        && let Err(error) = vm.check_init_result(&std::mem::replace(&mut result, instance))
+    {
+        drop(result);
+        helpers::fail(vm, error);
+        return;
     }
     let jumps = match instruction.op {
         Op::Branch | Op::BranchTest => result.as_bool() == Some(instruction.has(flag::WHEN_TRUE)),
@@ -211,10 +211,8 @@ pub unsafe extern "C" fn exit(vm: &Vm, frame: Activation, returned: Returned, si
         drop(frame::reserve(vm, restored.compiled.reserved_bytes));
     }
     vm.state::<Engine>().note_exit(vm, site, site.reason);
-    if let Some(call) =
-        restored.frames.last().map(|(frame, _)| frame.position()).filter(|position| position.op == Op::Call)
-    {
-        call.seen[0].set(call.seen[0].get() & !(if restored.is_in_progress { 0 } else { seen::SAMPLED }));
+    if let Some((frame, _)) = restored.frames.last().filter(|_| !restored.is_in_progress) {
+        krait_interp::execute::observe_again(frame.unit(), frame.position());
     }
     unsafe { resume(vm, restored, returned) }
 }

@@ -2,7 +2,8 @@
 //! that the interpreter uses, and borrows its operands unless it says otherwise.
 #![allow(unsafe_code, clippy::undocumented_unsafe_blocks, reason = "the builder passes what each helper says it takes")]
 
-use krait_interp::execute::calls::{Begun, begin_call, pop_frame};
+use krait_interp::execute::calls::{Begun, begin_call};
+use krait_interp::execute::returns::pop_frame;
 use krait_interp::execute::{self, arithmetic, items};
 use krait_interp::frame::{self, Activation, kind};
 use krait_interp::generator::{self, Body, Outcome};
@@ -85,7 +86,7 @@ macro_rules! helpers {
 
 helpers! {
     fn binary(vm, op, [left, right]) {
-        vm.binary(BinaryOp::ALL[op], left, right)
+        arithmetic::binary(vm, BinaryOp::ALL[op], left, right)
     }
 
     /// Consumes `text`. Both are exact strings.

@@ -43,6 +43,7 @@ pub fn finalize(vm: &Vm, ends_process: bool) -> bool {
     vm.threads().begin_finalizing();
     let mut is_flushed = flush_standard_streams(vm);
     signal::uninstall(vm);
+    crate::jit::report(vm);
     if ends_process && !is_teardown_visible(vm) {
         return is_flushed;
     }
@@ -59,7 +60,6 @@ pub fn finalize(vm: &Vm, ends_process: bool) -> bool {
     clear_globals(vm, vm.sys());
     clear_globals(vm, vm.builtins());
     krait_capi::forget_extension_modules(vm);
-    crate::jit::report(vm);
     if Config::of(vm).x_option("showrefcount").is_some() {
         vm.collector().collect(vm, Generation::All);
         let references: usize =

@@ -81,10 +81,12 @@ pub struct FrameRef<'a>(NonNull<Frame>, PhantomData<&'a Frame>);
 impl<'a> FrameRef<'a> {
     /// # Safety
     /// `frame` is null or lives for `'a`, as do the frames before it.
+    #[inline(always)]
     pub unsafe fn new(frame: *mut Frame) -> Option<Self> {
         NonNull::new(frame).map(|frame| Self(frame, PhantomData))
     }
 
+    #[inline(always)]
     pub fn pointer(self) -> *mut Frame {
         self.0.as_ptr()
     }
@@ -104,16 +106,19 @@ impl<'a> FrameRef<'a> {
         (vm.hooks().executor.expand)(vm, self)
     }
 
+    #[inline(always)]
     pub fn function(self) -> &'a Obj<Function> {
         // SAFETY: the frame owns it.
         unsafe { &*(*self.pointer()).function }
     }
 
+    #[inline(always)]
     pub fn code(self) -> &'a Obj<Code> {
         // SAFETY: the function keeps it alive.
         unsafe { &*(*self.pointer()).code }
     }
 
+    #[inline(always)]
     pub fn globals(self) -> &'a Ref<Dict> {
         &self.function().globals
     }

@@ -51,6 +51,8 @@ pub struct Vm {
     /// Native recursion stops when the stack pointer falls below this.
     pub stack_limit: usize,
     pub compiled_stack_limit: usize,
+    /// How many frames a new coroutine records of where it was made.
+    pub coroutine_origin_depth: Cell<usize>,
     /// The containers whose `repr` is being computed.
     pub(crate) in_repr: std::cell::RefCell<Vec<RawValue>>,
     states: std::cell::RefCell<Vec<Box<dyn std::any::Any>>>,
@@ -88,6 +90,7 @@ impl Vm {
             frames: FrameStack::default(),
             stack_limit,
             compiled_stack_limit: stack_limit.midpoint(ptr::from_ref(&stack_limit).addr()),
+            coroutine_origin_depth: Cell::new(0),
             in_repr: Default::default(),
             states: Default::default(),
         });

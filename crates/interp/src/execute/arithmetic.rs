@@ -4,8 +4,6 @@ use super::*;
 use crate::instruction::{Destination, Test, Unary};
 use krait_runtime::ops::{UnaryOp, ordering};
 
-const NUMBER: u8 = seen::INT | seen::FLOAT;
-
 /// The result for two tagged integers, if it is a tag too.
 #[inline(always)]
 fn of_ints(op: BinaryOp, left: RawValue, right: RawValue) -> Option<RawValue> {
@@ -123,6 +121,17 @@ handlers! {
         }
     }
 
+    fn negate(m) {
+        let negated = match m.a() {
+            number if number.is_int() => RawValue::from_int(-number.int()),
+            number => number.is_float().then(|| RawValue::from_float(-number.float())).flatten(),
+        };
+        match negated {
+            Some(result) => m.finish(result),
+            None => m.defer(any_unary),
+        }
+    }
+
     /// `is` or `is not` a constant that is no number.
     fn identity_test(m) {
         let left = m.a();
@@ -158,19 +167,33 @@ macro_rules! specialised {
 }
 
 impl Machine<'_> {
-    /// Records both operands. If that is news, returns all that has been seen of either.
+    /// Records both operands, and returns all that has been seen of either.
     #[inline(always)]
-    fn observe_both(self, left: &Value, right: &Value) -> Option<u8> {
-        let before = self.pc.seen.each_ref().map(std::cell::Cell::get);
+    fn observe_both(self, left: &Value, right: &Value) -> u8 {
         // Once objects have been seen, nothing more is worth knowing.
-        if before[0] & seen::OTHER != 0 {
-            return None;
+        if self.pc.seen[0].get() & seen::OTHER == 0 {
+            self.observe(0, kind_of(left));
+            self.observe(1, kind_of(right));
         }
-        self.observe(0, kind_of(left));
-        self.observe(1, kind_of(right));
-        let after = self.pc.seen.each_ref().map(std::cell::Cell::get);
-        (before != after).then_some(after[0] | after[1])
+        self.pc.seen[0].get() | self.pc.seen[1].get()
     }
+}
+
+/// `left op right`, with a shortcut for tagged numbers.
+#[inline(always)]
+pub fn binary(vm: &Vm, op: BinaryOp, left: &Value, right: &Value) -> PyResult {
+    let as_float = |value: &Value| value.as_tagged_float().or(value.as_tagged_int().map(|int| int as f64));
+    let quick = match (left.raw(), right.raw()) {
+        (first, second) if first.is_pointer() || second.is_pointer() => None,
+        (first, second) if are_ints(first, second) => of_ints(op.plain(), first, second),
+        _ => as_float(left).zip(as_float(right)).and_then(|(left, right)| match op.plain() {
+            BinaryOp::Power if left > 0.0 => {
+                Some(left.powf(right)).filter(|power| power.is_finite()).and_then(RawValue::from_float)
+            }
+            op => of_floats(op, left, right),
+        }),
+    };
+    quick.map_or_else(|| vm.binary(op, left, right), |result| Ok(unsafe { Value::from_raw(result) }))
 }
 
 /// `left op right` for a comparison of any kind.
@@ -185,8 +208,8 @@ pub fn test(vm: &Vm, test: Test, left: &Value, right: &Value) -> PyResult {
 #[inline]
 pub fn test_truth(vm: &Vm, test: Test, left: &Value, right: &Value) -> PyResult<bool> {
     match test.comparison() {
-        Some(op) => match (left.exact::<Bool>(), right.exact::<Bool>()) {
-            (Some(_), Some(_)) => Ok(ordering(op, left.as_bool().cmp(&right.as_bool()))),
+        Some(op) => match (left.as_bool(), right.as_bool()) {
+            (Some(left), Some(right)) => Ok(ordering(op, left.cmp(&right))),
             _ => vm.compare_bool(left, right, op),
         },
         None if matches!(test, Test::Is | Test::IsNot) => Ok(left.is(right) == (test == Test::Is)),
@@ -217,19 +240,23 @@ steps! {
         let (op, pc) = (BinaryOp::ALL[usize::from(m.pc.c)], m.pc);
         let (right, mut left) = (m.operand(pc.source_b()), m.operand(pc.source_a()));
         let quicker = match m.observe_both(&left, &right) {
-            Some(seen::INT) => specialised!(int_binary, pc, op.plain(), BinaryOp:
+            _ if left.0.is_pointer() || right.0.is_pointer() => None,
+            kinds if kinds & seen::FLOAT == 0 => specialised!(int_binary, pc, op.plain(), BinaryOp:
                 Add Subtract Multiply And Or Xor FloorDivide Remainder Rshift Lshift TrueDivide),
-            Some(kinds) if kinds & !NUMBER == 0 => specialised!(float_binary, pc, op.plain(), BinaryOp: Add Subtract Multiply TrueDivide),
-            _ => None,
+            _ => specialised!(float_binary, pc, op.plain(), BinaryOp: Add Subtract Multiply TrueDivide),
         };
         quicker.inspect(|&handler| m.specialise(handler));
         let is_overwritten = pc.has(flag::A_OWNED) || pc.destination() == Destination::Variable(pc.a);
         let result = match right.exact::<Str>() {
             Some(tail) if op.plain() == BinaryOp::Add && is_overwritten && left.is_exactly::<Str>() && left.0 != right.0 => {
+                // The variable that is about to be overwritten must not count as another owner.
+                if pc.has(flag::TO_VARIABLE) && pc.dst != pc.a && m.frame.get(pc.dst) == left.0 {
+                    release(m.frame.register(pc.dst).replace(RawValue::NULL));
+                }
                 left.1 = false;
                 append_text(m.vm, &mut *m.frame.register(pc.a).cast(), tail)
             }
-            _ => m.vm.binary(op, &left, &right),
+            _ => binary(m.vm, op, &left, &right),
         };
         if are_ints(left.0, right.0) && !result.as_ref().is_ok_and(|result| result.header().is_none()) {
             m.observe(0, seen::OTHER);
@@ -240,7 +267,9 @@ steps! {
 
     fn any_unary(m) {
         let operand = m.operand(m.pc.source_a());
-        m.observe_first(&operand);
+        if matches!(m.observe_first(&operand), seen::INT | seen::FLOAT) && m.pc.c == Unary::Negative as u16 {
+            m.specialise(negate);
+        }
         let result = unary(m.vm, Unary::ALL[usize::from(m.pc.c)], &operand);
         drop(operand);
         m.complete(result?)
@@ -250,11 +279,12 @@ steps! {
         let (kind, pc) = (Test::ALL[usize::from(m.pc.c)], m.pc);
         let (left, right) = (m.operand(pc.source_a()), m.operand(pc.source_b()));
         let quicker = match (m.observe_both(&left, &right), kind.comparison()) {
-            (Some(seen::INT), Some(op)) => specialised!(int_test, pc, op, CompareOp: Lt Le Eq Ne Gt Ge),
-            (Some(kinds), Some(op)) if kinds & !NUMBER == 0 => specialised!(float_test, pc, op, CompareOp: Lt Le Eq Ne Gt Ge),
-            (Some(_), None) if matches!(kind, Test::Is | Test::IsNot) && pc.has(flag::B_CONSTANT) && right.header().is_some() => {
+            (_, None) if matches!(kind, Test::Is | Test::IsNot) && pc.has(flag::B_CONSTANT) && right.header().is_some() => {
                 Some(identity_test as Handler).filter(|_| right.retagged().is_none())
             }
+            _ if left.0.is_pointer() || right.0.is_pointer() => None,
+            (kinds, Some(op)) if kinds & seen::FLOAT == 0 => specialised!(int_test, pc, op, CompareOp: Lt Le Eq Ne Gt Ge),
+            (_, Some(op)) => specialised!(float_test, pc, op, CompareOp: Lt Le Eq Ne Gt Ge),
             _ => None,
         };
         quicker.inspect(|&handler| m.specialise(handler));

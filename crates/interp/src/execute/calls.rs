@@ -1,24 +1,54 @@
-//! Calls and returns. A Python callee runs in the same loop of handlers as its caller.
+//! Calls. A Python callee runs in the same loop of handlers as its caller.
+//!
+//! The quick handlers come in one version for each small count of operands, and one for [`ANY`] count.
 
 use super::*;
 use crate::call::{clear_registers, plain_initialiser, push_frame};
-use crate::frame::{kind, retain};
-use crate::generator;
+use crate::frame::kind;
 use crate::sites::{CallSite, OperationSite};
 use krait_runtime::native::{MethodDescriptor, NativeFunction};
 use std::mem::MaybeUninit;
 
+pub const ANY: usize = usize::MAX;
+
+/// The version of a handler for a count of operands.
+macro_rules! counted {
+    ($handler:ident, $count:expr) => {
+        match $count {
+            0 => $handler::<0> as Handler,
+            1 => $handler::<1>,
+            2 => $handler::<2>,
+            3 => $handler::<3>,
+            4 => $handler::<4>,
+            _ => $handler::<{ calls::ANY }>,
+        }
+    };
+}
+
+pub(super) use counted;
+
+/// The operands, with their count known to the compiler unless it is [`ANY`].
+#[inline(always)]
+pub(super) unsafe fn exactly<const N: usize, T>(operands: &[T]) -> &[T] {
+    if N == ANY { operands } else { unsafe { operands.get_unchecked(..N) } }
+}
+
 /// Runs `body` with the operands side by side, the null ones as `None`, and then consumes them.
 #[inline(always)]
-unsafe fn with_operands<R>(frame: Activation, sources: &[Source], body: impl FnOnce(&[Value]) -> R) -> R {
+unsafe fn with_operands<const N: usize, R>(
+    frame: Activation,
+    sources: &[Source],
+    body: impl FnOnce(&[Value]) -> R,
+) -> R {
     let (mut inline, mut spilled) = ([MaybeUninit::<RawValue>::uninit(); 8], Vec::new());
-    let words = inline.get_mut(..sources.len()).unwrap_or_else(|| {
-        spilled.reserve(sources.len());
-        &mut spilled.spare_capacity_mut()[..sources.len()]
-    });
     unsafe {
+        let sources = exactly::<N, _>(sources);
+        let words = inline.get_mut(..sources.len()).unwrap_or_else(|| {
+            spilled.reserve(sources.len());
+            &mut spilled.spare_capacity_mut()[..sources.len()]
+        });
         for (word, &source) in words.iter_mut().zip(sources) {
-            word.write(Some(frame.read(source)).filter(|value| !value.is_null()).unwrap_or(Value::none_ref().raw()));
+            word.write(Some(frame.read(source)).filter(|value| !value.is_null()).unwrap_or(Value::none().into_raw()));
         }
         let result = body(std::slice::from_raw_parts(words.as_ptr().cast(), sources.len()));
         sources.iter().rev().for_each(|&source| frame.consume(source));
@@ -36,6 +66,15 @@ pub enum Begun {
 /// Begins `callee(first, *args)`.
 #[inline(always)]
 pub fn begin_call(vm: &Vm, callee: &Value, first: Option<&Value>, args: Args) -> PyResult<Begun> {
+    match (first, callee.exact::<NativeFunction>(), callee.exact::<MethodDescriptor>()) {
+        (None, Some(function), _) => (function.definition().call)(vm, function.receiver(), args).map(Begun::Finished),
+        (Some(first), _, Some(method)) => method.call(vm, first, args).map(Begun::Finished),
+        _ => begin_other_call(vm, callee, first, args),
+    }
+}
+
+#[inline(never)]
+fn begin_other_call(vm: &Vm, callee: &Value, first: Option<&Value>, args: Args) -> PyResult<Begun> {
     let (callee, first) = match callee.exact::<BoundMethod>() {
         Some(method) if first.is_none() => (&method.function, Some(&method.receiver)),
         _ => (callee, first),
@@ -44,14 +83,7 @@ pub fn begin_call(vm: &Vm, callee: &Value, first: Option<&Value>, args: Args) ->
         return push_frame(vm, function, first, args, 0).map(Begun::Pushed);
     }
     if let Some(first) = first {
-        return match callee.exact::<MethodDescriptor>() {
-            Some(method) => method.call(vm, first, args),
-            None => vm.call_with_first(callee, first, args),
-        }
-        .map(Begun::Finished);
-    }
-    if let Some(function) = callee.exact::<NativeFunction>() {
-        return (function.definition().call)(vm, function.receiver(), args).map(Begun::Finished);
+        return vm.call_with_first(callee, first, args).map(Begun::Finished);
     }
     if let Some(class) = callee.downcast::<Type>().filter(|class| class.is_heap_type())
         && let Some(initialiser) = plain_initialiser(vm, class)
@@ -64,130 +96,126 @@ pub fn begin_call(vm: &Vm, callee: &Value, first: Option<&Value>, args: Args) ->
     vm.call_args(callee, args).map(Begun::Finished)
 }
 
+impl<'a> Machine<'a> {
+    /// Pushes the frame of a function that does the instruction's work, and whose result is the instruction's.
+    #[inline(always)]
+    pub(super) fn stand_in(self, function: &Obj<Function>, arguments: &[RawValue]) -> PyResult<&'a Instruction> {
+        let arguments = unsafe { std::slice::from_raw_parts(arguments.as_ptr().cast(), arguments.len()) };
+        push_frame(self.vm, function, None, Args::new(arguments), 0).map(Activation::position)
+    }
+
+    /// A signal that has arrived in native code is handled before the next instruction.
+    #[inline(always)]
+    unsafe fn complete_call(self, result: Value) -> PyResult<&'a Instruction> {
+        self.vm.poll().and_then(|()| unsafe { self.complete(result) })
+    }
+
+    /// Whether the callee is the built-in that the site has been specialised for.
+    #[inline(always)]
+    unsafe fn calls_expected(self) -> bool {
+        unsafe {
+            self.pc.site::<CallSite>().expected.peek().as_ref().is_some_and(|expected| expected.raw() == self.a())
+        }
+    }
+}
+
 handlers! {
     /// For a Python function that takes just the arguments given.
-    fn call(m) {
+    fn call<const N: usize>(m) {
         let (site, callee) = (m.pc.site::<CallSite>(), m.a().borrow());
-        let Some(function) = callee.exact::<Function>() else { return m.defer(any_call) };
-        let (code, has_receiver) = (&**function.code.peek(), !m.frame.read(site.receiver).is_null());
-        let Some(unit) = Unit::existing(code) else { return m.defer(any_call) };
-        let (count, top) = (usize::from(has_receiver) + site.arguments.len(), m.vm.frames.top.get());
-        let has_room = top.wrapping_add(unit.frame_size) <= m.vm.frames.end.get() && m.vm.recursion_remaining.get() > 0;
-        if count != unit.plain_arguments as usize || !has_room {
-            return m.defer(any_call);
+        let Some(function) = callee.exact::<Function>() else { return m.defer(any_call::<ANY>) };
+        let code = &**function.code.peek();
+        let Some(unit) = Unit::existing(code) else { return m.defer(any_call::<ANY>) };
+        let count = usize::from(!m.frame.read(site.receiver).is_null()) + exactly::<N, _>(&site.arguments).len();
+        let (frame, top) = (Activation::new(m.vm.frames.top.get().cast()), m.vm.frames.top.get().wrapping_add(unit.frame_size));
+        if count != unit.plain_arguments as usize || top > m.vm.frames.end.get() || m.vm.recursion_remaining.get() <= 0 {
+            return m.defer(any_call::<ANY>);
         }
-        m.vm.frames.top.set(top.add(unit.frame_size));
-        let frame = Activation::new(top.cast());
-        if has_receiver {
-            *frame.register(0u16) = m.frame.take(site.receiver);
-        }
-        for (index, &source) in site.arguments.iter().enumerate() {
-            *frame.register(usize::from(has_receiver) + index) = m.frame.take(source);
-        }
-        clear_registers(frame, count, unit.variables as usize);
-        if !m.pc.has(flag::A_OWNED) {
-            function.header().retain();
-        }
+        m.vm.frames.top.set(top);
         m.frame.set_position(m.pc);
         frame.initialise(function, code, unit, 0);
         frame.link(m.vm);
-        Machine { pc: &*unit.first, frame, vm: m.vm }.pass(&unit.start)
+        if !m.pc.has(flag::A_OWNED) {
+            function.header().retain();
+        }
+        pass_arguments::<N>(site, m.frame, m.vm, unit)
     }
 
-    /// For a frame that is no generator or constructor, and has no frame object.
-    fn return_value<const IS_CONSTANT: bool>(m) {
-        if m.frame.extra() > kind::ENTRY {
-            return m.defer(any_return);
+    fn call_len(m) {
+        let site = m.pc.site::<CallSite>();
+        let (source, receiver) = (*site.arguments.get_unchecked(0), m.frame.read(site.receiver));
+        let sized = m.frame.read(source).borrow();
+        let length = sized.exact::<List>().map(|list| list.len()).or_else(|| Some(sized.exact::<Tuple>()?.len()));
+        match length.or_else(|| Some(sized.exact::<Str>()?.len())).filter(|_| m.calls_expected() && receiver.is_null()) {
+            Some(length) if m.pc.seen[1].get() & kind_of(&sized) != 0 && m.try_consume_source(source) => {
+                m.try_consume(m.a(), flag::A_OWNED);
+                m.finish(RawValue((length as u64) << 1 | 1))
+            }
+            _ => m.defer(any_call::<1>),
         }
-        let value = m.b::<IS_CONSTANT>();
-        if !m.pc.has(flag::B_OWNED) {
-            retain(value);
+    }
+
+    fn call_append(m) {
+        let site = m.pc.site::<CallSite>();
+        let receiver = m.frame.read(site.receiver);
+        if !m.calls_expected() || receiver.is_null() || !items::has_room_to_append(receiver) || !m.try_consume_source(site.receiver) {
+            return m.defer(any_call::<1>);
         }
-        m.frame.unlink(m.vm);
-        m.frame.clear(m.vm);
-        m.vm.frames.top.set(m.frame.pointer().cast());
-        if m.frame.is(kind::ENTRY) {
-            return value;
-        }
-        let frame = Activation::current(m.vm);
-        Machine { pc: frame.position(), frame, vm: m.vm }.finish(value)
+        receiver.borrow().cast::<List>().push_into_room(Value::from_raw(m.frame.take(*site.arguments.get_unchecked(0))));
+        m.try_consume(m.a(), flag::A_OWNED);
+        if m.pc.has(flag::DISCARD) { m.next() } else { m.finish(Value::none().into_raw()) }
     }
 }
 
-/// Pops the current frame, which has returned `result` or raised, and gives what its call comes to.
-#[inline]
-pub unsafe fn pop_frame(vm: &Vm, frame: Activation, result: PyResult) -> PyResult {
+/// The second half of `call`, which is apart so that neither needs more registers than it may overwrite.
+#[inline(never)]
+unsafe fn pass_arguments<const N: usize>(site: &CallSite, caller: Activation, vm: &Vm, unit: &Unit) -> RawValue {
     unsafe {
-        if frame.is(kind::GENERATOR) {
-            return generator::finish(vm, frame, result);
+        let (frame, arguments) = (Activation::current(vm), exactly::<N, _>(&site.arguments));
+        let first = unit.plain_arguments as usize - arguments.len();
+        if first != 0 {
+            *frame.register(0u16) = caller.take(site.receiver);
         }
-        let is_constructor = frame.is(kind::CONSTRUCTOR);
-        frame.unlink(vm);
-        frame.clear(vm);
-        let start = frame.pointer().cast::<RawValue>().sub(usize::from(is_constructor));
-        let instance = is_constructor.then(|| Value::from_raw(*start));
-        vm.frames.top.set(start.cast());
-        match instance {
-            Some(instance) => vm.check_init_result(&result?).map(|()| instance),
-            None => result,
-        }
+        arguments.iter().enumerate().for_each(|(index, &source)| *frame.register(first + index) = caller.take(source));
+        clear_registers(frame, unit.plain_arguments as usize, unit.variables as usize);
+        Machine { pc: &*unit.first, frame, vm }.pass(&unit.start)
     }
 }
 
-/// Gives the result of a frame of this `kind`, which has been popped or suspended, to whoever is waiting for it.
-#[inline]
-pub unsafe fn deliver<'a>(vm: &'a Vm, kind: usize, value: Value, is_yield: bool) -> &'a Instruction {
-    if kind & kind::ENTRY != 0 {
-        vm.frames.result.set(value.into_raw());
-        return unwind::leaving();
-    }
-    unsafe {
-        let frame = Activation::current(vm);
-        let m = Machine { pc: frame.position(), frame, vm };
-        let is_exhausted = kind & kind::GENERATOR != 0 && !is_yield;
-        if !is_exhausted || m.pc.op == Op::Send {
-            frame.store(m.pc.destination(), value.into_raw());
-        }
-        m.ahead(if is_exhausted { m.pc.data as isize } else { 1 })
-    }
-}
-
-/// Ends the current frame with `value`.
-pub unsafe fn return_from(vm: &Vm, frame: Activation, value: Value) -> &Instruction {
-    let kind = frame.extra();
-    unsafe {
-        match pop_frame(vm, frame, Ok(value)) {
-            Ok(value) => deliver(vm, kind, value, false),
-            Err(error) => unwind::fail(vm, kind, error),
-        }
-    }
-}
-
-/// Records what is being called, and with what.
+/// Records what is being called and with what, and picks the handler for that.
 #[inline(never)]
 fn sample_call(m: Machine, callee: &Value, has_receiver: bool, arguments: &[Value]) {
-    let code = callee.exact::<Function>().map(|function| function.code.get());
+    let (site, code) =
+        (unsafe { m.pc.site::<CallSite>() }, callee.exact::<Function>().map(|function| function.code.get()));
     let count = usize::from(has_receiver) + arguments.len();
     let is_plain = |code: Ref<Code>| code.arg_count as usize == count && code.parameter_count() == code.arg_count;
-    if code.is_some_and(is_plain) && unsafe { m.pc.site::<CallSite>() }.names.is_none() {
-        m.specialise(call);
+    if code.is_some_and(is_plain) && site.names.is_none() {
+        m.specialise(counted!(call, arguments.len()));
         return m.observe(0, seen::FUNCTION);
     }
     m.observe(0, seen::OTHER | seen::SAMPLED);
     arguments.iter().for_each(|argument| m.observe(1, kind_of(argument)));
     arguments.first().inspect(|argument| m.observe_class(argument));
+    let (handler, expected): (Handler, _) = match crate::call::identify_builtin(m.vm, callee) {
+        _ if m.pc.seen[0].get() & seen::FUNCTION != 0 => return,
+        Some(("builtins", "len")) if arguments.len() == 1 && site.names.is_none() => (call_len, Some(callee)),
+        Some(("list", "append")) if arguments.len() == 1 && site.names.is_none() => (call_append, Some(callee)),
+        _ => (counted!(any_call, arguments.len()), None),
+    };
+    site.expected.set(expected.cloned());
+    m.specialise(handler);
+}
+
+pub fn initial_operation(instruction: &Instruction) -> Handler {
+    counted!(operation, unsafe { instruction.site::<OperationSite>() }.sources.len())
 }
 
 steps! {
-    fn any_return(m) {
-        Ok(return_from(m.vm, m.frame, Value::from_raw(m.frame.take(m.pc.source_b()))))
-    }
-
-    fn any_call(m) {
+    fn any_call<const N: usize>(m) {
         let (site, callee) = (m.pc.site::<CallSite>(), m.operand(m.pc.source_a()));
         let receiver = m.operand(site.receiver);
         let first = (!receiver.0.is_null()).then(|| &*receiver);
-        let begun = with_operands(m.frame, &site.arguments, |values| {
+        let begun = with_operands::<N, _>(m.frame, &site.arguments, |values| {
             if m.pc.seen[0].get() & seen::SAMPLED == 0 {
                 sample_call(m, &callee, first.is_some(), values);
             }
@@ -195,17 +223,16 @@ steps! {
         });
         drop((receiver, callee));
         match begun? {
-            // A signal that has arrived in native code is handled before the next instruction.
-            Begun::Finished(result) => m.vm.poll().and_then(|()| m.complete(result)),
+            Begun::Finished(result) => m.complete_call(result),
             Begun::Pushed(frame) => Ok(frame.position()),
         }
     }
 
-    fn operation(m) {
+    fn operation<const N: usize>(m) {
         let site = m.pc.site::<OperationSite>();
         if m.pc.seen[0].replace(seen::OTHER) == 0 && site.opcode == krait_bytecode::Opcode::GetIter {
             m.observe(1, kind_of(&m.frame.read(site.sources[0]).borrow()));
         }
-        m.complete(with_operands(m.frame, &site.sources, |values| (site.operation)(m.vm, m.frame, site.arg, values))?)
+        m.complete(with_operands::<N, _>(m.frame, &site.sources, |values| (site.operation)(m.vm, m.frame, site.arg, values))?)
     }
 }

@@ -1,11 +1,12 @@
-//! Jumps, loops, generators, and passing to compiled code.
+//! Jumps, loops, and passing to compiled code.
 
-use super::calls::deliver;
+use super::returns::deliver;
 use super::*;
 use crate::frame::{kind, retain};
-use crate::generator::{self, Body, Outcome};
+use crate::generator::{self, Body};
 use crate::tier::{self, EntryPoint};
 use crate::tracing;
+use krait_runtime::class::slot;
 use krait_runtime::types::{ListIterator, RangeIterator, TupleIterator};
 
 impl Machine<'_> {
@@ -42,6 +43,20 @@ handlers! {
 
     fn int_branch(m) {
         if m.a().is_int() { m.branch(m.a().int() != 0) } else { m.defer(any_branch) }
+    }
+
+    /// For the kinds that it has seen, where their truth takes no call.
+    fn object_branch(m) {
+        let (condition, class) = (m.a().borrow(), m.a().borrow().header().map(|header| &raw const *header.class()));
+        let Some(class) = class.map(|class| &*class) else { return m.defer(any_branch) };
+        let (kind, truth) = match condition.exact::<List>() {
+            Some(list) => (seen::LIST, !list.is_empty()),
+            None if condition.is_none() => (seen::OTHER, false),
+            None if let Some(truth) = condition.as_bool() => (seen::BOOL, truth),
+            None if class.slot(slot::__bool__).is_none() && class.slot(slot::__len__).is_none() => (seen::OTHER, true),
+            None => return m.defer(any_branch),
+        };
+        if m.pc.seen[0].get() & kind != 0 && m.try_consume(m.a(), flag::A_OWNED) { m.branch(truth) } else { m.defer(any_branch) }
     }
 
     fn for_range(m) {
@@ -166,19 +181,35 @@ steps! {
 
     fn any_branch(m) {
         let condition = m.operand(m.pc.source_a());
-        match (m.pc.seen[0].get(), m.observe_first(&condition)) {
-            (0, seen::BOOL) => m.specialise(bool_branch),
-            (0, seen::INT) => m.specialise(int_branch),
-            _ => {}
+        m.observe_first(&condition);
+        match m.pc.seen[0].get() {
+            seen::BOOL => m.specialise(bool_branch),
+            seen::INT => m.specialise(int_branch),
+            _ => m.specialise(object_branch),
         }
         Ok(m.ahead(if m.vm.is_true(&condition)? == m.pc.has(flag::WHEN_TRUE) { m.pc.dst as isize } else { 1 }))
     }
 
+    /// For a loop whose iterators are of no kind that has a handler.
+    fn for_other(m) {
+        match m.vm.next(&m.a().borrow())? {
+            Some(item) => m.complete(item),
+            None => Ok(m.ahead(m.pc.data as isize)),
+        }
+    }
+
     fn any_for_iter(m) {
         let iterator = m.a().borrow();
-        if let Some(generator) = iterator.exact::<generator::Generator>().filter(|generator| generator.body.is_suspended()) {
+        if let Some(body) = iterator.exact::<generator::Generator>().map(|generator| &generator.body).filter(|body| body.is_suspended()) {
             m.observe(0, seen::GENERATOR);
-            return generator.body.enter(m.vm, Value::none(), 0);
+            m.specialise(generators::for_generator);
+            if body.inner_generator().is_none() {
+                return body.enter(m.vm, Value::none(), 0);
+            }
+            return match body.resume(m.vm, Ok(Value::none()))? {
+                generator::Outcome::Yielded(item) => m.complete(item),
+                generator::Outcome::Returned(_) => Ok(m.ahead(m.pc.data as isize)),
+            };
         }
         let (kind, handler): (u8, Handler) = match iterator.class() {
             class if class.is(RangeIterator::class()) => (seen::RANGE, for_range),
@@ -187,7 +218,7 @@ steps! {
             class if class.is(generator::Generator::class()) => (seen::GENERATOR, any_for_iter),
             _ => {
                 m.observe_class(&iterator);
-                (seen::OTHER, any_for_iter)
+                (seen::OTHER, for_other)
             }
         };
         m.observe(0, kind);
@@ -196,31 +227,5 @@ steps! {
             Some(item) => m.complete(item),
             None => Ok(m.ahead(m.pc.data as isize)),
         }
-    }
-
-    fn send(m) {
-        let (receiver, sent) = (m.a().borrow(), Value::from_raw(m.frame.take(m.pc.source_b())));
-        m.observe(0, seen::OTHER);
-        if let Some(body) = Body::of_delegate(&receiver).filter(|body| body.accepts(&sent)) {
-            return body.enter(m.vm, sent, 0);
-        }
-        match generator::send(m.vm, &receiver, sent)? {
-            Outcome::Yielded(value) => m.complete(value),
-            Outcome::Returned(value) => m.complete(value).map(|_| m.ahead(m.pc.data as isize)),
-        }
-    }
-
-    fn make_generator(m) {
-        let kind = m.frame.extra();
-        if kind & kind::CONSTRUCTOR != 0 {
-            raise!(m.vm, TypeError, "__init__() should return None, not '{}'", generator::class_for(m.frame.code()).name());
-        }
-        Ok(deliver(m.vm, kind, generator::create(m.vm, m.frame)?, false))
-    }
-
-    fn yield_value(m) {
-        let (value, kind) = (Value::from_raw(m.frame.take(m.pc.source_b())), m.frame.extra());
-        generator::body_of(m.frame).suspend(m.vm);
-        Ok(deliver(m.vm, kind, value, true))
     }
 }

@@ -2,7 +2,9 @@
 
 use super::*;
 use crate::frame::retain;
+use crate::instruction::Destination;
 use crate::sites::{OperationSite, UnpackSite};
+use krait_runtime::class::slot;
 
 /// The items of an exact list or tuple.
 #[inline(always)]
@@ -25,7 +27,84 @@ fn position(key: RawValue, length: usize) -> Option<usize> {
     (key.is_int() && index < length).then_some(index)
 }
 
+/// Whether an item can be added to the object, which is not null, just by storing it.
+#[inline(always)]
+pub unsafe fn has_room_to_append(list: RawValue) -> bool {
+    unsafe { list.borrow() }
+        .exact::<List>()
+        .is_some_and(|list| list.len() < list.capacity() && list.header().is_private())
+}
+
+/// The address of an item of an array of doubles.
+#[inline(always)]
+unsafe fn double_at(container: RawValue, key: RawValue) -> Option<*mut f64> {
+    let items = PackedItems::doubles(&*unsafe { container.borrow() })?;
+    Some(items.cast::<f64>().wrapping_add(position(key, items.len())?))
+}
+
+/// The special method, if the container's class has one written in Python.
+#[inline(always)]
+fn python_method(vm: &Vm, container: &Value, name: &Str) -> Option<Ref<Function>> {
+    Some(container.class()).filter(|class| class.is_heap_type())?.lookup(vm, name)?.into_ref().ok()
+}
+
+pub fn initial_build_tuple(instruction: &Instruction) -> Handler {
+    calls::counted!(build_tuple, unsafe { instruction.site::<OperationSite>() }.sources.len())
+}
+
 handlers! {
+    fn get_double<const IS_CONSTANT: bool>(m) {
+        match double_at(m.a(), m.b::<IS_CONSTANT>()).and_then(|item| RawValue::from_float(item.read_unaligned())) {
+            Some(item) if m.try_consume(m.a(), flag::A_OWNED) => m.finish(item),
+            _ => m.defer(any_get_item),
+        }
+    }
+
+    fn set_double<const IS_CONSTANT: bool>(m) {
+        let value = m.frame.get(m.pc.c);
+        match double_at(m.a(), m.b::<IS_CONSTANT>()) {
+            Some(item) if value.is_float() && m.try_consume(m.a(), flag::A_OWNED) => {
+                item.write_unaligned(value.float());
+                m.next()
+            }
+            _ => m.defer(any_set_item),
+        }
+    }
+
+    fn append(m) {
+        if !has_room_to_append(m.a()) {
+            return m.defer(any_append);
+        }
+        m.a().borrow().cast::<List>().push_into_room(Value::from_raw(m.frame.take(m.pc.source_b())));
+        m.next()
+    }
+
+    /// While no store destroys anything, nothing can change the sequence.
+    fn unpack<const IS_LIST: bool>(m) {
+        let (destinations, sequence) = (&m.pc.site::<UnpackSite>().destinations, m.a());
+        let Some(items) = items_of::<IS_LIST>(sequence).filter(|items| items.len() == destinations.len()) else {
+            return m.defer(any_unpack);
+        };
+        if !m.pc.has(flag::A_OWNED) {
+            (*sequence.pointer()).retain();
+        }
+        for (index, &destination) in destinations.iter().enumerate() {
+            let place = match destination {
+                Destination::Variable(register) => {
+                    let old = m.frame.get(register);
+                    if old.is_pointer() && !old.is_null() && !(*old.pointer()).release_unless_last() {
+                        return unpack_rest(m.pc, m.frame, m.vm, sequence, index);
+                    }
+                    m.frame.register(register)
+                }
+                Destination::Temporary(register) => m.frame.register(register),
+                Destination::Discard => continue,
+            };
+            *place = retain(*items.get_unchecked(index));
+        }
+        if (*sequence.pointer()).release_unless_last() { m.next() } else { release_and_go_on(m.pc, m.frame, m.vm, sequence) }
+    }
+
     fn get_item<const IS_LIST: bool, const IS_CONSTANT: bool>(m) {
         let item = items_of::<IS_LIST>(m.a()).and_then(|items| items.get(position(m.b::<IS_CONSTANT>(), items.len())?));
         match item {
@@ -45,6 +124,25 @@ handlers! {
             }
             _ => m.defer(any_set_item),
         }
+    }
+}
+
+/// Goes on with `unpack` from the item whose store destroys something.
+#[inline(never)]
+unsafe fn unpack_rest(pc: &Instruction, frame: Activation, vm: &Vm, sequence: RawValue, from: usize) -> RawValue {
+    #[inline(never)]
+    unsafe fn store(pc: &Instruction, frame: Activation, vm: &Vm, sequence: RawValue, from: usize) {
+        frame.set_position(pc);
+        unsafe {
+            let sequence = Value::from_raw(sequence);
+            let items = krait_runtime::heap::expect_memory(Tuple::from_iterable(vm, &sequence));
+            let targets = pc.site::<UnpackSite>().destinations.iter().zip(items.iter());
+            targets.skip(from).for_each(|(&destination, item)| frame.store(destination, retain(item.raw())));
+        }
+    }
+    unsafe {
+        store(pc, frame, vm, sequence, from);
+        Machine { pc, frame, vm }.next()
     }
 }
 
@@ -84,16 +182,37 @@ pub fn unpack_items(vm: &Vm, iterable: &Value, count: usize, star: Option<usize>
 }
 
 steps! {
+    /// For a site that has only seen dicts.
+    fn get_entry(m) {
+        let (container, key) = (m.operand(m.pc.source_a()), m.operand(m.pc.source_b()));
+        let result = match container.exact::<Dict>() {
+            Some(dict) => dict.get(m.vm, &key).and_then(|found| found.ok_or_else(|| m.vm.key_error(&key))),
+            None => {
+                m.specialise(any_get_item);
+                m.vm.getitem(&container, &key)
+            }
+        };
+        drop((key, container));
+        m.complete(result?)
+    }
+
     fn any_get_item(m) {
         let (container, key) = (m.operand(m.pc.source_a()), m.operand(m.pc.source_b()));
-        let (is_new, kind) = (m.pc.seen[0].get() == 0, m.observe_first(&container));
+        let kind = m.observe_first(&container);
         m.observe(1, kind_of(&key));
+        if let Some(method) = python_method(m.vm, &container, name!(m.vm, "__getitem__")) {
+            return m.stand_in(&method, &[container.0, key.0]);
+        }
         match (kind, m.pc.has(flag::B_CONSTANT)) {
-            _ if !is_new || !key.0.is_int() => {}
+            (seen::DICT, _) if m.pc.seen[0].get() == kind => m.specialise(get_entry),
+            _ if !key.0.is_int() => {}
             (seen::LIST, false) => m.specialise(get_item::<true, false>),
             (seen::LIST, true) => m.specialise(get_item::<true, true>),
             (seen::TUPLE, false) => m.specialise(get_item::<false, false>),
             (seen::TUPLE, true) => m.specialise(get_item::<false, true>),
+            (_, is_constant) if PackedItems::doubles(&container).is_some() => {
+                m.specialise(if is_constant { get_double::<true> } else { get_double::<false> });
+            }
             _ => {}
         }
         let result = m.vm.getitem(&container, &key);
@@ -102,38 +221,44 @@ steps! {
     }
 
     fn any_set_item(m) {
-        let [value, container, key] = [m.pc.source_c(), m.pc.source_a(), m.pc.source_b()].map(|source| m.operand(source));
-        m.observe_first(&container);
+        let (value, container, key) = (m.operand(m.pc.source_c()), m.operand(m.pc.source_a()), m.operand(m.pc.source_b()));
+        let (kind, is_constant) = (m.observe_first(&container), m.pc.has(flag::B_CONSTANT));
         m.observe(1, kind_of(&key));
-        if m.pc.seen[0].get() & !seen::REPLACED_OBJECT == seen::LIST && key.0.is_int() {
-            m.specialise(if m.pc.has(flag::B_CONSTANT) { set_list_item::<true> } else { set_list_item::<false> });
+        if let Some(method) = python_method(m.vm, &container, name!(m.vm, "__setitem__")) {
+            return m.stand_in(&method, &[container.0, key.0, value.0]);
+        } else if kind == seen::LIST && key.0.is_int() {
+            m.specialise(if is_constant { set_list_item::<true> } else { set_list_item::<false> });
+        } else if PackedItems::doubles(&container).is_some() {
+            m.specialise(if is_constant { set_double::<true> } else { set_double::<false> });
         }
         m.vm.setitem(&container, &key, &value)?;
         Ok(m.ahead(1))
     }
 
-    fn build_tuple(m) {
-        let sources = &m.pc.site::<OperationSite>().sources;
+    fn build_tuple<const N: usize>(m) {
+        let sources = calls::exactly::<N, _>(&m.pc.site::<OperationSite>().sources);
         m.complete(m.vm.new_tuple(sources.iter().map(|&source| Value::from_nullable(m.frame.take(source)).unwrap_or_default())).into())
     }
 
-    fn append(m) {
+    fn any_append(m) {
         let item = Value::from_raw(m.frame.take(m.pc.source_b()));
         m.a().borrow().downcast::<List>().ok_or_else(|| error!(m.vm, SystemError, "not a list"))?.push(m.vm, item)?;
         Ok(m.ahead(1))
     }
 
-    fn unpack(m) {
+    fn any_unpack(m) {
         let UnpackSite { destinations, star } = m.pc.site();
         let iterable = Value::from_raw(m.frame.take(m.pc.source_a()));
         m.observe(0, kind_of(&iterable));
-        let has_room = |length: usize| length == destinations.len() && star.is_none();
-        let deliver = |(&destination, item): (_, Value)| m.frame.store(destination, item.into_raw());
-        match (iterable.exact::<Tuple>(), iterable.exact::<List>()) {
-            (Some(tuple), _) if has_room(tuple.len()) => destinations.iter().zip(tuple.iter().cloned()).for_each(deliver),
-            // A store can run code that changes the list.
-            (_, Some(list)) if has_room(list.len()) => destinations.iter().zip(list.to_tuple(m.vm)?.iter().cloned()).for_each(deliver),
-            _ => destinations.iter().zip(unpack_items(m.vm, &iterable, destinations.len(), *star)?).for_each(deliver),
+        match kind_of(&iterable) {
+            seen::TUPLE if star.is_none() => m.specialise(unpack::<false>),
+            seen::LIST if star.is_none() => m.specialise(unpack::<true>),
+            _ => {}
+        }
+        let store = |(&destination, item): (_, Value)| m.frame.store(destination, item.into_raw());
+        match iterable.downcast::<Tuple>().filter(|tuple| tuple.class().shares_slot(slot::__iter__, Tuple::class())) {
+            Some(tuple) if tuple.len() == destinations.len() && star.is_none() => destinations.iter().zip(tuple.iter().cloned()).for_each(store),
+            _ => destinations.iter().zip(unpack_items(m.vm, &iterable, destinations.len(), *star)?).for_each(store),
         }
         Ok(m.ahead(1))
     }

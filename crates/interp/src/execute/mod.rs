@@ -22,22 +22,22 @@ macro_rules! handlers {
 
 /// Defines steps. A body may run any code, and gives the next instruction of whichever frame is then current.
 macro_rules! steps {
-    ($($(#[$doc:meta])* fn $name:ident($machine:ident) $body:block)*) => {$(
+    ($($(#[$doc:meta])* fn $name:ident $(<const $parameter:ident: $type:ty>)? ($machine:ident) $body:block)*) => {$(
         $(#[$doc])*
         #[inline(never)]
-        pub unsafe fn $name(pc: &Instruction, frame: Activation, vm: &Vm) -> RawValue {
+        pub unsafe fn $name $(<const $parameter: $type>)? (pc: &Instruction, frame: Activation, vm: &Vm) -> RawValue {
             #[inline(always)]
             #[allow(unused_unsafe)]
-            unsafe fn attempt<'a>($machine: Machine<'a>) -> PyResult<&'a Instruction> {
+            unsafe fn attempt<'a $(, const $parameter: $type)?>($machine: Machine<'a>) -> PyResult<&'a Instruction> {
                 unsafe { $body }
             }
             #[inline(never)]
-            unsafe fn body<'a>(pc: &'a Instruction, frame: Activation, vm: &'a Vm) -> &'a Instruction {
+            unsafe fn body<'a $(, const $parameter: $type)?>(pc: &'a Instruction, frame: Activation, vm: &'a Vm) -> &'a Instruction {
                 frame.set_position(pc);
-                unsafe { attempt(Machine { pc, frame, vm }).unwrap_or_else(|error| unwind::unwind(vm, error)) }
+                unsafe { attempt $(::<$parameter>)? (Machine { pc, frame, vm }).unwrap_or_else(|error| unwind::unwind(vm, error)) }
             }
             unsafe {
-                let next = body(pc, frame, vm);
+                let next = body $(::<$parameter>)? (pc, frame, vm);
                 next.handler.get()(next, Activation::current(vm), vm)
             }
         }
@@ -47,9 +47,11 @@ macro_rules! steps {
 pub mod arithmetic;
 pub mod calls;
 pub mod control;
+mod generators;
 pub mod items;
 mod names;
 mod registers;
+pub mod returns;
 pub mod unwind;
 
 use crate::frame::{Activation, release};
@@ -170,6 +172,13 @@ impl<'a> Machine<'a> {
         !self.pc.has(is_owned) || unsafe { (*object.pointer()).release_unless_last() }
     }
 
+    /// The same for any operand that is an object.
+    #[inline(always)]
+    unsafe fn try_consume_source(self, source: Source) -> bool {
+        let Source::Owned(register) = source else { return true };
+        unsafe { (*self.frame.get(register).pointer()).release_unless_last() }
+    }
+
     /// Gives the instruction a handler that suits what it has seen, unless it is being traced.
     #[inline(always)]
     fn specialise(self, handler: Handler) {
@@ -233,13 +242,16 @@ fn note_class(vm: &Vm, point: &Point, value: &Value) {
 }
 
 /// The bit of [`seen`] for a value.
-#[inline]
+#[inline(always)]
 pub fn kind_of(value: &Value) -> u8 {
     let class = match value.header() {
         None if value.raw().is_int() => return seen::INT,
         None => return seen::FLOAT,
         Some(header) => header.class(),
     };
+    if class.is_heap_type() {
+        return seen::OTHER;
+    }
     let kinds = [
         (Str::class(), seen::STR),
         (List::class(), seen::LIST),
@@ -284,6 +296,17 @@ pub fn set_traced(unit: &Unit, is_traced: bool) {
     }
 }
 
+/// Makes an instruction record its next operands in full, which the quick handlers do not.
+pub fn observe_again(unit: &Unit, instruction: &Instruction) {
+    match instruction.op {
+        _ if unit.is_traced.get() => return,
+        Op::Call => instruction.seen[0].set(instruction.seen[0].get() & !seen::SAMPLED),
+        Op::Binary | Op::Unary | Op::Test | Op::BranchTest | Op::Branch | Op::GetItem | Op::SetItem => {}
+        _ => return,
+    }
+    instruction.handler.set(initial_handler(instruction));
+}
+
 /// The handler that an instruction starts with. Those that record what they see choose a quicker one when they run.
 pub fn initial_handler(instruction: &Instruction) -> Handler {
     let is_constant = instruction.has(flag::B_CONSTANT);
@@ -303,24 +326,24 @@ pub fn initial_handler(instruction: &Instruction) -> Handler {
         Op::Branch => control::any_branch,
         Op::Jump => control::jump,
         Op::ForIter => control::any_for_iter,
-        Op::Send => control::send,
-        Op::MakeGenerator => control::make_generator,
-        Op::Yield => control::yield_value,
+        Op::Send => generators::send,
+        Op::MakeGenerator => generators::make_generator,
+        Op::Yield => generators::yield_value,
         Op::GetItem => items::any_get_item,
         Op::SetItem => items::any_set_item,
-        Op::BuildTuple => items::build_tuple,
+        Op::BuildTuple => items::initial_build_tuple(instruction),
         Op::Append => items::append,
-        Op::Unpack => items::unpack,
-        Op::LoadAttribute => names::load_attribute,
-        Op::LoadMethod => names::load_method,
-        Op::StoreAttribute => names::store_attribute,
+        Op::Unpack => items::any_unpack,
+        Op::LoadAttribute => names::load_slot::<true>,
+        Op::LoadMethod => names::load_plain_method::<true>,
+        Op::StoreAttribute => names::store_slot::<true>,
         Op::LoadGlobal if instruction.c == 0 => names::load_global::<false>,
         Op::LoadGlobal => names::load_global::<true>,
         Op::StoreGlobal => names::store_global,
-        Op::Call => calls::any_call,
-        Op::Operation => calls::operation,
-        Op::Return if is_constant => calls::return_value::<true>,
-        Op::Return => calls::return_value::<false>,
+        Op::Call => calls::any_call::<{ calls::ANY }>,
+        Op::Operation => calls::initial_operation(instruction),
+        Op::Return if is_constant => returns::return_value::<true>,
+        Op::Return => returns::return_value::<false>,
         Op::Leave | Op::LeaveInlined => leave,
     }
 }

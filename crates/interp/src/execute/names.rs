@@ -2,14 +2,45 @@
 
 use super::*;
 use crate::frame::retain;
-use crate::sites::{Access, AttributeSite, GlobalSite};
+use crate::sites::{Access, AttributeSite, CacheEntry, GlobalSite, word_at};
+use krait_runtime::object::Header;
+
+impl<'a> Machine<'a> {
+    /// The receiver and the site's first entry, if that is for the receiver's class and of this kind.
+    #[inline(always)]
+    unsafe fn first_entry(self, access: Access) -> Option<(&'a Header, &'a CacheEntry)> {
+        unsafe {
+            let (object, entry) = (
+                self.a().pointer().as_ref().filter(|_| self.a().is_pointer())?,
+                &*self.pc.site::<AttributeSite>().first.as_ptr(),
+            );
+            (entry.version == object.class().current_version() && entry.access == access).then_some((object, entry))
+        }
+    }
+
+    /// The same for any of the site's other entries.
+    #[inline(always)]
+    unsafe fn later_entry(self, access: Access) -> Option<(&'a Header, &'a CacheEntry)> {
+        unsafe {
+            let object = self.a().pointer().as_ref().filter(|_| self.a().is_pointer())?;
+            let entry = &*self.pc.site::<AttributeSite>().later_way(object.class().current_version())?.as_ptr();
+            (entry.access == access).then_some((object, entry))
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn entry<const IS_FIRST: bool>(self, access: Access) -> Option<(&'a Header, &'a CacheEntry)> {
+        unsafe { if IS_FIRST { self.first_entry(access) } else { self.later_entry(access) } }
+    }
+}
 
 /// The cached attribute, if reading it takes no more than a few loads.
 #[inline(always)]
 unsafe fn read_directly(m: Machine) -> Option<(RawValue, bool)> {
     unsafe {
         let (site, receiver) = (m.pc.site::<AttributeSite>(), m.a());
-        let entry = site.entry_for(&receiver.borrow()).filter(|_| receiver.is_pointer())?;
+        let entry =
+            Some(receiver).filter(|receiver| receiver.is_pointer()).and_then(|_| site.entry_for(&receiver.borrow()))?;
         let searches_dict = matches!(entry.access, Access::Method | Access::Plain) && entry.word != 0;
         if searches_dict { None } else { site.read(&entry, &receiver.borrow()) }
     }
@@ -22,6 +53,32 @@ unsafe fn is_at_module_level(m: Machine) -> bool {
 }
 
 handlers! {
+    fn load_slot<const IS_FIRST: bool>(m) {
+        match m.entry::<IS_FIRST>(Access::Slot).map(|(object, entry)| *word_at(object, entry.offset)) {
+            Some(value) if !value.is_null() && m.try_consume(m.a(), flag::A_OWNED) => m.finish(retain(value)),
+            _ => m.defer(if IS_FIRST { load_slot::<false> } else { load_attribute }),
+        }
+    }
+
+    fn load_plain_method<const IS_FIRST: bool>(m) {
+        let Some((_, entry)) = m.entry::<IS_FIRST>(Access::Method).filter(|(_, entry)| entry.word == 0) else {
+            return m.defer(if IS_FIRST { load_plain_method::<false> } else { load_method });
+        };
+        (*entry.value.pointer()).retain();
+        *m.frame.register(m.pc.c) = m.frame.take(m.pc.source_a());
+        *m.frame.register(m.pc.dst) = entry.value;
+        m.next()
+    }
+
+    fn store_slot<const IS_FIRST: bool>(m) {
+        let entry = m.entry::<IS_FIRST>(Access::Slot).filter(|(object, _)| !m.pc.has(flag::A_OWNED) || object.reference_count() > 1);
+        let Some(old) = entry.and_then(|(object, entry)| AttributeSite::write(entry, object, || m.frame.take(m.pc.source_b()))) else {
+            return m.defer(if IS_FIRST { store_slot::<false> } else { any_store_attribute });
+        };
+        m.try_consume(m.a(), flag::A_OWNED);
+        m.replaced(old)
+    }
+
     fn load_attribute(m) {
         match read_directly(m) {
             Some((value, false)) if m.try_consume(m.a(), flag::A_OWNED) => m.finish(retain(value)),
@@ -38,18 +95,6 @@ handlers! {
         *m.frame.register(m.pc.dst) = retain(callee);
         *m.frame.register(m.pc.c) = receiver;
         m.next()
-    }
-
-    fn store_attribute(m) {
-        let receiver = m.a();
-        let entry = m.pc.site::<AttributeSite>().entry_for(&receiver.borrow()).filter(|_| receiver.is_pointer());
-        let entry = entry.filter(|_| !m.pc.has(flag::A_OWNED) || (*receiver.pointer()).reference_count() > 1);
-        let value = || if m.pc.has(flag::B_OWNED) { m.b::<false>() } else { retain(m.b::<false>()) };
-        let Some(old) = entry.and_then(|entry| AttributeSite::write(&entry, &*receiver.pointer(), value)) else {
-            return m.defer(any_store_attribute);
-        };
-        m.try_consume(receiver, flag::A_OWNED);
-        m.replaced(old)
     }
 
     fn load_global<const IS_LOCAL: bool>(m) {
@@ -74,7 +119,14 @@ handlers! {
 steps! {
     fn any_load_attribute(m) {
         let (receiver, for_call) = (m.operand(m.pc.source_a()), m.pc.op == Op::LoadMethod);
-        let (value, is_method) = m.pc.site::<AttributeSite>().load(m.vm, &receiver, for_call)?;
+        let site = m.pc.site::<AttributeSite>();
+        if let Some(entry) = site.entry_for(&receiver).filter(|entry| entry.access == Access::Property && !for_call) {
+            return m.stand_in(entry.value.borrow().cast(), &[receiver.0]);
+        }
+        let (value, is_method) = site.load(m.vm, &receiver, for_call)?;
+        if !matches!(site.first.get().access, Access::Slot | Access::Method) {
+            m.specialise(if for_call { load_method } else { load_attribute });
+        }
         let bound = if is_method { retain(receiver.0) } else { RawValue::NULL };
         drop(receiver);
         if for_call {

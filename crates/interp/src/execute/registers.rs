@@ -21,6 +21,22 @@ handlers! {
         if m.a().is_null() { m.defer(report_unbound) } else { m.next() }
     }
 
+    fn store_cell(m) {
+        let Some(cell) = cell_in(m.a()) else { return m.defer(report_bad_cell) };
+        let old = cell.contents.replace(Value::from_nullable(m.frame.take(m.pc.source_b())));
+        m.replaced(old.map_or(RawValue::NULL, Value::into_raw))
+    }
+
+    /// It comes before anything is stored in those variables.
+    fn copy_free_variables(m) {
+        if let Some(cells) = m.frame.as_ref().function().closure.peek() {
+            for (index, cell) in cells.iter().take(m.pc.c.into()).enumerate() {
+                *m.frame.register(usize::from(m.pc.a) + index) = retain(cell.raw());
+            }
+        }
+        m.next()
+    }
+
     fn load_cell(m) {
         match cell_in(m.a()).and_then(|cell| cell.contents.peek().as_ref()) {
             Some(value) => m.finish(retain(value.raw())),
@@ -41,17 +57,8 @@ steps! {
         Err(unbound_variable(m.vm, m.frame.code(), m.pc.a.into()))
     }
 
-    fn store_cell(m) {
-        let value = Value::from_nullable(m.frame.take(m.pc.source_b()));
-        cell_in(m.a()).ok_or_else(|| error!(m.vm, SystemError, "bad cell"))?.contents.set(value);
-        Ok(m.ahead(1))
-    }
-
-    fn copy_free_variables(m) {
-        let closure = m.frame.as_ref().function().closure.peek();
-        for (register, cell) in (m.pc.a..).zip(closure.iter().flat_map(|cells| cells.iter()).take(m.pc.c.into())) {
-            release(m.frame.register(register).replace(retain(cell.raw())));
-        }
-        Ok(m.ahead(1))
+    fn report_bad_cell(m) {
+        m.frame.consume(m.pc.source_b());
+        raise!(m.vm, SystemError, "bad cell")
     }
 }

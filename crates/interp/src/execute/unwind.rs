@@ -1,6 +1,6 @@
 //! Finding the handler for an exception.
 
-use super::calls::pop_frame;
+use super::returns::pop_frame;
 use super::*;
 use crate::frame::{kind, retain};
 use crate::inspect::Traceback;

@@ -16,7 +16,6 @@ use std::cell::Cell;
 pub struct AsyncHooks {
     pub first_iteration: Field<Option<Value>>,
     pub finalizer: Field<Option<Value>>,
-    pub origin_depth: Cell<usize>,
 }
 
 #[builtin(name = "async_generator_wrapped_value", bare)]
@@ -24,7 +23,7 @@ pub struct WrappedValue {
     pub value: Value,
 }
 
-#[builtin(name = "async_generator", export = "PyAsyncGen_Type", weakref, with(SHARED), item_size = 8)]
+#[builtin(name = "async_generator", export = "PyAsyncGen_Type", weakref, manual_trace, with(SHARED), item_size = 8)]
 pub struct AsyncGenerator {
     pub body: Body,
 }

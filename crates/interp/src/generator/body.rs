@@ -149,9 +149,14 @@ impl Body {
     }
 
     #[inline(always)]
-    fn activate(&self, vm: &Vm, kind: usize) -> PyResult<Activation> {
-        assert!(self.is_suspended());
-        frame::check_depth(vm)?;
+    pub(super) fn activate(&self, vm: &Vm, kind: usize) -> PyResult<Activation> {
+        frame::check_depth(vm).map(|()| self.activate_unchecked(vm, kind))
+    }
+
+    /// Links the suspended frame, whatever the recursion limit.
+    #[inline(always)]
+    pub(crate) fn activate_unchecked(&self, vm: &Vm, kind: usize) -> Activation {
+        debug_assert!(self.is_suspended());
         let frame = self.frame();
         self.state.set(State::Running);
         self.handled.outer.set(vm.handled.replace(&self.handled));
@@ -160,7 +165,7 @@ impl Body {
             frame.set_extra(frame.extra() & !kind::ENTRY | kind);
             frame.link(vm);
         }
-        Ok(frame)
+        frame
     }
 
     /// Makes the suspended frame current, with `sent` as the value of its `yield`. Returns where it goes on.
@@ -195,7 +200,7 @@ impl Body {
     }
 
     /// Runs a suspended frame until it yields or ends, which its state then tells apart.
-    #[inline]
+    #[inline(always)]
     pub(super) fn run(&self, vm: &Vm, sent: PyResult) -> PyResult {
         vm.check_stack("")?;
         // SAFETY: the frame is made current before it is run, and the caller's borrow keeps the generator alive.

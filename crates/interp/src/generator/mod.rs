@@ -3,6 +3,7 @@
 mod asynchronous;
 mod awaiting;
 mod body;
+mod delegation;
 mod objects;
 mod protocol;
 

@@ -1,7 +1,7 @@
 //! The `generator` and `coroutine` classes, and the members that all three kinds share.
 
 use super::protocol::{check_throw_arguments, report_ignored, stop_with};
-use super::{AsyncHooks, Body, Outcome, State};
+use super::{Body, Outcome, State};
 use crate::frame::Activation;
 use crate::inspect;
 use krait_runtime::prelude::*;
@@ -10,6 +10,21 @@ use krait_runtime::types::GenericAlias;
 /// The members of a class whose payload is a `Body`, with its own names for the introspective ones.
 macro_rules! suspendable {
     ($class:ident, $frame:literal, $code:literal, $suspended:literal, $delegate:literal) => {
+        impl krait_runtime::object::Trace for $class {
+            fn trace(&self, visitor: &mut krait_runtime::object::Visitor) {
+                self.body.trace(visitor);
+            }
+
+            fn clear_references(&self) {
+                self.body.clear_references();
+            }
+
+            #[inline(always)]
+            fn is_spent(&self) -> bool {
+                self.body.state.get() == State::Finished
+            }
+        }
+
         #[builtin(SHARED)]
         impl $class {
             fn __repr__(this: &Obj<Self>) -> String {
@@ -110,7 +125,7 @@ fn advance(vm: &Vm, body: &Body) -> PyResult<Option<Value>> {
     }
 }
 
-#[builtin(name = "generator", export = "PyGen_Type", weakref, with(SHARED, DRIVEN), item_size = 8)]
+#[builtin(name = "generator", export = "PyGen_Type", weakref, manual_trace, with(SHARED, DRIVEN), item_size = 8)]
 pub struct Generator {
     pub body: Body,
 }
@@ -134,7 +149,7 @@ impl Generator {
     }
 }
 
-#[builtin(name = "coroutine", export = "PyCoro_Type", weakref, with(SHARED, DRIVEN), item_size = 8)]
+#[builtin(name = "coroutine", export = "PyCoro_Type", weakref, manual_trace, with(SHARED, DRIVEN), item_size = 8)]
 pub struct Coroutine {
     pub body: Body,
 }
@@ -181,7 +196,7 @@ impl CoroutineWrapper {
 /// Where the coroutine whose frame this is was called from, if the thread records that.
 #[inline]
 pub(super) fn origin(vm: &Vm, frame: Activation) -> Option<Value> {
-    let depth = Some(vm.thread_state::<AsyncHooks>().origin_depth.get()).filter(|&depth| depth > 0)?;
+    let depth = Some(vm.coroutine_origin_depth.get()).filter(|&depth| depth > 0)?;
     let callers = std::iter::successors(frame.as_ref().caller(), |frame| frame.caller()).take(depth);
     let places = callers.map(|frame| (frame.code().filename.get(), frame.line(), &frame.code().name).into_value(vm));
     Some(vm.new_tuple(places.collect::<Vec<_>>()).into())

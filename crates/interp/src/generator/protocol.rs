@@ -126,17 +126,34 @@ impl Body {
     }
 
     /// Goes on with a value, or with an exception raised at the suspension.
-    #[inline]
+    #[inline(always)]
     pub fn resume(&self, vm: &Vm, sent: PyResult) -> PyResult<Outcome> {
-        if !sent.as_ref().map_or(self.is_suspended(), |value| self.accepts(value)) {
-            return self.refuse(vm, sent);
+        match sent {
+            Ok(value) if self.accepts(&value) => match self.inner_generator() {
+                Some(_) if !crate::tracing::is_on(vm) => self.resume_chain(vm, value),
+                _ => self.run(vm, Ok(value)).map(|value| self.outcome(value)),
+            },
+            sent => self.resume_otherwise(vm, sent),
         }
-        let value = self.run(vm, sent)?;
-        Ok(if self.state.get() == State::Finished { Outcome::Returned(value) } else { Outcome::Yielded(value) })
+    }
+
+    #[inline(never)]
+    fn resume_otherwise(&self, vm: &Vm, sent: PyResult) -> PyResult<Outcome> {
+        if sent.is_ok() || !self.is_suspended() {
+            self.refuse(vm, sent)
+        } else {
+            self.run(vm, sent).map(|value| self.outcome(value))
+        }
+    }
+
+    /// What the value that the frame has just given is.
+    #[inline(always)]
+    pub(super) fn outcome(&self, value: Value) -> Outcome {
+        if self.state.get() == State::Finished { Outcome::Returned(value) } else { Outcome::Yielded(value) }
     }
 
     #[cold]
-    fn refuse(&self, vm: &Vm, sent: PyResult) -> PyResult<Outcome> {
+    pub(super) fn refuse(&self, vm: &Vm, sent: PyResult) -> PyResult<Outcome> {
         match self.state.get() {
             State::Finished if self.is::<Coroutine>() => {
                 raise!(vm, RuntimeError, "cannot reuse already awaited coroutine")

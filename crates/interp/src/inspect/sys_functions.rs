@@ -66,13 +66,13 @@ pub mod sys {
     #[signature(depth)]
     fn set_coroutine_origin_tracking_depth(vm: &Vm, depth: i32) -> PyResult<()> {
         let Ok(depth) = depth.try_into() else { raise!(vm, ValueError, "depth must be >= 0") };
-        vm.thread_state::<AsyncHooks>().origin_depth.set(depth);
+        vm.coroutine_origin_depth.set(depth);
         Ok(())
     }
 
     /// Return how many frames this thread's coroutines record in cr_origin.
     fn get_coroutine_origin_tracking_depth(vm: &Vm) -> usize {
-        vm.thread_state::<AsyncHooks>().origin_depth.get()
+        vm.coroutine_origin_depth.get()
     }
 
     #[init]

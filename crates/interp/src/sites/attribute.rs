@@ -11,7 +11,7 @@ use krait_runtime::types::{ClassMethod, GlobalCell, Property, StaticMethod};
 use std::cell::Cell;
 use std::rc::Rc;
 
-const WAYS: usize = 4;
+const WAYS: usize = 6;
 /// After this many evictions of entries that were still good, the site stops changing.
 const MAX_EVICTIONS: u8 = 8;
 
@@ -70,7 +70,7 @@ pub struct AttributeSite {
 }
 
 #[inline(always)]
-fn word_at(object: &Header, offset: u32) -> *mut RawValue {
+pub fn word_at(object: &Header, offset: u32) -> *mut RawValue {
     std::ptr::from_ref(object).cast_mut().wrapping_byte_add(offset as usize).cast()
 }
 
@@ -116,7 +116,12 @@ impl AttributeSite {
         if self.first.get().version == version {
             return Some(self.first.get());
         }
-        self.others.get()?.iter().map(Cell::get).find(|entry| entry.version == version)
+        self.later_way(version).map(Cell::get)
+    }
+
+    #[inline(always)]
+    pub fn later_way(&self, version: u32) -> Option<&Cell<CacheEntry>> {
+        self.others.get()?.iter().find(|way| way.get().version == version)
     }
 
     /// The attribute, without a reference, and whether it is a method that needs the receiver. It runs no other code.

@@ -3,7 +3,7 @@
 mod attribute;
 mod global;
 
-pub use attribute::{Access, AttributeSite, CacheEntry};
+pub use attribute::{Access, AttributeSite, CacheEntry, word_at};
 pub use global::{GlobalSite, load_uncached, undefined};
 
 use crate::instruction::{Destination, Source};
@@ -16,6 +16,8 @@ pub struct CallSite {
     pub arguments: Box<[Source]>,
     /// The names of the last arguments.
     pub names: Option<Ref<Tuple>>,
+    /// The built-in that the instruction's handler does the work of, if any.
+    pub expected: Field<Option<Value>>,
 }
 
 pub struct OperationSite {

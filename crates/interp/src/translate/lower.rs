@@ -340,10 +340,16 @@ impl Translator<'_> {
             }
             Some(_) => return Err(Malformed("keyword names are not constant")),
         };
+        // The callee could rewrite, through `f_locals`, a variable that is waiting below it on the stack.
+        for index in 0..self.index_at(count + 2)? {
+            if matches!(self.stack[index], Source::Borrowed(_)) {
+                self.materialise(index);
+            }
+        }
         self.peek_register(count + 2)?;
         let arguments = self.pop_many(count)?.into();
         let (receiver, callee) = (self.pop()?, in_register(self.pop()?));
-        let site = self.site(CallSite { receiver, arguments, names });
+        let site = self.site(CallSite { receiver, arguments, names, expected: Field::default() });
         self.produce(Op::Call).with_a(callee).with_data(site);
         Ok(())
     }

@@ -6,30 +6,12 @@ use crate::helpers;
 use crate::kinds::{FLOAT, INT};
 use crate::layout::*;
 use krait_interp::instruction::seen;
-use krait_runtime::class::slot;
-use krait_runtime::native::{MethodDescriptor, NativeFunction};
 use krait_runtime::types::Range;
-
-/// The module or class that defines a built-in, and its name there.
-fn identify<'a>(vm: &Vm, callee: &'a Value) -> Option<(&'a str, &'a str)> {
-    if let Some(class) = callee.exact::<Type>() {
-        return class.info().spec.map(|_| ("builtins", class.name()));
-    }
-    if let Some(method) = callee.exact::<MethodDescriptor>() {
-        return Some((method.owner().name(), method.definition().name));
-    }
-    let function = callee.exact::<NativeFunction>()?;
-    let module = function.receiver().exact::<Module>()?.dict.get_str(name!(vm, "__name__"))?;
-    let module = ["builtins", "math"]
-        .into_iter()
-        .find(|name| module.exact::<Str>().is_some_and(|module| module.text() == *name))?;
-    Some((module, function.definition().name))
-}
 
 impl Builder<'_> {
     /// Ends the instruction, unless it returns false. The site records the kinds of all its arguments together.
     pub(super) fn call_intrinsic(&mut self, callee: &Value, arguments: &[Source]) -> bool {
-        let Some(identity) = identify(self.vm, callee) else { return false };
+        let Some(identity) = krait_interp::call::identify_builtin(self.vm, callee) else { return false };
         let number = arguments.first().map_or(0, |&source| self.expected_number(source, self.seen(1)));
         let are_ints = arguments.iter().all(|&source| self.expected_number(source, self.seen(1)) == INT);
         match (identity, arguments) {
@@ -110,11 +92,8 @@ impl Builder<'_> {
         let (id, class) = (self.operand(value), self.operand(class));
         let Some(wanted) = self.known(class).filter(|class| class.is_exactly::<Type>()) else { return false };
         let Some(actual) = self.known_class(id).or_else(|| self.seen_class()) else { return false };
-        let claims_own_class = actual.slot(slot::__getattribute__).is_none()
-            && actual.lookup(self.vm, name!(self.vm, "__class__")).map(|found| found.raw())
-                == Object::class().lookup(self.vm, name!(self.vm, "__class__")).map(|found| found.raw());
         let answer = wanted.exact::<Type>().is_some_and(|wanted| actual.is_subtype(wanted));
-        if !answer && !claims_own_class {
+        if !answer && !actual.reports_itself(self.vm) {
             return false;
         }
         if self.known_class(id).is_none() {

@@ -23,6 +23,8 @@ pub struct Header {
     pc: u32,
     block: BlockId,
     plans: Vec<Option<Plan>>,
+    /// What the slots hold at its start.
+    slots: Vec<Option<Slot>>,
 }
 
 /// What is known so far of a slot at the end of a loop's body.
@@ -315,7 +317,7 @@ impl Builder<'_> {
         let mut slot =
             |plan: Plan| Slot { value: plan.value.unwrap_or_else(|| self.phi(block, plan)), is_owned: plan.is_owned };
         self.state = State { slots: plans.iter().map(|plan| plan.map(&mut slot)).collect(), types, ..State::default() };
-        self.headers.push(Header { pc: self.pc, block, plans });
+        self.headers.push(Header { pc: self.pc, block, plans, slots: self.state.slots.clone() });
     }
 
     fn jump_to_header(&mut self, block: BlockId, plans: &[Option<Plan>], inputs: &[Option<Id>]) {
@@ -331,10 +333,16 @@ impl Builder<'_> {
                 self.materialise_slot(index);
             }
         }
-        for ((plan, slot), guess) in plans.iter().zip(&self.state.slots).zip(&mut guesses) {
-            let (Some(plan), Some(slot)) = (plan, slot) else { continue };
+        let pairs = self.state.slots.iter().zip(&self.headers[header].slots);
+        for ((plan, slots), guess) in plans.iter().zip(pairs).zip(&mut guesses) {
+            let (Some(plan), (Some(slot), Some(initial))) = (plan, slots) else { continue };
             let (ty, is_float) = (self.ty(slot.value), self.graph[slot.value].is_float);
-            let changes = plan.value.is_none_or(|value| value != slot.value || !ty.is_within(plan.ty));
+            let is_untouched = slot.value == initial.value && ty.is_within(plan.ty);
+            // A path that leaves a variable alone says nothing about what other paths put there.
+            if is_untouched && guess.changes {
+                continue;
+            }
+            let changes = !is_untouched;
             let is_owned = slot.is_owned && !plan.is_owned && self.is_counted(slot.value);
             // What the first attempt saw of a slot that it took for unchanged says nothing about one that does change.
             let known = if changes && !guess.changes { Ty::NOTHING } else { guess.ty };

@@ -34,7 +34,7 @@ use state::State;
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
-const MAX_ATTEMPTS: usize = 16;
+const MAX_ATTEMPTS: usize = 24;
 const MAX_NODES: usize = 40_000;
 /// A bound on the slots of all frame states together.
 const MAX_STATE_SLOTS: usize = 2_000_000;

@@ -163,12 +163,23 @@ impl Builder<'_> {
         });
     }
 
-    fn append_text(&mut self, sources: [Source; 2]) {
+    fn append_text(&mut self, mut sources: [Source; 2]) {
         let text = Ty::instance(Str::class());
         let words = sources.map(|source| self.operand(source)).map(|id| self.guard_type(id, text));
         self.discard(sources[1]);
+        // A copy of the variable that is about to be overwritten stands for the variable.
+        if let (Source::Owned(copy), Destination::Variable(variable)) = (sources[0], self.instruction().destination())
+            && self.peek(Source::Borrowed(variable)) == words[0]
+            && self.state.slots[self.current_scope().base + usize::from(copy)] == Some(Slot::borrowed(words[0]))
+        {
+            self.replace(copy, None);
+            sources[0] = Source::Borrowed(variable);
+        }
+        let (Source::Owned(register) | Source::Borrowed(register)) = sources[0] else {
+            return self.exit(Reason::Transfer);
+        };
         let null = Some(self.null()).filter(|_| !matches!(sources[0], Source::Owned(_)));
-        if !self.replace(self.instruction().a, null).is_some_and(|slot| slot.is_owned) {
+        if !self.replace(register, null).is_some_and(|slot| slot.is_owned) {
             self.retain(words[0]);
         }
         let result = self.call_out(Op::Call(helpers::append_text, 0), &words, text);

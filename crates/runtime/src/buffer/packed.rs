@@ -22,6 +22,20 @@ impl PackedItems {
         class.has_flag(flags::PACKED_ITEMS)
     }
 
+    /// The items, if the value is such a sequence of doubles. They stay in place until other code runs.
+    #[inline(always)]
+    pub fn doubles(value: &Value) -> Option<*mut [f64]> {
+        let object = value.header().filter(|object| Self::is_used_by(object.class()))?;
+        // SAFETY: the flag promises the layout, and these are the store's fields.
+        unsafe {
+            let field = |offset: usize| std::ptr::from_ref(object).byte_add(offset);
+            let (start, size) =
+                (*field(ByteStore::DATA_OFFSET).cast::<*mut f64>(), *field(ByteStore::LENGTH_OFFSET).cast::<usize>());
+            (value.cast::<Self>().format == b'd')
+                .then(|| std::ptr::slice_from_raw_parts_mut(start, size / size_of::<f64>()))
+        }
+    }
+
     #[inline]
     pub fn format_of(value: &Value) -> Option<u8> {
         // SAFETY: the flag promises the layout.

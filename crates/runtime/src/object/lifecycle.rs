@@ -122,8 +122,12 @@ pub unsafe fn finalize_from_dealloc(object: *mut Header) -> bool {
 pub(crate) unsafe extern "C" fn dealloc_native<T: Class>(object: *mut Header) {
     // SAFETY: the type's instances have `T`'s layout, and this one is unreachable.
     unsafe {
-        if const { T::SPEC.has_slot(slot::__del__.index()) } && finalize_from_dealloc(object) {
-            return;
+        if const { T::SPEC.has_slot(slot::__del__.index()) } {
+            if (*object.cast::<Obj<T>>()).payload.is_spent() {
+                Vm::current().collector().forget_finalized(&*object);
+            } else if finalize_from_dealloc(object) {
+                return;
+            }
         }
         if const { T::SPEC.flags & flags::WEAKREF != 0 } {
             weak::clear_references_to(object);
@@ -168,6 +172,7 @@ pub(crate) unsafe fn drop_payload<T: Class>(object: *mut Header) {
 }
 
 /// Allocates a zeroed instance of `class`, whose native part must have `layout` and takes `size` bytes.
+#[inline]
 pub fn allocate_subclass_instance(vm: &Vm, class: &Type, layout: &Layout, size: usize) -> PyResult<NonNull<Header>> {
     if !ptr::eq(class.info().layout.owner, layout.owner) {
         // SAFETY: a layout's owner is a live type.

@@ -26,6 +26,12 @@ pub trait Trace {
 
     /// Drops the references that can be replaced, to break a cycle. The object must stay safe to use.
     fn clear_references(&self) {}
+
+    /// Whether a payload whose class has a finaliser has left that nothing to do.
+    #[inline(always)]
+    fn is_spent(&self) -> bool {
+        false
+    }
 }
 
 impl Trace for Value {

@@ -4,6 +4,16 @@ use crate::class::slot;
 use crate::native::AttributeDescriptor;
 use crate::prelude::*;
 
+impl Type {
+    /// Whether the `__class__` of every instance is this class, as it is for all but proxies.
+    #[inline]
+    pub fn reports_itself(&self, vm: &Vm) -> bool {
+        let is_objects =
+            |found: Value| found.exact::<AttributeDescriptor>().is_some_and(|found| found.owner().is(Object::class()));
+        self.slot(slot::__getattribute__).is_none() && self.lookup(vm, name!(vm, "__class__")).is_some_and(is_objects)
+    }
+}
+
 impl Vm {
     #[inline]
     pub fn is_instance(&self, value: &Value, class: &Value) -> PyResult<bool> {

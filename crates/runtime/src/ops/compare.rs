@@ -88,18 +88,19 @@ impl Vm {
     /// `left op right`.
     pub fn compare(&self, left: &Value, right: &Value, op: CompareOp) -> PyResult {
         self.check_stack(" in comparison")?;
-        let right_goes_first = !left.class().is(right.class()) && right.class().is_subtype(left.class());
-        let mut attempts = [(left, right, op), (right, left, swapped(op))];
-        if right_goes_first {
-            attempts.reverse();
-        }
-        for (this, other, op) in attempts {
-            if let Some(compare) = this.class().slot(slot::__compare__) {
-                let result = compare(self, this, other, op)?;
-                if !result.is_not_implemented() {
-                    return Ok(result);
-                }
+        let attempt = |this: &Value, other, op| match this.class().slot(slot::__compare__) {
+            Some(compare) => {
+                compare(self, this, other, op).map(|result| Some(result).filter(|result| !result.is_not_implemented()))
             }
+            None => Ok(None),
+        };
+        let right_goes_first = !left.class().is(right.class()) && right.class().is_subtype(left.class());
+        let (first, second, first_op) = if right_goes_first { (right, left, swapped(op)) } else { (left, right, op) };
+        if let Some(result) = attempt(first, second, first_op)? {
+            return Ok(result);
+        }
+        if let Some(result) = attempt(second, first, swapped(first_op))? {
+            return Ok(result);
         }
         if matches!(op, CompareOp::Eq | CompareOp::Ne) {
             return Ok(equality(op, left.is(right)));
@@ -128,7 +129,25 @@ impl Vm {
         if let (Some(left), Some(right)) = (left.as_tagged_float(), right.as_tagged_float()) {
             return Ok(ordering(op, left.partial_cmp(&right)));
         }
+        if let Some((left, right)) = left.downcast::<Tuple>().zip(right.downcast::<Tuple>())
+            && op == CompareOp::Eq
+            && left.class().is(right.class())
+            && left.class().shares_slot(slot::__compare__, Tuple::class())
+        {
+            return self.tuples_are_equal(left, right);
+        }
         self.is_true(&self.compare(left, right, op)?)
+    }
+
+    /// Keys of dicts and sets are compared this way so often that it pays to go round the slot.
+    fn tuples_are_equal(&self, left: &Tuple, right: &Tuple) -> PyResult<bool> {
+        self.check_stack(" in comparison")?;
+        for (left, right) in left.iter().zip(right.iter()) {
+            if !self.equal(left, right)? {
+                return Ok(false);
+            }
+        }
+        Ok(left.len() == right.len())
     }
 
     /// Equality as containers test it: an object is equal to itself.

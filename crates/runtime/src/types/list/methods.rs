@@ -14,6 +14,12 @@ impl List {
 
     /// `self[bounds] = iterable`.
     pub fn assign_slice(&self, vm: &Vm, bounds: SliceBounds, iterable: &Value) -> PyResult<()> {
+        if let (Some(source), Some(range)) = (iterable.exact::<Self>(), bounds.within(self.len()).as_range())
+            && range.len() == source.len()
+            && self.try_overwrite(range.start, source)
+        {
+            return Ok(());
+        }
         if !vm.is_iterable(iterable) {
             raise!(vm, TypeError, "must assign iterable to extended slice");
         }

@@ -123,6 +123,35 @@ impl List {
         Ok(())
     }
 
+    /// # Safety
+    /// The list is private, and has room.
+    #[inline(always)]
+    pub unsafe fn push_into_room(&self, item: Value) {
+        // SAFETY: the caller's promise.
+        unsafe { self.items.get().add(self.length.replace(self.len() + 1)).write(item) };
+    }
+
+    /// Overwrites items from `start` on with those of another list, unless that would destroy one or need converting.
+    pub fn try_overwrite(&self, start: usize, source: &Self) -> bool {
+        if std::ptr::eq(self, source) || !self.object().header().is_private() {
+            return false;
+        }
+        // SAFETY: no count reaches zero, so no Python code runs; and the two lists have separate blocks.
+        unsafe {
+            let Some(old) = self.as_slice().get(start..start + source.len()) else { return false };
+            // An object that is there more than once could lose its last reference on the way.
+            if old.iter().any(|item| item.reference_count() as usize <= old.len()) {
+                return false;
+            }
+            source
+                .as_slice()
+                .iter()
+                .enumerate()
+                .for_each(|(offset, item)| *self.items.get().add(start + offset) = item.clone());
+        }
+        true
+    }
+
     #[cold]
     fn grow(&self, vm: &Vm) -> PyResult<()> {
         let length = self.len();
@@ -147,7 +176,9 @@ impl List {
     ) -> PyResult<Ref<Self>> {
         let (list, items) = (Self::new(vm), items.into_iter());
         if items.len() > 0 {
-            list.set_capacity(vm, items.len())?;
+            let block = vm.heap().allocate(items.len().saturating_mul(size_of::<Value>()), false);
+            list.items.set(block.ok_or_else(|| vm.memory_error())?.as_ptr().cast());
+            list.capacity.set(items.len());
             // SAFETY: there is room for as many as are taken, and the list is private.
             let written = items
                 .take(list.capacity.get())
@@ -163,6 +194,7 @@ impl List {
         list.reserve(vm, capacity).map(|()| list)
     }
 
+    #[inline(always)]
     pub fn capacity(&self) -> usize {
         self.capacity.get()
     }
