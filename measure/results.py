@@ -1,6 +1,6 @@
 """Checks that pyperformance's programs compute the same on Krait, in each mode of its JIT, as on CPython.
 
-    python3 scripts/compare_results.py KRAIT CPYTHON BENCHMARKS [NAME ...]
+    python3 measure/results.py KRAIT CPYTHON BENCHMARKS [NAME ...]
 
 BENCHMARKS is pyperformance's folder of bm_* programs, and PYTHONPATH must reach pyaes. Most of the programs throw their
 results away, so the variables of their outermost functions are recorded whenever those return.
