@@ -55,6 +55,15 @@ fn install(vm: &Vm, hook: &Field<Option<Value>>, function: Option<Value>) {
     }
 }
 
+fn install_everywhere(vm: &Vm, hook: fn(&Hooks) -> &Field<Option<Value>>, function: Option<Value>) {
+    // Releasing an old hook could let a thread end while the threads are being visited.
+    let mut replaced = Vec::new();
+    vm.for_each_thread(|_, thread| {
+        replaced.push(hook(thread.thread_state()).get());
+        install(thread, hook(thread.thread_state()), function.clone());
+    });
+}
+
 /// Gives a unit its own handlers back, unless some thread is still tracing.
 pub fn retire_if_unused(vm: &Vm, unit: &Unit) {
     let mut is_needed = false;
@@ -174,6 +183,20 @@ pub mod functions {
     fn settrace(vm: &Vm, function: Value) -> PyResult<()> {
         vm.audit("sys.settrace", || vm.new_tuple([]))?;
         install(vm, &vm.thread_state::<Hooks>().trace, function.unless_none());
+        Ok(())
+    }
+
+    /// Set the trace function of every running thread.
+    fn _settraceallthreads(vm: &Vm, function: Value) -> PyResult<()> {
+        vm.audit("sys.settrace", || vm.new_tuple([]))?;
+        install_everywhere(vm, |hooks| &hooks.trace, function.unless_none());
+        Ok(())
+    }
+
+    /// Set the profile function of every running thread.
+    fn _setprofileallthreads(vm: &Vm, function: Value) -> PyResult<()> {
+        vm.audit("sys.setprofile", || vm.new_tuple([]))?;
+        install_everywhere(vm, |hooks| &hooks.profile, function.unless_none());
         Ok(())
     }
 

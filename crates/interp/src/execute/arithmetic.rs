@@ -275,6 +275,13 @@ steps! {
         m.complete(result?)
     }
 
+    /// For `in`, `is`, and comparisons that have met no numbers. It records nothing.
+    fn branch_on_objects(m) {
+        let (left, right) = (m.operand(m.pc.source_a()), m.operand(m.pc.source_b()));
+        let is_taken = test_truth(m.vm, Test::ALL[usize::from(m.pc.c)], &left, &right)? == m.pc.has(flag::WHEN_TRUE);
+        Ok(m.ahead(if is_taken { m.pc.dst as isize } else { 1 }))
+    }
+
     fn any_test(m) {
         let (kind, pc) = (Test::ALL[usize::from(m.pc.c)], m.pc);
         let (left, right) = (m.operand(pc.source_a()), m.operand(pc.source_b()));
@@ -282,6 +289,7 @@ steps! {
             (_, None) if matches!(kind, Test::Is | Test::IsNot) && pc.has(flag::B_CONSTANT) && right.header().is_some() => {
                 Some(identity_test as Handler).filter(|_| right.retagged().is_none())
             }
+            (kinds, op) if pc.op == Op::BranchTest && (op.is_none() || kinds & (seen::INT | seen::FLOAT) == 0) => Some(branch_on_objects as Handler),
             _ if left.0.is_pointer() || right.0.is_pointer() => None,
             (kinds, Some(op)) if kinds & seen::FLOAT == 0 => specialised!(int_test, pc, op, CompareOp: Lt Le Eq Ne Gt Ge),
             (_, Some(op)) => specialised!(float_test, pc, op, CompareOp: Lt Le Eq Ne Gt Ge),

@@ -155,6 +155,32 @@ handlers! {
         }
     }
 
+    /// The site remembers the last answer, by the versions of the two classes.
+    fn call_isinstance(m) {
+        let site = m.pc.site::<CallSite>();
+        let (subject, class) = (*site.arguments.get_unchecked(0), *site.arguments.get_unchecked(1));
+        let wanted = m.frame.read(class).borrow().exact::<Type>().map(|class| class.current_version());
+        let (versions, answer) = site.last_answer.get();
+        let is_known = m.calls_expected() && m.frame.read(site.receiver).is_null() && wanted == Some(versions[1]);
+        // A class that has a version has other owners.
+        if !is_known || m.frame.read(subject).borrow().class().current_version() != versions[0] || m.frame.read(subject).is_pointer() && !m.try_consume_source(subject) {
+            return m.defer(check_instance);
+        }
+        m.try_consume_source(class);
+        m.try_consume(m.a(), flag::A_OWNED);
+        m.finish(Value::bool(answer).into_raw())
+    }
+
+    /// A site that keeps meeting other classes gives up remembering.
+    fn check_instance(m) {
+        let site = m.pc.site::<CallSite>();
+        if site.forgotten_answers.replace(site.forgotten_answers.get().wrapping_add(1)) == u8::MAX {
+            m.specialise(any_call::<2>);
+        }
+        remember_answer(site, m.frame, m.vm);
+        m.defer(any_call::<2>)
+    }
+
     fn call_append(m) {
         let site = m.pc.site::<CallSite>();
         let receiver = m.frame.read(site.receiver);
@@ -164,6 +190,15 @@ handlers! {
         receiver.borrow().cast::<List>().push_into_room(Value::from_raw(m.frame.take(*site.arguments.get_unchecked(0))));
         m.try_consume(m.a(), flag::A_OWNED);
         if m.pc.has(flag::DISCARD) { m.next() } else { m.finish(Value::none().into_raw()) }
+    }
+}
+
+#[inline(never)]
+unsafe fn remember_answer(site: &CallSite, frame: Activation, vm: &Vm) {
+    let [subject, class] = [0, 1].map(|index| unsafe { frame.read(site.arguments[index]).borrow() });
+    let Some(class) = class.exact::<Type>().filter(|_| subject.class().reports_itself(vm)) else { return };
+    if let (Some(first), Some(second)) = (subject.class().version(vm), class.version(vm)) {
+        site.last_answer.set(([first, second], subject.class().is_subtype(class)));
     }
 }
 
@@ -199,6 +234,9 @@ fn sample_call(m: Machine, callee: &Value, has_receiver: bool, arguments: &[Valu
     let (handler, expected): (Handler, _) = match crate::call::identify_builtin(m.vm, callee) {
         _ if m.pc.seen[0].get() & seen::FUNCTION != 0 => return,
         Some(("builtins", "len")) if arguments.len() == 1 && site.names.is_none() => (call_len, Some(callee)),
+        Some(("builtins", "isinstance")) if arguments.len() == 2 && site.names.is_none() => {
+            (call_isinstance, Some(callee))
+        }
         Some(("list", "append")) if arguments.len() == 1 && site.names.is_none() => (call_append, Some(callee)),
         _ => (counted!(any_call, arguments.len()), None),
     };

@@ -10,6 +10,18 @@ use krait_runtime::class::slot;
 use krait_runtime::types::{ListIterator, RangeIterator, TupleIterator};
 
 impl Machine<'_> {
+    /// Leaves a loop whose iterator has come to the end of the sequence in this field.
+    #[inline(always)]
+    unsafe fn end_loop<T>(self, sequence: &Field<Option<Ref<T>>>) -> RawValue {
+        unsafe {
+            if !sequence.peek().as_ref().is_some_and(|sequence| sequence.header().release_unless_last()) {
+                return self.defer(any_for_iter);
+            }
+            std::mem::forget(sequence.take());
+            self.go(self.ahead(self.pc.data as isize))
+        }
+    }
+
     /// Goes past an `Enter`, unless something is due there.
     #[inline(always)]
     pub(super) unsafe fn pass(self, entry: &EntryPoint) -> RawValue {
@@ -81,7 +93,7 @@ handlers! {
                 iterator.index.set(iterator.index.get() + 1);
                 m.finish(retain(item.raw()))
             }
-            None => m.defer(any_for_iter),
+            None => m.end_loop(&iterator.list),
         }
     }
 
@@ -93,7 +105,7 @@ handlers! {
                 iterator.index.set(iterator.index.get() + 1);
                 m.finish(retain(item.raw()))
             }
-            None => m.defer(any_for_iter),
+            None => m.end_loop(&iterator.tuple),
         }
     }
 }

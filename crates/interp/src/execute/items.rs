@@ -182,6 +182,17 @@ pub fn unpack_items(vm: &Vm, iterable: &Value, count: usize, star: Option<usize>
 }
 
 steps! {
+    fn get_by_method(m) {
+        let (container, key) = (m.operand(m.pc.source_a()), m.operand(m.pc.source_b()));
+        if let Some(method) = python_method(m.vm, &container, name!(m.vm, "__getitem__")) {
+            return m.stand_in(&method, &[container.0, key.0]);
+        }
+        m.specialise(any_get_item);
+        let result = m.vm.getitem(&container, &key);
+        drop((key, container));
+        m.complete(result?)
+    }
+
     /// For a site that has only seen dicts.
     fn get_entry(m) {
         let (container, key) = (m.operand(m.pc.source_a()), m.operand(m.pc.source_b()));
@@ -201,6 +212,7 @@ steps! {
         let kind = m.observe_first(&container);
         m.observe(1, kind_of(&key));
         if let Some(method) = python_method(m.vm, &container, name!(m.vm, "__getitem__")) {
+            m.specialise(get_by_method);
             return m.stand_in(&method, &[container.0, key.0]);
         }
         match (kind, m.pc.has(flag::B_CONSTANT)) {

@@ -79,6 +79,15 @@ handlers! {
         m.replaced(old)
     }
 
+    fn load_from_class(m) {
+        match m.first_entry(Access::OfClass) {
+            Some((class, entry)) if m.a().borrow().cast::<Type>().current_version() == entry.offset && (!m.pc.has(flag::A_OWNED) || class.release_unless_last()) => {
+                m.finish(retain(entry.value))
+            }
+            _ => m.defer(load_attribute),
+        }
+    }
+
     fn load_attribute(m) {
         match read_directly(m) {
             Some((value, false)) if m.try_consume(m.a(), flag::A_OWNED) => m.finish(retain(value)),
@@ -124,8 +133,11 @@ steps! {
             return m.stand_in(entry.value.borrow().cast(), &[receiver.0]);
         }
         let (value, is_method) = site.load(m.vm, &receiver, for_call)?;
-        if !matches!(site.first.get().access, Access::Slot | Access::Method) {
-            m.specialise(if for_call { load_method } else { load_attribute });
+        match (site.first.get().access, for_call) {
+            (Access::Slot | Access::Method, _) => {}
+            (_, true) => m.specialise(load_method),
+            (Access::OfClass, false) => m.specialise(load_from_class),
+            (_, false) => m.specialise(load_attribute),
         }
         let bound = if is_method { retain(receiver.0) } else { RawValue::NULL };
         drop(receiver);

@@ -71,9 +71,24 @@ pub fn class_for(code: &Code) -> &'static Type {
 /// # Safety
 /// The frame is on the frame stack, at its `MakeGenerator`.
 pub unsafe fn create(vm: &Vm, frame: Activation) -> PyResult {
+    match frame.code().flags.get() {
+        // SAFETY: the caller's promise.
+        flags if flags & code_flags::COROUTINE != 0 => unsafe { create_as(vm, frame, |body| Coroutine { body }) },
+        // SAFETY: as above.
+        flags if flags & code_flags::ASYNC_GENERATOR != 0 => unsafe {
+            create_as(vm, frame, |body| AsyncGenerator { body })
+        },
+        // SAFETY: as above.
+        _ => unsafe { create_as(vm, frame, |body| Generator { body }) },
+    }
+}
+
+#[inline(always)]
+unsafe fn create_as<T: Class>(vm: &Vm, frame: Activation, wrap: fn(Body) -> T) -> PyResult {
     let (function, code, unit) = (frame.as_ref().function(), frame.code(), frame.unit());
-    let class = class_for(code);
-    let body = Body {
+    let extra = if T::class().is(Coroutine::class()) { super::objects::origin(vm, frame) } else { None };
+    let size = size_of::<Header>() + FRAME_OFFSET + unit.frame_size;
+    let body = || Body {
         state: Cell::new(State::Finished),
         has_hooks: Cell::new(false),
         is_closed: Cell::new(false),
@@ -82,21 +97,16 @@ pub unsafe fn create(vm: &Vm, frame: Activation) -> PyResult {
         code: code.to_ref(),
         name: function.name.get().into(),
         qualname: function.qualname.get().into(),
-        extra: if class.is(Coroutine::class()) { super::objects::origin(vm, frame) } else { None }.into(),
+        extra: extra.into(),
     };
-    let size = size_of::<Header>() + FRAME_OFFSET + unit.frame_size;
     // SAFETY: the block has room for the frame, whose references move with it. Until then the body says it has none.
     unsafe {
-        let object: Value = match class {
-            _ if class.is(Generator::class()) => Ref::with_items(vm, class, Generator { body }, size).map(Value::from),
-            _ if class.is(Coroutine::class()) => Ref::with_items(vm, class, Coroutine { body }, size).map(Value::from),
-            _ => Ref::with_items(vm, class, AsyncGenerator { body }, size).map(Value::from),
-        }?;
+        let object = Value::from(Ref::with_items_in_place(vm, size, || wrap(body()))?);
         let moved = object.cast::<Body>().frame();
         body_of(moved).state.set(State::Created);
-        moved.pointer().copy_from_nonoverlapping(frame.pointer(), 1);
+        moved.initialise(function, code, unit, frame.extra() & !kind::MASK | kind::GENERATOR);
+        moved.set_position(frame.position());
         (0..unit.variables as usize).for_each(|index| moved.register(index).write_volatile(*frame.register(index)));
-        moved.set_extra(frame.extra() & !kind::MASK | kind::GENERATOR);
         inspect::note_moved(moved);
         frame.unlink(vm);
         (*moved.pointer()).previous = ptr::null_mut();

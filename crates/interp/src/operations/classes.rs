@@ -11,15 +11,31 @@ pub fn load_build_class(vm: &Vm, frame: Activation, _: u32, _: &[Value]) -> PyRe
     found.ok_or_else(|| error!(vm, NameError, "__build_class__ not found"))
 }
 
+/// What is called, with a receiver, in place of an attribute that takes none.
+#[builtin(name = "receiverless")]
+struct Receiverless {
+    callee: Value,
+}
+
+#[builtin]
+impl Receiverless {
+    fn __call__(&self, vm: &Vm, args: Args) -> PyResult {
+        vm.call_args(&self.callee, args.split_first().map_or(args, |(_, others)| others))
+    }
+}
+
+/// If the attribute is about to be called, gives something to call with the receiver first.
 pub fn load_super_attribute(vm: &Vm, frame: Activation, arg: u32, operands: &[Value]) -> PyResult {
     let ([callee, class, receiver], name) = (operands, name_at(frame, arg >> 2)) else { return Err(malformed(vm)) };
-    if !callee.same_word(&Super::class().as_value()) {
-        let has_arguments = arg & 2 != 0;
-        return vm.getattr(&vm.call(callee, if has_arguments { &operands[1..] } else { &[] })?, name);
-    }
-    Ok(match Super::attribute(vm, class, receiver, name)? {
-        (method, true) => BoundMethod::new(vm, method, receiver.clone()),
-        (attribute, false) => attribute,
+    let (for_call, has_arguments) = (arg & 1 != 0, arg & 2 != 0);
+    let (attribute, is_method) = match callee.same_word(&Super::class().as_value()) {
+        true => Super::attribute(vm, class, receiver, name)?,
+        false => (vm.getattr(&vm.call(callee, if has_arguments { &operands[1..] } else { &[] })?, name)?, false),
+    };
+    Ok(match (for_call, is_method) {
+        (false, true) => BoundMethod::new(vm, attribute, receiver.clone()),
+        (true, false) => Ref::new(vm, Receiverless { callee: attribute }).into(),
+        _ => attribute,
     })
 }
 

@@ -6,13 +6,15 @@ use krait_bytecode::Conversion;
 use krait_runtime::prelude::*;
 use krait_runtime::types::{Overwrite, Set, SliceBounds};
 
-/// `container[start:stop]`.
-pub fn get_slice(vm: &Vm, container: &Value, start: &Value, stop: &Value) -> PyResult {
+/// `container[start:stop]`, or `container[start:stop:step]` if there is a fourth operand.
+pub fn get_slice(vm: &Vm, _: Activation, _: u32, operands: &[Value]) -> PyResult {
+    let [container, start, stop, step @ ..] = operands else { return Err(malformed(vm)) };
+    let step = step.first().unwrap_or(Value::none_ref());
     if let Some(list) = container.exact::<List>() {
-        let bounds = SliceBounds::new(vm, start, stop, Value::none_ref())?;
+        let bounds = SliceBounds::new(vm, start, stop, step)?;
         return Ok(list.slice(vm, bounds.within(list.len()))?.into());
     }
-    vm.getitem(container, Slice::new(vm, start.clone(), stop.clone(), Value::none()).as_value())
+    vm.getitem(container, Slice::new(vm, start.clone(), stop.clone(), step.clone()).as_value())
 }
 
 pub fn store_slice(vm: &Vm, _: Activation, _: u32, operands: &[Value]) -> PyResult {

@@ -25,7 +25,7 @@ pub type Operation = fn(&Vm, Activation, u32, &[Value]) -> PyResult;
 pub fn for_opcode(opcode: Opcode) -> Option<Operation> {
     use Opcode::*;
     Some(match opcode {
-        BinarySlice => |vm, _, _, operands| displays::get_slice(vm, &operands[0], &operands[1], &operands[2]),
+        BinarySlice => displays::get_slice,
         StoreSlice => displays::store_slice,
         DeleteSubscr => |vm, _, _, operands| done(vm.delitem(&operands[0], &operands[1])),
         BuildTuple => |vm, _, _, operands| Ok(vm.new_tuple(operands.iter().cloned()).into()),

@@ -9,6 +9,7 @@ pub use global::{GlobalSite, load_uncached, undefined};
 use crate::instruction::{Destination, Source};
 use crate::operations::Operation;
 use krait_runtime::prelude::*;
+use std::cell::Cell;
 
 pub struct CallSite {
     /// The first argument, unless it is null.
@@ -18,6 +19,16 @@ pub struct CallSite {
     pub names: Option<Ref<Tuple>>,
     /// The built-in that the instruction's handler does the work of, if any.
     pub expected: Field<Option<Value>>,
+    /// For `isinstance`: the versions of the instance's class and of the other, and the answer for those.
+    pub last_answer: Cell<([u32; 2], bool)>,
+    pub forgotten_answers: Cell<u8>,
+}
+
+impl CallSite {
+    pub fn new(receiver: Source, arguments: Box<[Source]>, names: Option<Ref<Tuple>>) -> Self {
+        let last_answer = Cell::new(([u32::MAX; 2], false));
+        Self { receiver, arguments, names, expected: Field::default(), last_answer, forgotten_answers: Cell::new(0) }
+    }
 }
 
 pub struct OperationSite {

@@ -10,6 +10,10 @@ use krait_runtime::prelude::*;
 
 const BAD_ARGUMENT: Malformed = Malformed("an instruction's argument is out of range");
 
+fn is_subscript(instruction: Bytecode) -> bool {
+    instruction.opcode == Opcode::BinaryOp && instruction.arg == BinaryOp::Subscript.into()
+}
+
 fn operation_for(opcode: Opcode) -> Outcome<Operation> {
     operations::for_opcode(opcode).ok_or(Malformed("unknown opcode"))
 }
@@ -199,6 +203,20 @@ impl Translator<'_> {
                 let site = self.site(OperationSite { opcode, operation: operation_for(opcode)?, arg, sources });
                 self.produce(Op::BuildTuple).with_data(site);
             }
+            BuildSlice if arg == 3 && self.upcoming().is_some_and(|(_, next)| is_subscript(next)) => {
+                self.fuse(&[BinaryOp]);
+                let sources = self.pop_many(4)?;
+                self.operation(BinarySlice, 0, sources)?;
+            }
+            // The receiver stays on the stack, as the first argument.
+            LoadSuperAttr if arg & 1 != 0 => {
+                self.name(arg >> 2)?;
+                let (lent, receiver) = (self.peek(1)?, self.pop()?);
+                let sources = [self.pop_many(2)?, vec![lent]].concat();
+                self.push(receiver);
+                self.operation(opcode, arg, sources)?;
+                self.swap(2)?;
+            }
             ListAppend => {
                 let list = self.peek_register(arg as usize + 1)?;
                 let item = self.pop()?;
@@ -250,7 +268,6 @@ impl Translator<'_> {
             _ if produced == 0 => self.pop_into(None)?,
             PushExcInfo => self.swap(2)?,
             LoadSpecial => self.push(Source::NULL),
-            LoadSuperAttr if arg & 1 != 0 => self.push(Source::NULL),
             CleanupThrow => {
                 self.push(Source::Constant(Value::none().raw()));
                 self.swap(2)?;
@@ -349,7 +366,7 @@ impl Translator<'_> {
         self.peek_register(count + 2)?;
         let arguments = self.pop_many(count)?.into();
         let (receiver, callee) = (self.pop()?, in_register(self.pop()?));
-        let site = self.site(CallSite { receiver, arguments, names, expected: Field::default() });
+        let site = self.site(CallSite::new(receiver, arguments, names));
         self.produce(Op::Call).with_a(callee).with_data(site);
         Ok(())
     }

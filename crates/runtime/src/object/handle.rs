@@ -126,6 +126,18 @@ impl<T: Class> Ref<T> {
         unsafe { Self::with_items(vm, class, payload, size_of::<Obj<T>>()) }
     }
 
+    /// Allocates an instance of `T` itself that takes `size` bytes, and only then makes its payload, without a copy.
+    ///
+    /// # Safety
+    /// As for [`Self::with_items`]; and `payload` neither polls nor runs Python code.
+    #[inline(always)]
+    pub unsafe fn with_items_in_place(vm: &Vm, size: usize, payload: impl FnOnce() -> T) -> PyResult<Self> {
+        let object = vm.heap().allocate(size, T::HOLDS_REFERENCES).ok_or_else(|| vm.memory_error())?.cast::<Obj<T>>();
+        // SAFETY: `size` covers the payload.
+        unsafe { object.write(Obj { header: Header::new(T::TYPE.cast()), payload: payload() }) };
+        Ok(Self(object, PhantomData))
+    }
+
     /// Allocates an instance of `class` that takes at least `size` bytes, header included.
     ///
     /// # Safety

@@ -38,13 +38,7 @@ impl Vm {
     /// `value.__class__`, unless that is sure to be its real class.
     #[inline]
     fn claimed_class(&self, value: &Value) -> PyResult<Option<Value>> {
-        let (class, name) = (value.class(), name!(self, "__class__"));
-        let is_objects =
-            |found: Value| found.exact::<AttributeDescriptor>().is_some_and(|it| it.owner().is(Object::class()));
-        if class.slot(slot::__getattribute__).is_none() && class.lookup(self, name).is_some_and(is_objects) {
-            return Ok(None);
-        }
-        self.getattr_opt(value, name)
+        if value.class().reports_itself(self) { Ok(None) } else { self.getattr_opt(value, name!(self, "__class__")) }
     }
 
     fn is_instance_of_other(&self, value: &Value, class: &Value) -> PyResult<bool> {

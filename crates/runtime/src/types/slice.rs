@@ -90,7 +90,7 @@ impl SliceBounds {
             |index: isize| if index < 0 { (index + length).max(-backwards) } else { index.min(length - backwards) };
         let (start, stop) = (clamp(self.start), clamp(self.stop));
         let distance = if self.step < 0 { start - stop } else { stop - start }.max(0) as usize;
-        let len = if self.step == 1 { distance } else { distance.div_ceil(self.step.unsigned_abs()) };
+        let len = if self.step.unsigned_abs() == 1 { distance } else { distance.div_ceil(self.step.unsigned_abs()) };
         SliceRange { start, step: self.step, len }
     }
 }

@@ -131,24 +131,25 @@ impl List {
         unsafe { self.items.get().add(self.length.replace(self.len() + 1)).write(item) };
     }
 
-    /// Overwrites items from `start` on with those of another list, unless that would destroy one or need converting.
+    /// Overwrites items from `start` on with those of another list, unless they would need converting.
+    #[inline]
     pub fn try_overwrite(&self, start: usize, source: &Self) -> bool {
-        if std::ptr::eq(self, source) || !self.object().header().is_private() {
+        if std::ptr::eq(self, source) || !self.object().header().is_private() || start + source.len() > self.len() {
             return false;
         }
-        // SAFETY: no count reaches zero, so no Python code runs; and the two lists have separate blocks.
+        let mut dying = Vec::new();
+        // SAFETY: nothing is destroyed before the end, so no Python code runs; and the lists have separate blocks.
         unsafe {
-            let Some(old) = self.as_slice().get(start..start + source.len()) else { return false };
-            // An object that is there more than once could lose its last reference on the way.
-            if old.iter().any(|item| item.reference_count() as usize <= old.len()) {
-                return false;
+            for (offset, item) in source.as_slice().iter().enumerate() {
+                let old = self.items.get().add(start + offset).replace(item.clone());
+                if old.header().is_some_and(|object| !object.release_unless_last()) {
+                    dying.push(old)
+                } else {
+                    std::mem::forget(old)
+                }
             }
-            source
-                .as_slice()
-                .iter()
-                .enumerate()
-                .for_each(|(offset, item)| *self.items.get().add(start + offset) = item.clone());
         }
+        dying.into_iter().rev().for_each(drop);
         true
     }
 

@@ -102,11 +102,36 @@ impl SetTable {
         unsafe { self.slots.get().add(index).write(slot) }
     }
 
-    fn live_slots(&self) -> impl Iterator<Item = Slot> {
-        (0..=self.mask.get()).map(|index| self.slot(index)).filter(|slot| !slot.key.is_null())
+    /// One bit for each of the [`MIN_SLOTS`] slots from `start`, a multiple of that, whose key passes the test. Which slots
+    /// are in use is random, so testing them with a branch each would mostly be mispredicted.
+    #[inline(always)]
+    fn slots_where(&self, start: usize, test: impl Fn(RawValue) -> bool) -> u32 {
+        // SAFETY: the number of slots is a multiple of the group's size, and the start is masked.
+        let group =
+            unsafe { &*self.slots.get().add(start & self.mask.get() & !(MIN_SLOTS - 1)).cast::<[Slot; MIN_SLOTS]>() };
+        group.iter().rev().fold(0, |bits, slot| bits << 1 | u32::from(test(slot.key)))
     }
 
-    /// The place of `key`, or the one to put it in. It is valid until Python code runs.
+    /// The slots whose key passes the test. If the table changes meanwhile, some may not.
+    #[inline(always)]
+    fn each_slot_where(&self, test: impl Fn(RawValue) -> bool + Copy) -> impl Iterator<Item = Slot> {
+        let (mut end, mut bits) = (0, 0u32);
+        std::iter::from_fn(move || {
+            while bits == 0 {
+                bits = self.slots_where(Some(end).filter(|&start| start <= self.mask.get())?, test);
+                end += MIN_SLOTS;
+            }
+            let index = end - MIN_SLOTS + bits.trailing_zeros() as usize;
+            bits &= bits - 1;
+            Some(self.slot(index))
+        })
+    }
+
+    #[inline(always)]
+    fn live_slots(&self) -> impl Iterator<Item = Slot> {
+        self.each_slot_where(|key| !key.is_null())
+    }
+
     #[inline(always)]
     fn search(&self, vm: &Vm, key: &Value, hash: i64) -> PyResult<Place> {
         let mut vacated = None;
@@ -280,20 +305,26 @@ impl SetTable {
     #[inline]
     pub fn entry_from(&self, position: &mut usize) -> Option<(i64, Value)> {
         while *position <= self.mask.get() {
-            let slot = self.slot(*position);
-            *position += 1;
-            if !slot.key.is_null() {
+            let bits = self.slots_where(*position, |key| !key.is_null()) >> (*position % MIN_SLOTS);
+            if bits != 0 {
+                *position += bits.trailing_zeros() as usize + 1;
+                let slot = self.slot(*position - 1);
                 // SAFETY: the table owns the key.
                 return Some((slot.hash, unsafe { slot.key.borrow() }.clone()));
             }
+            *position = (*position + 1).next_multiple_of(MIN_SLOTS);
         }
         None
     }
 
     /// It is safe, though it may skip or repeat keys, if the set changes meanwhile.
+    /// The same entries. It is safe, though it may skip or repeat some, if the set changes meanwhile.
+    #[inline(always)]
     pub fn hashed_keys(&self) -> impl Iterator<Item = (i64, Value)> {
-        let mut position = 0;
-        std::iter::from_fn(move || self.entry_from(&mut position))
+        // SAFETY: each slot is read afresh, and the table owns its key.
+        self.live_slots()
+            .filter(|slot| !slot.key.is_null())
+            .map(|slot| (slot.hash, unsafe { slot.key.borrow() }.clone()))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Value> {
@@ -317,7 +348,8 @@ impl Drop for SetTable {
         if self.has_block() {
             // SAFETY: the table owns the keys and the block, and nothing can reach it.
             unsafe {
-                self.live_slots().for_each(|slot| drop(Value::from_raw(slot.key)));
+                self.each_slot_where(|key| key.is_pointer() & !key.is_null())
+                    .for_each(|slot| drop(Value::from_raw(slot.key)));
                 heap::free(self.slots.get().cast());
             }
         }
