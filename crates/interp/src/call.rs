@@ -150,9 +150,9 @@ fn bind(
     }
     if named > positional {
         if let Some(defaults) = function.keyword_defaults.get() {
-            for index in positional..named {
-                if variables[index].is_none() {
-                    variables[index] = defaults.get(vm, &code.local_names[index])?;
+            for (variable, name) in variables[positional..named].iter_mut().zip(&code.local_names[positional..]) {
+                if variable.is_none() {
+                    *variable = defaults.get(vm, name)?;
                 }
             }
         }

@@ -145,7 +145,7 @@ pub fn report_exception(vm: &Vm, frame: Activation, error: Error, is_new: bool, 
 fn continuation(code: &Code, last: &Instruction, distance: isize, has_raised: bool) -> Option<(u32, bool)> {
     let mut following = Instructions::starting_at(&code.bytecode, last.offset).map_while(Result::ok);
     if has_raised {
-        let mut entries = exception_table::decode(&code.exception_table).into_iter();
+        let mut entries = exception_table::decode(&code.exception_table);
         return Some((entries.find(|entry| (entry.start..entry.end).contains(&last.offset))?.target, false));
     }
     if last.op != Op::Jump && (distance == 1 || last.distance().is_none()) {

@@ -128,8 +128,19 @@ impl<'a> Text<'a> {
     /// The code points in `range`, which must be in bounds.
     #[inline]
     pub fn slice(self, range: impl RangeBounds<usize>) -> Self {
-        let bounds = (range.start_bound().cloned(), range.end_bound().cloned());
-        with_units!(self, units => Unit::text(&units[bounds]))
+        // Indexing by a pair of bounds would not be inlined.
+        use std::ops::Bound::{Excluded, Included, Unbounded};
+        let start = match range.start_bound() {
+            Included(&start) => start,
+            Excluded(&before) => before + 1,
+            Unbounded => 0,
+        };
+        let end = match range.end_bound() {
+            Included(&last) => last + 1,
+            Excluded(&end) => end,
+            Unbounded => self.len(),
+        };
+        with_units!(self, units => Unit::text(&units[start..end]))
     }
 
     #[inline]

@@ -71,7 +71,7 @@ pub unsafe fn pop_frame(vm: &Vm, frame: Activation, result: PyResult) -> PyResul
 
 /// Gives the result of a frame of this `kind`, which has been popped or suspended, to whoever is waiting for it.
 #[inline(always)]
-pub unsafe fn deliver<'a>(vm: &'a Vm, kind: usize, value: Value, is_yield: bool) -> &'a Instruction {
+pub unsafe fn deliver(vm: &Vm, kind: usize, value: Value, is_yield: bool) -> &Instruction {
     if kind & kind::ENTRY != 0 {
         vm.frames.result.set(value.into_raw());
         return unwind::leaving();

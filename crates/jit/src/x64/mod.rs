@@ -7,6 +7,7 @@
 //! ```text
 //! rsp -> operands of helpers | top of the frame stack on entry | slots | rbx | return address
 //! ```
+#![allow(clippy::useless_conversion, reason = "the assembler macro converts every register number")]
 
 /// Assembles for an [`Emitter`].
 macro_rules! asm {

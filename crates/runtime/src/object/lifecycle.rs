@@ -22,6 +22,16 @@ thread_local! {
 /// No reference to the object remains.
 #[inline(never)]
 pub unsafe extern "C" fn destroy(object: *mut Header) {
+    // SAFETY: the object is ours alone.
+    unsafe {
+        let class = (*object).class();
+        if class.has_flag(flags::HAVE_GC) { destroy_container(object) } else { (class.raw().dealloc)(object) }
+    }
+}
+
+/// Only containers can form the long chains that make destructors nest.
+#[inline(never)]
+unsafe fn destroy_container(object: *mut Header) {
     let nesting = NESTING.get();
     // SAFETY: the object is ours alone.
     unsafe {

@@ -318,7 +318,6 @@ impl SetTable {
     }
 
     /// It is safe, though it may skip or repeat keys, if the set changes meanwhile.
-    /// The same entries. It is safe, though it may skip or repeat some, if the set changes meanwhile.
     #[inline(always)]
     pub fn hashed_keys(&self) -> impl Iterator<Item = (i64, Value)> {
         // SAFETY: each slot is read afresh, and the table owns its key.
