@@ -26,7 +26,9 @@ unsafe impl<T> Sync for Constant<T> {}
 
 /// Defines exported functions. Each body has the thread's state under the given name, and gives a `PyResult`.
 macro_rules! c_api {
-    ($vm:ident => $($(#[$attribute:meta])* fn $name:ident($($parameter:ident: $type:ty),* $(,)?) -> $result:ty $body:block)*) => {$(
+    ($vm:ident => $(
+        $(#[$attribute:meta])* fn $name:ident($($parameter:ident: $type:ty),* $(,)?) -> $result:ty $body:block
+    )*) => {$(
         $(#[$attribute])*
         #[unsafe(no_mangle)]
         #[allow(unused_variables)]
@@ -180,7 +182,9 @@ macro_rules! conversions {
             unsafe fn from_c($vm: &Vm, $value: $raw) -> PyResult<Self> { $body }
         }
     )*};
-    (ToC: $([$($generics:tt)*] $source:ty: $raw:ty = $failure:expr, |$vm:pat_param, $value:pat_param| $body:expr;)*) => {$(
+    (ToC: $(
+        [$($generics:tt)*] $source:ty: $raw:ty = $failure:expr, |$vm:pat_param, $value:pat_param| $body:expr;
+    )*) => {$(
         impl<$($generics)*> ToC for $source {
             type Raw = $raw;
             const FAILURE: $raw = $failure;
@@ -210,7 +214,9 @@ conversions! { FromC:
         _ => Err(bad_call(vm)),
     };
     [T: Class] Option<Of<T>>: Ptr, |vm, object| (!object.is_null()).then(|| Of::<T>::from_c(vm, object)).transpose();
-    [] &'static CStr: *const c_char, |vm, text| if text.is_null() { Err(null_argument(vm)) } else { Ok(CStr::from_ptr(text)) };
+    [] &'static CStr: *const c_char, |vm, text| {
+        if text.is_null() { Err(null_argument(vm)) } else { Ok(CStr::from_ptr(text)) }
+    };
     [] Utf8: *const c_char, |vm, text| {
         let text = <&CStr>::from_c(vm, text)?;
         if text.to_bytes().is_ascii() {

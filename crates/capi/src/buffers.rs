@@ -80,19 +80,34 @@ c_api! { vm =>
 
     fn PyObject_GetBuffer(object: Arg, view: *mut RawBuffer, request: c_int) -> c_int {
         Ok(match (object.exact::<Bytes>(), GET_BUFFER.function::<GetBuffer>(object.class())) {
-            (Some(bytes), _) => PyBuffer_FillInfo(view, pointer(&object), bytes.data(), bytes.len() as isize, 1, request),
+            (Some(bytes), _) => {
+                PyBuffer_FillInfo(view, pointer(&object), bytes.data(), bytes.len() as isize, 1, request)
+            }
             (None, Some(get)) => get(pointer(&object), view, request),
             (None, None) => raise!(vm, TypeError, "a bytes-like object is required, not '{}'", object.type_name()),
         })
     }
 
-    fn PyBuffer_FillInfo(view: *mut RawBuffer, exporter: Option<Arg>, data: *mut u8, len: isize, is_read_only: bool, request: c_int) -> () {
+    fn PyBuffer_FillInfo(
+        view: *mut RawBuffer,
+        exporter: Option<Arg>,
+        data: *mut u8,
+        len: isize,
+        is_read_only: bool,
+        request: c_int,
+    ) -> () {
         let asks = |flag: c_int| request & flag == flag;
         if asks(flags::WRITABLE) && is_read_only {
             raise!(vm, BufferError, "Object is not writable.");
         }
         *view = RawBuffer {
-            data, len, item_size: 1, is_read_only: is_read_only.into(), dimensions: 1, suboffsets: null(), internal: null_mut(),
+            data,
+            len,
+            item_size: 1,
+            is_read_only: is_read_only.into(),
+            dimensions: 1,
+            suboffsets: null(),
+            internal: null_mut(),
             exporter: exporter.map_or(RawValue::NULL, |exporter| exporter.clone().into_raw()),
             format: if asks(flags::FORMAT) { c"B".as_ptr() } else { null() },
             shape: if asks(flags::SHAPE) { &raw const (*view).len } else { null() },
@@ -117,13 +132,16 @@ c_api! { vm =>
         match access {
             WRITE_ACCESS if window.is_read_only() => raise!(vm, BufferError, "underlying buffer is not writable"),
             _ if has_order(&window, order) => return Ok(view.clone()),
-            WRITE_ACCESS => raise!(vm, BufferError, "writable contiguous buffer requested for a non-contiguous object."),
+            WRITE_ACCESS => {
+                raise!(vm, BufferError, "writable contiguous buffer requested for a non-contiguous object.")
+            }
             _ => {}
         }
         let is_fortran = order as u8 == b'F';
         let copy = window.to_bytes(vm, if is_fortran { Order::Fortran } else { Order::C })?;
         let running_product = |stride: &mut isize, extent: &isize| Some(std::mem::replace(stride, *stride * extent));
-        let fortran_strides: Vec<_> = window.shape().iter().scan(window.item_size() as isize, running_product).collect();
+        let fortran_strides: Vec<_> =
+            window.shape().iter().scan(window.item_size() as isize, running_product).collect();
         let strides = if is_fortran { fortran_strides.as_ptr() } else { null() };
         let description = RawBuffer { data: copy.data(), is_read_only: 1, strides, ..window.describe() };
         Ok(MemoryView::from_export(vm, Export::foreign(copy.into(), &description, Box::new(|| ()))))

@@ -52,7 +52,10 @@ unsafe fn call_with_format(vm: &Vm, callable: &Value, format: Option<Utf8>, valu
 c_api! { vm =>
     fn PyCallable_Check(object: Option<Arg>) -> bool { Ok(object.is_some_and(|object| vm.is_callable(&object))) }
     fn PyObject_CallNoArgs(callable: Arg) -> Value { vm.call(&callable, &[]) }
-    fn PyObject_CallOneArg(callable: Arg, argument: Arg) -> Value { vm.call(&callable, std::slice::from_ref(&argument)) }
+
+    fn PyObject_CallOneArg(callable: Arg, argument: Arg) -> Value {
+        vm.call(&callable, std::slice::from_ref(&argument))
+    }
 
     fn PyObject_Call(callable: Arg, positional: Of<Tuple>, keywords: Option<Of<Dict>>) -> Value {
         vm.call_with_dict(&callable, positional, keywords.map(|keywords| &**keywords))
@@ -82,8 +85,12 @@ c_api! { vm =>
         let Some(call) = vectorcall_of(&callable) else {
             raise!(vm, TypeError, "'{}' object does not support vectorcall", callable.type_name());
         };
-        let arguments = krait_runtime::native::OwnedArgs::new(vm, positional.to_vec(), keywords.map(|keywords| &**keywords))?;
-        Value::from_c(vm, with_vector(vm, arguments.args(), |values, count, names| call(pointer(&callable), values, count, names)))
+        let arguments =
+            krait_runtime::native::OwnedArgs::new(vm, positional.to_vec(), keywords.map(|keywords| &**keywords))?;
+        Value::from_c(
+            vm,
+            with_vector(vm, arguments.args(), |values, count, names| call(pointer(&callable), values, count, names)),
+        )
     }
 
     fn _PyObject_VaCallFunction(callable: Arg, format: Option<Utf8>, values: VaList) -> Value {
@@ -94,13 +101,18 @@ c_api! { vm =>
         call_with_format(vm, &vm.getattr(&object, &vm.intern(name))?, format, values)
     }
 
-    fn _PyObject_VaCallFunctionObjArgs(callable: Arg, values: VaList) -> Value { vm.call(&callable, &{ values }.objects()) }
+    fn _PyObject_VaCallFunctionObjArgs(callable: Arg, values: VaList) -> Value {
+        vm.call(&callable, &{ values }.objects())
+    }
 
     fn _PyObject_VaCallMethodObjArgs(object: Arg, name: Of<Str>, values: VaList) -> Value {
         vm.call_method(&object, name, &{ values }.objects())
     }
 
-    fn PyMethod_New(function: Arg, receiver: Arg) -> Value { Ok(BoundMethod::new(vm, function.clone(), receiver.clone())) }
+    fn PyMethod_New(function: Arg, receiver: Arg) -> Value {
+        Ok(BoundMethod::new(vm, function.clone(), receiver.clone()))
+    }
+
     fn PyClassMethod_New(function: Arg) -> Value { Ok(krait_runtime::types::ClassMethod::wrap(vm, function.clone())) }
     fn PyStaticMethod_New(function: Arg) -> Value { Ok(krait_runtime::types::StaticMethod::wrap(vm, function.clone())) }
 }

@@ -85,8 +85,14 @@ c_api! { vm =>
     }
 
     fn PyCapsule_GetName(capsule: Option<Arg>) -> *const c_char { Ok(valid(vm, &capsule, "GetName")?.name.get()) }
-    fn PyCapsule_GetContext(capsule: Option<Arg>) -> *mut c_void { Ok(valid(vm, &capsule, "GetContext")?.context.get()) }
-    fn PyCapsule_SetName(capsule: Option<Arg>, name: *const c_char) -> () { valid(vm, &capsule, "SetName").map(|it| it.name.set(name)) }
+
+    fn PyCapsule_GetContext(capsule: Option<Arg>) -> *mut c_void {
+        Ok(valid(vm, &capsule, "GetContext")?.context.get())
+    }
+
+    fn PyCapsule_SetName(capsule: Option<Arg>, name: *const c_char) -> () {
+        valid(vm, &capsule, "SetName").map(|it| it.name.set(name))
+    }
 
     fn PyCapsule_SetContext(capsule: Option<Arg>, context: *mut c_void) -> () {
         valid(vm, &capsule, "SetContext").map(|capsule| capsule.context.set(context))

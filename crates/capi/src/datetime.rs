@@ -10,7 +10,7 @@ use std::cell::OnceCell;
 struct Table(OnceCell<[*const c_void; 15]>);
 
 macro_rules! constructors {
-    ($vm:ident => $(fn $name:ident($($parameter:ident: $type:ty),*) $body:block)*) => {$(
+    ($vm:ident => $(fn $name:ident($($parameter:ident: $type:ty),* $(,)?) $body:block)*) => {$(
         unsafe extern "C" fn $name($($parameter: <$type as FromC>::Raw),*) -> Ptr {
             from_c(|$vm| -> PyResult {
                 $(let $parameter = <$type as FromC>::from_c($vm, $parameter)?;)*
@@ -25,17 +25,30 @@ constructors! { vm =>
         Ref::with_class(vm, class, Date::new(Day::new(vm, [year, month, day])?))
     }
 
-    fn folded_date_time(year: c_int, month: c_int, day: c_int, hour: c_int, minute: c_int, second: c_int, microsecond: c_int, zone: Arg, fold: c_int, class: Of<Type>) {
-        let (day, clock) = (Day::new(vm, [year, month, day])?, Clock::new(vm, [hour, minute, second, microsecond], fold)?);
+    fn folded_date_time(
+        year: c_int, month: c_int, day: c_int, hour: c_int, minute: c_int, second: c_int, microsecond: c_int,
+        zone: Arg, fold: c_int, class: Of<Type>,
+    ) {
+        let (day, clock) =
+            (Day::new(vm, [year, month, day])?, Clock::new(vm, [hour, minute, second, microsecond], fold)?);
         Ref::with_class(vm, class, DateTime::new(day, clock, checked_zone(vm, &zone)?))
     }
 
-    fn date_time(year: c_int, month: c_int, day: c_int, hour: c_int, minute: c_int, second: c_int, microsecond: c_int, zone: Ptr, class: Ptr) {
+    fn date_time(
+        year: c_int, month: c_int, day: c_int, hour: c_int, minute: c_int, second: c_int, microsecond: c_int,
+        zone: Ptr, class: Ptr,
+    ) {
         Value::from_c(vm, folded_date_time(year, month, day, hour, minute, second, microsecond, zone, 0, class))
     }
 
-    fn folded_time(hour: c_int, minute: c_int, second: c_int, microsecond: c_int, zone: Arg, fold: c_int, class: Of<Type>) {
-        Ref::with_class(vm, class, Time::new(Clock::new(vm, [hour, minute, second, microsecond], fold)?, checked_zone(vm, &zone)?))
+    fn folded_time(
+        hour: c_int, minute: c_int, second: c_int, microsecond: c_int, zone: Arg, fold: c_int, class: Of<Type>,
+    ) {
+        Ref::with_class(
+            vm,
+            class,
+            Time::new(Clock::new(vm, [hour, minute, second, microsecond], fold)?, checked_zone(vm, &zone)?),
+        )
     }
 
     fn time(hour: c_int, minute: c_int, second: c_int, microsecond: c_int, zone: Ptr, class: Ptr) {
@@ -47,11 +60,17 @@ constructors! { vm =>
         Ref::with_class(vm, class, Delta::checked(vm, total)?)
     }
 
-    fn time_zone(offset: Of<Delta>, name: Option<Of<Str>>) { TimeZone::__new__(vm, offset.to_ref(), name.map(Obj::to_ref)) }
+    fn time_zone(offset: Of<Delta>, name: Option<Of<Str>>) {
+        TimeZone::__new__(vm, offset.to_ref(), name.map(Obj::to_ref))
+    }
 
     fn date_time_from_timestamp(class: Arg, positional: Of<Tuple>, keywords: Option<Of<Dict>>) {
         let method = DateTime::class().dict(vm).get_str(name!(vm, "fromtimestamp")).unwrap_or_default();
-        vm.call_with_dict(&method, &[std::slice::from_ref(&*class), positional].concat(), keywords.map(|keywords| &**keywords))
+        vm.call_with_dict(
+            &method,
+            &[std::slice::from_ref(&*class), positional].concat(),
+            keywords.map(|keywords| &**keywords),
+        )
     }
 
     fn date_from_timestamp(class: Of<Type>, arguments: Of<Tuple>) {

@@ -22,13 +22,13 @@ exception_classes! {
     ArithmeticError AssertionError AttributeError BaseException BaseExceptionGroup BlockingIOError BrokenPipeError
     BufferError BytesWarning ChildProcessError ConnectionAbortedError ConnectionError ConnectionRefusedError
     ConnectionResetError DeprecationWarning EOFError EncodingWarning Exception FileExistsError FileNotFoundError
-    FloatingPointError FutureWarning GeneratorExit ImportError ImportWarning IndentationError IndexError InterruptedError
-    IsADirectoryError KeyError KeyboardInterrupt LookupError MemoryError ModuleNotFoundError NameError NotADirectoryError
-    NotImplementedError OSError OverflowError PendingDeprecationWarning PermissionError ProcessLookupError
-    PythonFinalizationError RecursionError ReferenceError ResourceWarning RuntimeError RuntimeWarning StopAsyncIteration
-    StopIteration SyntaxError SyntaxWarning SystemError SystemExit TabError TimeoutError TypeError UnboundLocalError
-    UnicodeDecodeError UnicodeEncodeError UnicodeError UnicodeTranslateError UnicodeWarning UserWarning ValueError
-    Warning ZeroDivisionError;
+    FloatingPointError FutureWarning GeneratorExit ImportError ImportWarning IndentationError IndexError
+    InterruptedError IsADirectoryError KeyError KeyboardInterrupt LookupError MemoryError ModuleNotFoundError NameError
+    NotADirectoryError NotImplementedError OSError OverflowError PendingDeprecationWarning PermissionError
+    ProcessLookupError PythonFinalizationError RecursionError ReferenceError ResourceWarning RuntimeError RuntimeWarning
+    StopAsyncIteration StopIteration SyntaxError SyntaxWarning SystemError SystemExit TabError TimeoutError TypeError
+    UnboundLocalError UnicodeDecodeError UnicodeEncodeError UnicodeError UnicodeTranslateError UnicodeWarning
+    UserWarning ValueError Warning ZeroDivisionError;
     "PyExc_EnvironmentError" "PyExc_IOError"
 }
 
@@ -84,7 +84,10 @@ c_api! { vm =>
     }
 
     fn PyErr_SetNone(class: Arg) -> () { fail(vm, &class, || Ok(None)) }
-    fn PyErr_SetString(class: Arg, message: Utf8) -> () { fail(vm, &class, || Ok(Some(Str::from_utf8(vm, message)?.into()))) }
+
+    fn PyErr_SetString(class: Arg, message: Utf8) -> () {
+        fail(vm, &class, || Ok(Some(Str::from_utf8(vm, message)?.into())))
+    }
 
     fn PyErr_FormatV(class: Arg, format: &'static CStr, values: VaList) -> Value {
         fail(vm, &class, || Ok(Some(format_message(vm, format, values)?.into())))
@@ -93,8 +96,14 @@ c_api! { vm =>
     fn PyErr_NoMemory() -> Value { Err(vm.memory_error()) }
     fn PyErr_BadArgument() -> Succeeded { raise!(vm, TypeError, "bad argument type for built-in operation") }
     fn PyErr_BadInternalCall() -> () { Err(bad_call(vm)) }
-    fn _PyErr_BadInternalCall(file: Utf8, line: c_int) -> () { raise!(vm, SystemError, "{file}:{line}: bad argument to internal function") }
-    fn PyErr_SetFromErrno(class: Arg) -> Value { Value::from_c(vm, PyErr_SetFromErrnoWithFilenameObject(pointer(&class), null_mut())) }
+
+    fn _PyErr_BadInternalCall(file: Utf8, line: c_int) -> () {
+        raise!(vm, SystemError, "{file}:{line}: bad argument to internal function")
+    }
+
+    fn PyErr_SetFromErrno(class: Arg) -> Value {
+        Value::from_c(vm, PyErr_SetFromErrnoWithFilenameObject(pointer(&class), null_mut()))
+    }
 
     fn PyErr_SetFromErrnoWithFilenameObject(class: Arg, filename: Option<Arg>) -> Value {
         let errno = std::io::Error::last_os_error().raw_os_error().unwrap_or(0);
@@ -104,7 +113,11 @@ c_api! { vm =>
     }
 
     fn PyErr_Occurred() -> Ptr {
-        Ok(vm.pending_exception.peek().as_ref().map_or(null_mut(), |error| pointer(&error.exception().class().as_value())))
+        Ok(vm
+            .pending_exception
+            .peek()
+            .as_ref()
+            .map_or(null_mut(), |error| pointer(&error.exception().class().as_value())))
     }
 
     fn PyErr_Clear() -> () {
@@ -113,7 +126,11 @@ c_api! { vm =>
     }
 
     fn PyErr_ExceptionMatches(pattern: Option<Arg>) -> bool {
-        Ok(vm.pending_exception.get().zip(pattern).is_some_and(|(error, pattern)| matches(error.exception().as_value(), &pattern)))
+        Ok(vm
+            .pending_exception
+            .get()
+            .zip(pattern)
+            .is_some_and(|(error, pattern)| matches(error.exception().as_value(), &pattern)))
     }
 
     fn PyErr_GivenExceptionMatches(given: Option<Arg>, pattern: Option<Arg>) -> bool {
@@ -177,7 +194,8 @@ c_api! { vm =>
         if remember {
             vm.sys().define(vm, "last_exc", &exception);
         }
-        let arguments = [exception.class().to_value(), exception.to_value(), exception.traceback.get().unwrap_or_default()];
+        let arguments =
+            [exception.class().to_value(), exception.to_value(), exception.traceback.get().unwrap_or_default()];
         if let Err(error) = vm.import_from("sys", "excepthook").and_then(|hook| vm.call(&hook, &arguments)) {
             vm.write_unraisable(error, Some("Exception ignored in sys.excepthook"), None);
         }
@@ -188,7 +206,12 @@ c_api! { vm =>
         Value::from_c(vm, PyErr_NewExceptionWithDoc(name, null(), bases, namespace))
     }
 
-    fn PyErr_NewExceptionWithDoc(name: Utf8, doc: Option<Utf8>, bases: Option<Arg>, namespace: Option<Of<Dict>>) -> Value {
+    fn PyErr_NewExceptionWithDoc(
+        name: Utf8,
+        doc: Option<Utf8>,
+        bases: Option<Arg>,
+        namespace: Option<Of<Dict>>,
+    ) -> Value {
         let Some((module, name)) = name.rsplit_once('.') else {
             raise!(vm, SystemError, "PyErr_NewException: name must be module.class");
         };
@@ -202,12 +225,20 @@ c_api! { vm =>
 
     fn PyException_GetArgs(exception: Of<BaseException>) -> Ref<Tuple> { Ok(exception.arguments(vm)) }
     fn PyException_GetTraceback(exception: Of<BaseException>) -> Option<Value> { Ok(exception.traceback.get()) }
-    fn PyException_GetContext(exception: Of<BaseException>) -> Option<Value> { Ok(exception.context.get().map(Value::from)) }
-    fn PyException_GetCause(exception: Of<BaseException>) -> Option<Value> { Ok(exception.cause.get().map(Value::from)) }
+
+    fn PyException_GetContext(exception: Of<BaseException>) -> Option<Value> {
+        Ok(exception.context.get().map(Value::from))
+    }
+
+    fn PyException_GetCause(exception: Of<BaseException>) -> Option<Value> {
+        Ok(exception.cause.get().map(Value::from))
+    }
 
     fn PyException_SetTraceback(exception: Of<BaseException>, traceback: Option<Arg>) -> () {
         match traceback.as_deref().filter(|traceback| !traceback.is_none()) {
-            Some(other) if !other.is_a::<krait_interp::Traceback>() => raise!(vm, TypeError, "__traceback__ must be a traceback or None"),
+            Some(other) if !other.is_a::<krait_interp::Traceback>() => {
+                raise!(vm, TypeError, "__traceback__ must be a traceback or None")
+            }
             traceback => exception.traceback.set(traceback.cloned()),
         }
         Ok(())
@@ -224,7 +255,9 @@ c_api! { vm =>
         Ok(())
     }
 
-    fn PyErr_WarnEx(category: Option<Of<Type>>, message: Utf8, level: isize) -> () { warn(vm, category, message, level) }
+    fn PyErr_WarnEx(category: Option<Of<Type>>, message: Utf8, level: isize) -> () {
+        warn(vm, category, message, level)
+    }
 
     fn _PyErr_VaWarnFormat(category: Option<Of<Type>>, level: isize, format: &'static CStr, values: VaList) -> () {
         warn(vm, category, &format_message(vm, format, values)?.to_string(), level)

@@ -42,7 +42,10 @@ c_api! { vm =>
 
     fn PyFrame_GetCode(frame: Of<FrameObject>) -> Ref<Code> { Ok(frame.code.clone()) }
     fn PyFrame_GetBack(frame: Arg) -> Option<Value> { Ok(vm.getattr(&frame, name!(vm, "f_back"))?.unless_none()) }
-    fn PyFrame_GetLineNumber(frame: Arg) -> c_int { Ok(vm.getattr(&frame, name!(vm, "f_lineno"))?.as_i64().unwrap_or(-1) as c_int) }
+
+    fn PyFrame_GetLineNumber(frame: Arg) -> c_int {
+        Ok(vm.getattr(&frame, name!(vm, "f_lineno"))?.as_i64().unwrap_or(-1) as c_int)
+    }
 
     fn PyTraceBack_Here(frame: Of<FrameObject>) -> () {
         let error = take_pending(vm);

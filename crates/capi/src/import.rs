@@ -18,7 +18,13 @@ c_api! { vm =>
     fn PyImport_AddModuleRef(name: Utf8) -> Ref<Module> { add_module(vm, name.into_value(vm)) }
     fn PyImport_AddModule(name: Utf8) -> Ptr { add_module(vm, name.into_value(vm)).map(|module| lend(vm, &module)) }
 
-    fn PyImport_ImportModuleLevelObject(name: Arg, globals: Option<Arg>, _locals: Ptr, fromlist: Option<Arg>, level: c_int) -> Value {
+    fn PyImport_ImportModuleLevelObject(
+        name: Arg,
+        globals: Option<Arg>,
+        _locals: Ptr,
+        fromlist: Option<Arg>,
+        level: c_int,
+    ) -> Value {
         vm.import_at_level(&name, globals.as_deref(), fromlist.as_deref().unwrap_or(Value::none_ref()), level)
     }
 }

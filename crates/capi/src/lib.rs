@@ -1,7 +1,7 @@
 //! CPython's C API, so that binary wheels load unchanged.
 //!
 //! An extension gets pointers to our own objects, after [`krait_runtime::exposure`] has made them fit to read. Each
-//! function here is a thin shell, declared with [`c_api!`](boundary::c_api), over the operation that the interpreter uses.
+//! function here is a thin shell, declared with `c_api!`, over the operation that the interpreter uses.
 //!
 //! # Safety
 //! All of this crate is foreign-function code. The contract of every `unsafe fn` is the one that Python's manual gives

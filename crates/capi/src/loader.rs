@@ -38,7 +38,8 @@ unsafe fn find(vm: &Vm, path: &Str, symbol: &str) -> PyResult<Result<*mut c_void
         let advice = match reason.contains("undefined symbol: Py") || reason.contains("undefined symbol: _Py") {
             false => "",
             true if libc::dlsym(libc::RTLD_DEFAULT, c"Py_Version".as_ptr()).is_null() => {
-                " (this program does not export Python's C API: link it with -Wl,--export-dynamic-symbol=Py*,--export-dynamic-symbol=_Py*)"
+                " (this program does not export Python's C API: link it with \
+                 -Wl,--export-dynamic-symbol=Py*,--export-dynamic-symbol=_Py*)"
             }
             true => " (Krait does not provide this part of the C API yet)",
         };

@@ -139,11 +139,15 @@ c_api! { vm =>
     }
 
     fn PyObject_GC_IsTracked(object: Arg) -> bool {
-        Ok(object.class().has_flag(flags::HAVE_GC) && !vm.collector().untracked.borrow().contains(&pointer(&object).addr()))
+        Ok(object.class().has_flag(flags::HAVE_GC)
+            && !vm.collector().untracked.borrow().contains(&pointer(&object).addr()))
     }
 
     fn PyObject_GC_IsFinalized(object: *const Header) -> bool { Ok(vm.collector().is_finalized(&*object)) }
-    fn PyObject_CallFinalizerFromDealloc(object: Ptr) -> c_int { Ok(-c_int::from(lifecycle::finalize_from_dealloc(object))) }
+
+    fn PyObject_CallFinalizerFromDealloc(object: Ptr) -> c_int {
+        Ok(-c_int::from(lifecycle::finalize_from_dealloc(object)))
+    }
 
     fn PyObject_ClearWeakRefs(object: Ptr) -> () {
         weak::clear_references_to(object);

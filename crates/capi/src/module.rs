@@ -177,7 +177,8 @@ fn add(vm: &Vm, module: &Module, name: &str, value: impl IntoValue) -> PyResult<
 
 c_api! { vm =>
     fn PyModuleDef_Init(definition: *mut Definition) -> Ptr {
-        (*definition).header = [krait_runtime::object::Header::IMMORTAL.into(), DefinitionMarker::class().as_value().raw().0];
+        (*definition).header =
+            [krait_runtime::object::Header::IMMORTAL.into(), DefinitionMarker::class().as_value().raw().0];
         Ok(definition.cast())
     }
 
@@ -209,8 +210,15 @@ c_api! { vm =>
     fn PyModule_GetDict(module: Of<Module>) -> Ptr { Ok(lend(vm, &module.dict)) }
     fn PyModule_GetNameObject(module: Of<Module>) -> Ref<Str> { name_of(vm, module) }
     fn PyModule_GetName(module: Of<Module>) -> *const u8 { Ok(name_of(vm, module)?.utf8(vm)?.as_ptr()) }
-    fn PyModule_GetState(module: Of<Module>) -> *mut c_void { Ok(Extension::of(module).map_or(null_mut(), |it| it.state.get())) }
-    fn PyModule_GetDef(module: Of<Module>) -> *const Definition { Ok(Extension::of(module).map_or(null(), |it| it.definition)) }
+
+    fn PyModule_GetState(module: Of<Module>) -> *mut c_void {
+        Ok(Extension::of(module).map_or(null_mut(), |it| it.state.get()))
+    }
+
+    fn PyModule_GetDef(module: Of<Module>) -> *const Definition {
+        Ok(Extension::of(module).map_or(null(), |it| it.definition))
+    }
+
     fn PyModule_Add(module: Of<Module>, name: Utf8, value: Value) -> () { add(vm, module, name, value) }
     fn PyModule_AddObjectRef(module: Of<Module>, name: Utf8, value: Arg) -> () { add(vm, module, name, &*value) }
     fn PyModule_AddIntConstant(module: Of<Module>, name: Utf8, value: i64) -> () { add(vm, module, name, value) }

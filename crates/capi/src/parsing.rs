@@ -355,16 +355,24 @@ c_api! { vm =>
         if !(fewest..=most).contains(&given) {
             let (bound, limit) = if given < fewest { ("at least", fewest) } else { ("at most", most) };
             let (function, bound) = (format.name("function"), if fewest == most { "exactly" } else { bound });
-            return Err(format.complain(vm, format_args!("{function} takes {bound} {limit} argument{} ({given} given)", plural(limit))));
+            return Err(format.complain(
+                vm,
+                format_args!("{function} takes {bound} {limit} argument{} ({given} given)", plural(limit)),
+            ));
         }
         Parser::run(vm, &format, arguments.iter().map(|value| borrowed(pointer(value))), places)
     }
 
     fn PyArg_VaParseTupleAndKeywords(
-        arguments: Of<Tuple>, keywords: Option<Of<Dict>>, format: Utf8, names: *const *const c_char, places: VaList,
+        arguments: Of<Tuple>,
+        keywords: Option<Of<Dict>>,
+        format: Utf8,
+        names: *const *const c_char,
+        places: VaList,
     ) -> Succeeded {
         let format = Format::new(format);
-        let names: SmallVec<[_; 16]> = entries(names, |name| name.is_null()).map(|&name| CStr::from_ptr(name).to_bytes()).collect();
+        let names: SmallVec<[_; 16]> =
+            entries(names, |name| name.is_null()).map(|&name| CStr::from_ptr(name).to_bytes()).collect();
         let bound = bind(vm, &format, &names, arguments, keywords.map(|keywords| &**keywords))?;
         Parser::run(vm, &format, bound.into_iter(), places)
     }
@@ -373,7 +381,13 @@ c_api! { vm =>
         Parser::run(vm, &Format::new(format), std::iter::once(Some(argument)), places)
     }
 
-    fn _PyArg_VaUnpackTuple(arguments: Of<Tuple>, name: Option<Utf8>, fewest: usize, most: usize, places: VaList) -> Succeeded {
+    fn _PyArg_VaUnpackTuple(
+        arguments: Of<Tuple>,
+        name: Option<Utf8>,
+        fewest: usize,
+        most: usize,
+        places: VaList,
+    ) -> Succeeded {
         if !(fewest..=most).contains(&arguments.len()) {
             return Err(vm.wrong_argument_count(name.unwrap_or("unpacked tuple"), fewest..=most, arguments.len()));
         }
@@ -383,7 +397,11 @@ c_api! { vm =>
     }
 
     fn PyArg_ValidateKeywordArguments(keywords: Of<Dict>) -> Succeeded {
-        if keywords.iter().all(|(key, _)| key.is_a::<Str>()) { Ok(Succeeded) } else { raise!(vm, TypeError, "keywords must be strings") }
+        if keywords.iter().all(|(key, _)| key.is_a::<Str>()) {
+            Ok(Succeeded)
+        } else {
+            raise!(vm, TypeError, "keywords must be strings")
+        }
     }
 }
 

@@ -49,7 +49,9 @@ impl SimpleQueue {
         Ok(())
     }
 
-    /// Remove and return the oldest item. Raise Empty if none arrives within timeout seconds, or at once if block is false.
+    /// Remove and return the oldest item.
+    ///
+    /// Raise Empty if none arrives within timeout seconds, or at once if block is false.
     #[signature(block = True, timeout = None)]
     fn get(&self, vm: &Vm, block: bool, timeout: Option<&Value>) -> PyResult {
         let patience = match timeout.filter(|_| block).map(|timeout| vm.to_f64(timeout)).transpose()? {

@@ -115,7 +115,7 @@ impl<'a> Source<'a> {
         self.time_in(vm, self.bytes.strip_prefix(b"T").unwrap_or(&self.bytes)).map(|(clock, zone, _)| (clock, zone))
     }
 
-    /// The separator can be any character, so after a week it takes a look at the digits to say whether a weekday follows.
+    /// The separator can be any character, so the digits after a week decide whether a weekday follows it.
     fn date_length(&self) -> usize {
         match self.bytes.get(4..).unwrap_or_default() {
             [b'-', b'W', _, _, b'-', _, next, ..] if next.is_ascii_digit() => 8,

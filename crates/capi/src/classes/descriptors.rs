@@ -20,7 +20,8 @@ pub struct AccessorDef {
 }
 
 macro_rules! descriptor {
-    ($class:ident($definition:ty), $name:tt, $export:tt, $kind:literal, $counterpart:ident, $flags:expr, |$this:ident| $doc:expr) => {
+    ($class:ident($definition:ty), $name:tt, $export:tt, $kind:literal, $counterpart:ident, $flags:expr,
+        |$this:ident| $doc:expr) => {
         #[builtin(name = $name, export = $export, with(COMMON), flags = $flags)]
         pub struct $class {
             #[get("__objclass__")]
@@ -240,12 +241,17 @@ pub unsafe fn for_accessor(vm: &Vm, class: &Type, accessor: &'static AccessorDef
 }
 
 c_api! { vm =>
-    fn PyDescr_NewMethod(class: Of<Type>, method: *const MethodDef) -> Value { Ok(Method::create(vm, class, (*method).name(vm), &*method)) }
+    fn PyDescr_NewMethod(class: Of<Type>, method: *const MethodDef) -> Value {
+        Ok(Method::create(vm, class, (*method).name(vm), &*method))
+    }
 
     fn PyDescr_NewClassMethod(class: Of<Type>, method: *const MethodDef) -> Value {
         Ok(ClassMethod::create(vm, class, (*method).name(vm), &*method))
     }
 
     fn PyDescr_NewMember(class: Of<Type>, member: *const MemberDef) -> Value { Ok(for_member(vm, class, &*member)?.1) }
-    fn PyDescr_NewGetSet(class: Of<Type>, accessor: *const AccessorDef) -> Value { Ok(for_accessor(vm, class, &*accessor)?.1) }
+
+    fn PyDescr_NewGetSet(class: Of<Type>, accessor: *const AccessorDef) -> Value {
+        Ok(for_accessor(vm, class, &*accessor)?.1)
+    }
 }

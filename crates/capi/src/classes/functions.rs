@@ -70,9 +70,10 @@ impl MethodDef {
         qualname: impl Fn() -> String,
     ) -> PyResult {
         macro_rules! call {
-            ($($argument:expr => $type:ty),*) => {
-                std::mem::transmute::<*const c_void, unsafe extern "C" fn(Ptr, $($type),*) -> Ptr>(self.function)(receiver, $($argument),*)
-            };
+            ($($argument:expr => $type:ty),*) => {{
+                let function: unsafe extern "C" fn(Ptr, $($type),*) -> Ptr = std::mem::transmute(self.function);
+                function(receiver, $($argument),*)
+            }};
         }
         if args.has_keywords() && self.flags & KEYWORDS == 0 {
             raise!(vm, TypeError, "{}() takes no keyword arguments", qualname());
@@ -217,7 +218,12 @@ impl CFunction {
 }
 
 c_api! { vm =>
-    fn PyCMethod_New(definition: *const MethodDef, receiver: Option<Arg>, module: Option<Arg>, class: Option<Arg>) -> Value {
+    fn PyCMethod_New(
+        definition: *const MethodDef,
+        receiver: Option<Arg>,
+        module: Option<Arg>,
+        class: Option<Arg>,
+    ) -> Value {
         Ok(CFunction::create(vm, &*definition, receiver.as_deref(), module.as_deref(), class.as_deref()))
     }
 

@@ -31,8 +31,13 @@ c_api! { vm =>
 
     fn PyType_GetModuleByDef(class: Of<Type>, definition: *const Definition) -> Ptr {
         let mro = class.mro(vm);
-        let found = mro.iter().filter_map(|class| module_of(class.downcast::<Type>()?)).find(|&module| PyModule_GetDef(module) == definition);
-        found.ok_or_else(|| error!(vm, TypeError, "PyType_GetModuleByDef: No superclass of '{}' has the given module", class.name()))
+        let found = mro
+            .iter()
+            .filter_map(|class| module_of(class.downcast::<Type>()?))
+            .find(|&module| PyModule_GetDef(module) == definition);
+        found.ok_or_else(|| {
+            error!(vm, TypeError, "PyType_GetModuleByDef: No superclass of '{}' has the given module", class.name())
+        })
     }
 
     fn PyType_GetSlot(class: Of<Type>, id: c_int) -> *const c_void {
@@ -42,7 +47,8 @@ c_api! { vm =>
     }
 
     fn PyObject_GetTypeData(object: Ptr, class: Of<Type>) -> Ptr {
-        Ok(object.byte_add(class.base().map_or(0, |base| base.raw().basic_size as usize).next_multiple_of(DATA_ALIGNMENT)))
+        Ok(object
+            .byte_add(class.base().map_or(0, |base| base.raw().basic_size as usize).next_multiple_of(DATA_ALIGNMENT)))
     }
 
     fn PyType_GenericNew(class: Of<Type>, _positional: Ptr, _keywords: Ptr) -> Ptr {

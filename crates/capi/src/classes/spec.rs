@@ -111,9 +111,17 @@ unsafe fn create(
 c_api! { vm =>
     fn PyType_FromSpec(spec: *const Spec) -> Ref<Type> { create(vm, None, None, &*spec, null_mut()) }
     fn PyType_FromSpecWithBases(spec: *const Spec, bases: Ptr) -> Ref<Type> { create(vm, None, None, &*spec, bases) }
-    fn PyType_FromModuleAndSpec(module: Option<Arg>, spec: *const Spec, bases: Ptr) -> Ref<Type> { create(vm, None, module, &*spec, bases) }
 
-    fn PyType_FromMetaclass(metaclass: Option<Of<Type>>, module: Option<Arg>, spec: *const Spec, bases: Ptr) -> Ref<Type> {
+    fn PyType_FromModuleAndSpec(module: Option<Arg>, spec: *const Spec, bases: Ptr) -> Ref<Type> {
+        create(vm, None, module, &*spec, bases)
+    }
+
+    fn PyType_FromMetaclass(
+        metaclass: Option<Of<Type>>,
+        module: Option<Arg>,
+        spec: *const Spec,
+        bases: Ptr,
+    ) -> Ref<Type> {
         create(vm, metaclass, module, &*spec, bases)
     }
 }

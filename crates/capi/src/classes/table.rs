@@ -28,7 +28,9 @@ macro_rules! c_slot {
             id: $id,
             place: $place,
             // SAFETY: a trampoline is installed only where the C slot has a function of the type that belongs there.
-            trampolines: &[$(slot::$slot.filled_with(|vm, $($operand),*| unsafe { c::$trampoline(vm, $place, $($operand),*) })),+],
+            trampolines: &[$(
+                slot::$slot.filled_with(|vm, $($operand),*| unsafe { c::$trampoline(vm, $place, $($operand),*) })
+            ),+],
             adapters: [adapter::<false> as _, adapter::<true> as _],
         }
     }};
@@ -43,7 +45,8 @@ macro_rules! c_slot {
             $forward => binary(this, other), $reflected => reflected(this, other))
     };
     (repeat $id:literal, $offset:literal, $slot:ident) => {
-        c_slot!($id, SEQUENCE.at($offset), repeat(slot::$slot)(this: Ptr, count: isize) -> Ptr; $slot => repeat(this, count))
+        c_slot!($id, SEQUENCE.at($offset), repeat(slot::$slot)(this: Ptr, count: isize) -> Ptr;
+            $slot => repeat(this, count))
     };
 }
 
@@ -63,7 +66,8 @@ pub static SLOTS: Constant<&[CSlot]> = Constant(&[
         __getattribute__ => get_by_c_name(this, name)),
     c_slot!(68, direct(72), set_by_c_name()(this: Ptr, name: *const c_char, value: Ptr) -> c_int;
         __setattr__ => set_by_c_name(this, name, value), __delattr__ => delete_by_c_name(this, name)),
-    c_slot!(58, GET_ATTRIBUTE, get_attribute()(this: Ptr, name: Ptr) -> Ptr; __getattribute__ => get_attribute(this, name)),
+    c_slot!(58, GET_ATTRIBUTE, get_attribute()(this: Ptr, name: Ptr) -> Ptr;
+        __getattribute__ => get_attribute(this, name)),
     c_slot!(69, SET_ATTRIBUTE, set_attribute()(this: Ptr, name: Ptr, value: Ptr) -> c_int;
         __setattr__ => set_attribute(this, name, value), __delattr__ => delete_attribute(this, name)),
     c_slot!(54, direct(272), get()(this: Ptr, instance: Ptr, owner: Ptr) -> Ptr; __get__ => get(this, instance, owner)),
@@ -121,7 +125,8 @@ pub static SLOTS: Constant<&[CSlot]> = Constant(&[
     c_slot!(unary 13, NUMBER.at(264), __index__),
     c_slot!(operator 75, 272, __matmul__, __rmatmul__),
     c_slot!(binary 76, NUMBER.at(280), __imatmul__),
-    c_slot!(1, GET_BUFFER, get_buffer()(this: Ptr, view: *mut RawBuffer, request: c_int) -> c_int; __buffer__ => get_buffer(this, request)),
+    c_slot!(1, GET_BUFFER, get_buffer()(this: Ptr, view: *mut RawBuffer, request: c_int) -> c_int;
+        __buffer__ => get_buffer(this, request)),
 ]);
 
 /// The place of any slot that a `PyType_Slot` can name.

@@ -26,12 +26,20 @@ c_api! { vm =>
     fn PyList_Extend(list: Of<List>, iterable: Arg) -> () { list.extend(vm, &iterable) }
     fn PyList_Sort(list: Of<List>) -> () { list.sort_with(vm, None, false) }
     fn PyList_AsTuple(list: Of<List>) -> Ref<Tuple> { list.to_tuple(vm) }
-    fn PyList_GetItem(list: Of<List>, index: usize) -> Ptr { Ok(*place(vm, list.items_pointer().cast(), list.len(), index, "list")?.cast()) }
+
+    fn PyList_GetItem(list: Of<List>, index: usize) -> Ptr {
+        Ok(*place(vm, list.items_pointer().cast(), list.len(), index, "list")?.cast())
+    }
+
     fn PyList_GetItemRef(list: Ptr, index: usize) -> Value { Ok(Arg::from_c(vm, PyList_GetItem(list, index))?.clone()) }
-    fn PyList_GetSlice(list: Of<List>, start: isize, stop: isize) -> Ref<List> { list.slice(vm, between(start, stop, list.len())) }
+
+    fn PyList_GetSlice(list: Of<List>, start: isize, stop: isize) -> Ref<List> {
+        list.slice(vm, between(start, stop, list.len()))
+    }
 
     fn PyList_SetItem(list: Of<List>, index: usize, item: Option<Value>) -> () {
-        place(vm, list.items_pointer().cast(), list.len(), index, "list assignment").map(|place| drop(place.replace(item)))
+        place(vm, list.items_pointer().cast(), list.len(), index, "list assignment")
+            .map(|place| drop(place.replace(item)))
     }
 
     fn PyList_Insert(list: Of<List>, index: isize, item: Arg) -> () {
@@ -65,12 +73,20 @@ c_api! { vm =>
 
     fn _PyTuple_VaPack(length: isize, items: VaList) -> Ref<Tuple> {
         let mut items = items;
-        Ok(vm.new_tuple((0..size(vm, length)?).map(|_| borrowed(items.pointer()).as_deref().cloned().unwrap_or_default())))
+        Ok(vm.new_tuple(
+            (0..size(vm, length)?).map(|_| borrowed(items.pointer()).as_deref().cloned().unwrap_or_default()),
+        ))
     }
 
     fn PyTuple_Size(tuple: Of<Tuple>) -> usize { Ok(tuple.len()) }
-    fn PyTuple_GetItem(tuple: Of<Tuple>, index: usize) -> Ptr { Ok(*place(vm, tuple.items_pointer(), tuple.len(), index, "tuple")?.cast()) }
-    fn PyTuple_GetSlice(tuple: Of<Tuple>, start: isize, stop: isize) -> Ref<Tuple> { tuple.slice(vm, between(start, stop, tuple.len())) }
+
+    fn PyTuple_GetItem(tuple: Of<Tuple>, index: usize) -> Ptr {
+        Ok(*place(vm, tuple.items_pointer(), tuple.len(), index, "tuple")?.cast())
+    }
+
+    fn PyTuple_GetSlice(tuple: Of<Tuple>, start: isize, stop: isize) -> Ref<Tuple> {
+        tuple.slice(vm, between(start, stop, tuple.len()))
+    }
 
     fn PyTuple_SetItem(tuple: Of<Tuple>, index: usize, item: Option<Value>) -> () {
         if tuple.header().reference_count() != 1 {

@@ -48,20 +48,34 @@ c_api! { vm =>
     fn PyDict_GetItemWithError(dict: Of<Dict>, key: Arg) -> Ptr { lend_item(vm, dict, &key) }
     fn _PyDict_GetItem_KnownHash(dict: Of<Dict>, key: Arg, _hash: i64) -> Ptr { lend_item(vm, dict, &key) }
     fn PyDict_GetItemRef(dict: Of<Dict>, key: Arg, result: *mut Ptr) -> bool { deliver_item(vm, dict, &key, result) }
-    fn PyDict_GetItemStringRef(dict: Of<Dict>, key: Utf8, result: *mut Ptr) -> bool { deliver_item(vm, dict, &key.into_value(vm), result) }
+
+    fn PyDict_GetItemStringRef(dict: Of<Dict>, key: Utf8, result: *mut Ptr) -> bool {
+        deliver_item(vm, dict, &key.into_value(vm), result)
+    }
+
     fn PyDict_SetItem(dict: Of<Dict>, key: Arg, value: Arg) -> () { dict.set(vm, key.clone(), value.clone()) }
     fn _PyDict_SetItem_KnownHash_LockHeld(dict: Of<Dict>, key: Arg, value: Arg, hash: i64) -> () {
         dict.set_hashed(vm, key.clone(), hash, value.clone())
     }
 
-    fn PyDict_SetItemString(dict: Of<Dict>, key: Utf8, value: Arg) -> () { dict.set(vm, vm.intern(key).into(), value.clone()) }
+    fn PyDict_SetItemString(dict: Of<Dict>, key: Utf8, value: Arg) -> () {
+        dict.set(vm, vm.intern(key).into(), value.clone())
+    }
+
     fn PyDict_DelItem(dict: Of<Dict>, key: Arg) -> () { delete(vm, dict, &key) }
     fn PyDict_DelItemString(dict: Of<Dict>, key: Utf8) -> () { delete(vm, dict, &key.into_value(vm)) }
     fn PyDict_Pop(dict: Of<Dict>, key: Arg, result: *mut Ptr) -> bool { deliver(vm, result, dict.remove(vm, &key)) }
     fn PyDict_Update(dict: Of<Dict>, other: Arg) -> () { dict.merge(vm, &other, Overwrite::Yes) }
     fn PyDict_Keys(dict: Of<Dict>) -> Ref<List> { Ok(vm.new_list(dict.keys())) }
-    fn PyDict_Values(dict: Of<Dict>) -> Ref<List> { Ok(vm.new_list(dict.iter().map(|(_, value)| value).collect::<Vec<_>>())) }
-    fn PyDict_Items(dict: Of<Dict>) -> Ref<List> { Ok(vm.new_list(dict.iter().map(|entry| entry.into_value(vm)).collect::<Vec<_>>())) }
+
+    fn PyDict_Values(dict: Of<Dict>) -> Ref<List> {
+        Ok(vm.new_list(dict.iter().map(|(_, value)| value).collect::<Vec<_>>()))
+    }
+
+    fn PyDict_Items(dict: Of<Dict>) -> Ref<List> {
+        Ok(vm.new_list(dict.iter().map(|entry| entry.into_value(vm)).collect::<Vec<_>>()))
+    }
+
     fn PyDictProxy_New(mapping: Arg) -> Value { Ok(MappingProxy::new(mapping.clone()).into_value(vm)) }
 
     fn PyDict_Merge(dict: Of<Dict>, other: Arg, overwrite: bool) -> () {

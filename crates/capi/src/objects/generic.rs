@@ -74,14 +74,27 @@ struct EmptyBytes(std::cell::OnceCell<Ref<Bytes>>);
 c_api! { vm =>
     fn PyObject_GetAttr(object: Arg, name: Arg) -> Value { get(vm, &object, &*vm.attribute_name(&name)?) }
     fn PyObject_GetAttrString(object: Arg, name: Utf8) -> Value { get(vm, &object, &vm.intern(name)) }
-    fn PyObject_SetAttr(object: Arg, name: Arg, value: Option<Arg>) -> () { assign(vm, &object, &*vm.attribute_name(&name)?, value) }
-    fn PyObject_SetAttrString(object: Arg, name: Utf8, value: Option<Arg>) -> () { assign(vm, &object, &vm.intern(name), value) }
+
+    fn PyObject_SetAttr(object: Arg, name: Arg, value: Option<Arg>) -> () {
+        assign(vm, &object, &*vm.attribute_name(&name)?, value)
+    }
+
+    fn PyObject_SetAttrString(object: Arg, name: Utf8, value: Option<Arg>) -> () {
+        assign(vm, &object, &vm.intern(name), value)
+    }
+
     fn PyObject_DelAttr(object: Arg, name: Arg) -> () { vm.delattr(&object, &*vm.attribute_name(&name)?) }
     fn PyObject_DelAttrString(object: Arg, name: Utf8) -> () { vm.delattr(&object, &vm.intern(name)) }
     fn PyObject_HasAttr(object: Arg, name: Arg) -> bool { Ok(has_attribute(vm, &object, vm.attribute_name(&name))) }
     fn PyObject_HasAttrString(object: Arg, name: Utf8) -> bool { Ok(has_attribute(vm, &object, Ok(vm.intern(name)))) }
-    fn PyObject_HasAttrWithError(object: Arg, name: Arg) -> bool { Ok(vm.getattr_opt(&object, &*vm.attribute_name(&name)?)?.is_some()) }
-    fn PyObject_HasAttrStringWithError(object: Arg, name: Utf8) -> bool { Ok(vm.getattr_opt(&object, &vm.intern(name))?.is_some()) }
+
+    fn PyObject_HasAttrWithError(object: Arg, name: Arg) -> bool {
+        Ok(vm.getattr_opt(&object, &*vm.attribute_name(&name)?)?.is_some())
+    }
+
+    fn PyObject_HasAttrStringWithError(object: Arg, name: Utf8) -> bool {
+        Ok(vm.getattr_opt(&object, &vm.intern(name))?.is_some())
+    }
 
     fn PyObject_GetOptionalAttr(object: Arg, name: Arg, result: *mut Ptr) -> bool {
         deliver(vm, result, vm.attribute_name(&name).and_then(|name| vm.getattr_opt(&object, &name)))
@@ -111,7 +124,8 @@ c_api! { vm =>
     }
 
     fn _PyObject_GetDictPtr(object: Arg) -> *mut usize {
-        Attributes::of(&object).map_or(Ok(null_mut()), |own| own.dict(vm).map(|dict| lend(vm, &dict)).map(|_| own.dict_address()))
+        Attributes::of(&object)
+            .map_or(Ok(null_mut()), |own| own.dict(vm).map(|dict| lend(vm, &dict)).map(|_| own.dict_address()))
     }
 
     /// The collector visits a managed dict itself, before it calls `tp_traverse`.
@@ -119,7 +133,9 @@ c_api! { vm =>
 
     fn PyObject_ClearManagedDict(object: Arg) -> () {
         let is_managed = !matches!(object.class().info().instances.dict, DictPlace::Native(_));
-        Attributes::of(&object).filter(|own| is_managed && own.existing_dict().is_some()).inspect(|own| own.set_dict(vm, None));
+        Attributes::of(&object)
+            .filter(|own| is_managed && own.existing_dict().is_some())
+            .inspect(|own| own.set_dict(vm, None));
         Ok(())
     }
 
@@ -128,14 +144,25 @@ c_api! { vm =>
     fn PyObject_ASCII(object: Option<Arg>) -> Ref<Str> { show(vm, object, Vm::ascii) }
     fn PyObject_Format(object: Arg, spec: Option<Of<Str>>) -> Ref<Str> { vm.format(&object, spec.map(|spec| &**spec)) }
     fn PyObject_Type(object: Arg) -> Value { Ok(object.class().to_value()) }
-    fn PyObject_Dir(object: Option<Arg>) -> Value { vm.call(&vm.builtin("dir")?, object.as_deref().cloned().as_slice()) }
+
+    fn PyObject_Dir(object: Option<Arg>) -> Value {
+        vm.call(&vm.builtin("dir")?, object.as_deref().cloned().as_slice())
+    }
+
     fn PyObject_IsTrue(object: Arg) -> bool { vm.is_true(&object) }
     fn PyObject_Not(object: Arg) -> bool { Ok(!vm.is_true(&object)?) }
     fn PyObject_Hash(object: Arg) -> i64 { vm.hash(&object) }
-    fn PyObject_HashNotImplemented(object: Arg) -> i64 { raise!(vm, TypeError, "unhashable type: '{}'", object.type_name()) }
+
+    fn PyObject_HashNotImplemented(object: Arg) -> i64 {
+        raise!(vm, TypeError, "unhashable type: '{}'", object.type_name())
+    }
+
     fn PyObject_IsInstance(object: Arg, class: Arg) -> bool { vm.is_instance(&object, &class) }
     fn PyObject_IsSubclass(derived: Arg, class: Arg) -> bool { vm.is_subclass(&derived, &class) }
-    fn PyObject_RichCompare(left: Arg, right: Arg, op: c_int) -> Value { vm.compare(&left, &right, comparison(vm, op)?) }
+
+    fn PyObject_RichCompare(left: Arg, right: Arg, op: c_int) -> Value {
+        vm.compare(&left, &right, comparison(vm, op)?)
+    }
 
     fn PyObject_RichCompareBool(left: Arg, right: Arg, op: c_int) -> bool {
         match comparison(vm, op)? {

@@ -52,7 +52,8 @@ macro_rules! packed_floats {
         c_api! { vm => $(
             fn $pack(number: f64, out: *mut [u8; $size], is_little: bool) -> () {
                 let bits = Scalar { kind: Kind::Float, size: $size }.encode_float(number);
-                let bits = bits.ok_or_else(|| error!(vm, OverflowError, "float too large to pack with {} format", $code))?;
+                let too_large = || error!(vm, OverflowError, "float too large to pack with {} format", $code);
+                let bits = bits.ok_or_else(too_large)?;
                 item::write_bits(&mut *out, bits, endian(is_little));
                 Ok(())
             }
@@ -107,13 +108,22 @@ c_api! { vm =>
     fn PyLong_AsLongLongAndOverflow(number: Arg, overflow: *mut c_int) -> i64 { with_overflow(vm, &number, overflow) }
 
     fn PyLong_AsVoidPtr(number: Arg) -> *mut c_void {
-        let address = number.as_i64().map_or_else(|| strict_integer(vm, &number, "unsigned long"), |address| Ok(address as usize));
+        let address = number
+            .as_i64()
+            .map_or_else(|| strict_integer(vm, &number, "unsigned long"), |address| Ok(address as usize));
         address.map(std::ptr::with_exposed_provenance_mut)
     }
 
     fn _PyLong_NumBits(number: Of<Int>) -> u64 { Ok(number.view().get().bit_length()) }
 
-    fn _PyLong_AsByteArray(number: Of<Int>, out: *mut u8, length: usize, is_little: bool, is_signed: bool, may_raise: bool) -> c_int {
+    fn _PyLong_AsByteArray(
+        number: Of<Int>,
+        out: *mut u8,
+        length: usize,
+        is_little: bool,
+        is_signed: bool,
+        may_raise: bool,
+    ) -> c_int {
         match number.view().get().write_bytes(std::slice::from_raw_parts_mut(out, length), is_little, is_signed) {
             true => Ok(0),
             false if may_raise => raise!(vm, OverflowError, "int too big to convert"),

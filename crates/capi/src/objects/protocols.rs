@@ -39,14 +39,22 @@ c_api! { vm =>
     fn PyNumber_Power(base: Arg, exponent: Arg, modulus: Arg) -> Value { vm.power(&base, &exponent, &modulus) }
 
     fn PyNumber_InPlacePower(base: Arg, exponent: Arg, modulus: Arg) -> Value {
-        if modulus.is_none() { vm.binary(BinaryOp::InplacePower, &base, &exponent) } else { vm.power(&base, &exponent, &modulus) }
+        if modulus.is_none() {
+            vm.binary(BinaryOp::InplacePower, &base, &exponent)
+        } else {
+            vm.power(&base, &exponent, &modulus)
+        }
     }
 
     fn PyNumber_Negative(number: Arg) -> Value { vm.unary(UnaryOp::Negative, &number) }
     fn PyNumber_Positive(number: Arg) -> Value { vm.unary(UnaryOp::Positive, &number) }
     fn PyNumber_Absolute(number: Arg) -> Value { vm.unary(UnaryOp::Absolute, &number) }
     fn PyNumber_Invert(number: Arg) -> Value { vm.unary(UnaryOp::Invert, &number) }
-    fn PyNumber_Index(number: Arg) -> Value { if number.is_exactly::<Int>() { Ok(number.clone()) } else { Integers(vm).exact(&number) } }
+
+    fn PyNumber_Index(number: Arg) -> Value {
+        if number.is_exactly::<Int>() { Ok(number.clone()) } else { Integers(vm).exact(&number) }
+    }
+
     fn PyNumber_Long(number: Arg) -> Value { Int::convert(vm, &number) }
     fn PyNumber_Float(number: Arg) -> Value { Float::convert(vm, &number) }
     fn PyIndex_Check(object: Arg) -> bool { Ok(vm.is_index(&object)) }
@@ -84,10 +92,21 @@ c_api! { vm =>
     fn PySequence_Size(sequence: Arg) -> usize { vm.len(&sequence) }
     fn PySequence_Contains(sequence: Arg, item: Arg) -> bool { vm.contains(&sequence, &item) }
     fn PySequence_GetItem(sequence: Arg, index: isize) -> Value { vm.getitem(&sequence, &index.into_value(vm)) }
-    fn PySequence_SetItem(sequence: Arg, index: isize, item: Arg) -> () { vm.setitem(&sequence, &index.into_value(vm), &item) }
+
+    fn PySequence_SetItem(sequence: Arg, index: isize, item: Arg) -> () {
+        vm.setitem(&sequence, &index.into_value(vm), &item)
+    }
+
     fn PySequence_DelItem(sequence: Arg, index: isize) -> () { vm.delitem(&sequence, &index.into_value(vm)) }
-    fn PySequence_GetSlice(sequence: Arg, start: isize, stop: isize) -> Value { vm.getitem(&sequence, &span(vm, start, stop)) }
-    fn PySequence_Repeat(sequence: Arg, count: isize) -> Value { vm.binary(BinaryOp::Multiply, &sequence, &count.into_value(vm)) }
+
+    fn PySequence_GetSlice(sequence: Arg, start: isize, stop: isize) -> Value {
+        vm.getitem(&sequence, &span(vm, start, stop))
+    }
+
+    fn PySequence_Repeat(sequence: Arg, count: isize) -> Value {
+        vm.binary(BinaryOp::Multiply, &sequence, &count.into_value(vm))
+    }
+
     fn PySequence_List(iterable: Arg) -> Ref<List> { List::from_iterable(vm, &iterable) }
     fn PySequence_Tuple(iterable: Arg) -> Ref<Tuple> { Tuple::from_iterable(vm, &iterable) }
 
@@ -105,5 +124,8 @@ c_api! { vm =>
     fn PyMapping_Values(mapping: Arg) -> Ref<List> { vm.method_output_as_list(&mapping, name!(vm, "values")) }
     fn PyMapping_Items(mapping: Arg) -> Ref<List> { vm.method_output_as_list(&mapping, name!(vm, "items")) }
     fn PyMapping_GetItemString(mapping: Arg, key: Utf8) -> Value { vm.getitem(&mapping, &key.into_value(vm)) }
-    fn PyMapping_GetOptionalItem(mapping: Arg, key: Arg, result: *mut Ptr) -> bool { deliver(vm, result, vm.getitem_opt(&mapping, &key)) }
+
+    fn PyMapping_GetOptionalItem(mapping: Arg, key: Arg, result: *mut Ptr) -> bool {
+        deliver(vm, result, vm.getitem_opt(&mapping, &key))
+    }
 }

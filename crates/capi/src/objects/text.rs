@@ -50,18 +50,33 @@ c_api! { vm =>
     }
 
     fn PyUnicode_FromString(text: Utf8) -> Ref<Str> { Str::from_utf8(vm, text) }
-    fn PyUnicode_FromStringAndSize(start: *const u8, length: isize) -> Ref<Str> { decode(vm, Encoding::Utf8, start, length, None) }
+
+    fn PyUnicode_FromStringAndSize(start: *const u8, length: isize) -> Ref<Str> {
+        decode(vm, Encoding::Utf8, start, length, None)
+    }
+
     fn PyUnicode_FromOrdinal(code: c_int) -> Ref<Str> { character(vm, code) }
     fn PyUnicode_InternFromString(text: Utf8) -> Ref<Str> { Ok(vm.intern(text)) }
 
     fn PyUnicode_InternInPlace(place: *mut Ptr) -> () {
-        *place = owned(*place).map(|text| text.exact::<Str>().map(|text| vm.intern_str(text).into()).unwrap_or(text)).to_c(vm);
+        *place = owned(*place)
+            .map(|text| text.exact::<Str>().map(|text| vm.intern_str(text).into()).unwrap_or(text))
+            .to_c(vm);
         Ok(())
     }
 
-    fn PyUnicode_DecodeUTF8(start: *const u8, length: isize, errors: Option<Utf8>) -> Ref<Str> { decode(vm, Encoding::Utf8, start, length, errors) }
-    fn PyUnicode_DecodeASCII(start: *const u8, length: isize, errors: Option<Utf8>) -> Ref<Str> { decode(vm, Encoding::Ascii, start, length, errors) }
-    fn PyUnicode_DecodeLatin1(start: *const u8, length: isize, errors: Option<Utf8>) -> Ref<Str> { decode(vm, Encoding::Latin1, start, length, errors) }
+    fn PyUnicode_DecodeUTF8(start: *const u8, length: isize, errors: Option<Utf8>) -> Ref<Str> {
+        decode(vm, Encoding::Utf8, start, length, errors)
+    }
+
+    fn PyUnicode_DecodeASCII(start: *const u8, length: isize, errors: Option<Utf8>) -> Ref<Str> {
+        decode(vm, Encoding::Ascii, start, length, errors)
+    }
+
+    fn PyUnicode_DecodeLatin1(start: *const u8, length: isize, errors: Option<Utf8>) -> Ref<Str> {
+        decode(vm, Encoding::Latin1, start, length, errors)
+    }
+
     fn PyUnicode_DecodeFSDefault(text: &'static CStr) -> Ref<Str> { vm.decode_os(text.to_bytes()) }
 
     fn PyUnicode_Decode(start: *const u8, length: isize, encoding: Option<Utf8>, errors: Option<Utf8>) -> Ref<Str> {
@@ -93,7 +108,10 @@ c_api! { vm =>
     fn PyUnicode_Format(format: Of<Str>, arguments: Arg) -> Ref<Str> { Str::format_percent(vm, format, &arguments) }
     fn PyUnicode_Equal(left: Of<Str>, right: Of<Str>) -> bool { Ok(left.equals(right)) }
     fn PyUnicode_Compare(left: Of<Str>, right: Of<Str>) -> c_int { Ok(left.text().cmp(&right.text()) as c_int) }
-    fn PyUnicode_Contains(text: Of<Str>, part: Arg) -> bool { vm.is_true(&method(vm, text, name!(vm, "__contains__"), &[&part])?) }
+
+    fn PyUnicode_Contains(text: Of<Str>, part: Arg) -> bool {
+        vm.is_true(&method(vm, text, name!(vm, "__contains__"), &[&part])?)
+    }
 
     fn PyUnicode_CompareWithASCIIString(left: Of<Str>, right: &'static CStr) -> c_int {
         Ok(left.text().cmp(&Text::Latin1(right.to_bytes())) as c_int)
@@ -112,17 +130,23 @@ c_api! { vm =>
     }
 
     fn PyUnicode_FindChar(text: Of<Str>, code: u32, start: isize, stop: isize, direction: c_int) -> isize {
-        let mut found = (clamp_index(start, text.len())..clamp_index(stop, text.len())).filter(|&at| text.text().at(at) == code);
+        let mut found =
+            (clamp_index(start, text.len())..clamp_index(stop, text.len())).filter(|&at| text.text().at(at) == code);
         Ok(if direction > 0 { found.next() } else { found.next_back() }.map_or(-1, usize::cast_signed))
     }
 
     fn PyUnicode_Tailmatch(text: Of<Str>, part: Of<Str>, start: isize, stop: isize, direction: c_int) -> isize {
         let name = if direction > 0 { name!(vm, "endswith") } else { name!(vm, "startswith") };
-        Ok(vm.is_true(&method(vm, text, name, &[&part.as_value(), &start.into_value(vm), &stop.into_value(vm)])?)?.into())
+        Ok(vm
+            .is_true(&method(vm, text, name, &[&part.as_value(), &start.into_value(vm), &stop.into_value(vm)])?)?
+            .into())
     }
 
     fn PyUnicode_FromObject(text: Of<Str>) -> Ref<Str> { Str::from_text(vm, text.text()) }
-    fn Py_HashBuffer(start: *const u8, length: usize) -> i64 { Ok(krait_runtime::types::hash_bytes(array(start, length))) }
+
+    fn Py_HashBuffer(start: *const u8, length: usize) -> i64 {
+        Ok(krait_runtime::types::hash_bytes(array(start, length)))
+    }
 
     fn PyBytes_FromObject(object: Arg) -> Value {
         if object.is_a::<Str>() || !vm.has_buffer(&object) && !vm.is_iterable(&object) {
@@ -136,7 +160,12 @@ c_api! { vm =>
     }
 
     fn PyUnicode_Split(text: Of<Str>, separator: Option<Arg>, limit: isize) -> Value {
-        method(vm, text, name!(vm, "split"), &[separator.as_deref().unwrap_or(Value::none_ref()), &limit.into_value(vm)])
+        method(
+            vm,
+            text,
+            name!(vm, "split"),
+            &[separator.as_deref().unwrap_or(Value::none_ref()), &limit.into_value(vm)],
+        )
     }
 
     fn PyUnicode_Replace(text: Of<Str>, old: Arg, new: Arg, limit: isize) -> Value {

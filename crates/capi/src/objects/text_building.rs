@@ -40,9 +40,18 @@ c_api! { vm =>
 
     fn PyUnicodeWriter_Create(length: isize) -> *mut TextBuf { size(vm, length).map(|_| Box::into_raw(Box::default())) }
     fn PyUnicodeWriter_Finish(writer: *mut TextBuf) -> Ref<Str> { Str::from_buf(vm, *Box::from_raw(writer)) }
-    fn PyUnicodeWriter_WriteStr(writer: *mut TextBuf, object: Arg) -> () { vm.str(&object).map(|text| write(writer, text)) }
-    fn PyUnicodeWriter_WriteRepr(writer: *mut TextBuf, object: Arg) -> () { vm.repr(&object).map(|text| write(writer, text)) }
-    fn PyUnicodeWriter_WriteChar(writer: *mut TextBuf, code: c_int) -> () { super::character(vm, code).map(|text| write(writer, text)) }
+
+    fn PyUnicodeWriter_WriteStr(writer: *mut TextBuf, object: Arg) -> () {
+        vm.str(&object).map(|text| write(writer, text))
+    }
+
+    fn PyUnicodeWriter_WriteRepr(writer: *mut TextBuf, object: Arg) -> () {
+        vm.repr(&object).map(|text| write(writer, text))
+    }
+
+    fn PyUnicodeWriter_WriteChar(writer: *mut TextBuf, code: c_int) -> () {
+        super::character(vm, code).map(|text| write(writer, text))
+    }
 
     fn PyUnicodeWriter_WriteUTF8(writer: *mut TextBuf, start: *const u8, length: isize) -> () {
         let bytes = array(start, usize::try_from(length).unwrap_or_else(|_| libc::strlen(start.cast())));

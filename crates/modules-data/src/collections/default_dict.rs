@@ -36,7 +36,7 @@ impl DefaultDict {
         self.update_with_args(vm, "dict", rest)
     }
 
-    /// Store and return a new default value for key, unless making one has stored another; or raise KeyError if there is no factory.
+    /// Call the factory, and return setdefault(key, result). Without a factory, raise KeyError.
     fn __missing__(this: &Obj<Self>, vm: &Vm, key: &Value) -> PyResult {
         let factory = this.default_factory.get().unless_none().ok_or_else(|| vm.key_error(key))?;
         this.setdefault(vm, key, &vm.call(&factory, &[])?)

@@ -7,7 +7,9 @@ use krait_runtime::types::{SliceIndex, clamp_index, resolve_index, search_range}
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 
-/// A sequence that is quick to add to and take from at both ends. With a maxlen, adding at one end discards at the other.
+/// A sequence that is quick to add to and take from at both ends.
+///
+/// With a maxlen, adding at one end discards at the other.
 #[builtin(name = "collections.deque", subclassable, weakref, sequence, unhashable, with(GENERIC))]
 #[derive(Default)]
 pub struct Deque {

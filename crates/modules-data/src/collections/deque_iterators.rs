@@ -57,7 +57,8 @@ macro_rules! iterators {
             }
 
             fn __reduce__(&self, vm: &Vm) -> Value {
-                (Self::class(), (&self.0.deque, self.0.deque.len().saturating_sub(self.0.remaining.get()))).into_value(vm)
+                let given = self.0.deque.len().saturating_sub(self.0.remaining.get());
+                (Self::class(), (&self.0.deque, given)).into_value(vm)
             }
         }
     )*};

@@ -5,7 +5,8 @@ use krait_runtime::ops::equality;
 use krait_runtime::prelude::*;
 
 /// A dict whose entries can be reordered, and whose order counts when it is compared with another of its kind.
-#[builtin(name = "collections.OrderedDict", base = Dict, export = "PyODict_Type", subclassable, weakref, unhashable, with(DICT))]
+#[builtin(name = "collections.OrderedDict", base = Dict, export = "PyODict_Type", subclassable, weakref, unhashable,
+    with(DICT))]
 pub struct OrderedDict {
     base: Dict,
     #[dict]

@@ -1,11 +1,12 @@
 //! `functools.lru_cache`. The cache is a dict whose order is that of use, oldest first.
 
+use krait_runtime::class::flags;
 use krait_runtime::prelude::*;
 use smallvec::SmallVec;
 use std::cell::Cell;
 
 /// A function that remembers its most recent results.
-#[builtin(name = "functools._lru_cache_wrapper", weakref, with(DICT), flags = krait_runtime::class::flags::METHOD_DESCRIPTOR)]
+#[builtin(name = "functools._lru_cache_wrapper", weakref, with(DICT), flags = flags::METHOD_DESCRIPTOR)]
 pub struct LruCache {
     function: Value,
     results: Ref<Dict>,

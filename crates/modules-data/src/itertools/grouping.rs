@@ -123,7 +123,9 @@ impl ZipLongest {
     }
 }
 
-/// Pairs of a key and an iterator over a run of consecutive items that have it. Without a function, an item is its own key.
+/// Pairs of a key and an iterator over a run of consecutive items that have it.
+///
+/// Without a function, an item is its own key.
 #[builtin(name = "itertools.groupby", subclassable, with(ITERATOR))]
 pub struct GroupBy {
     source: Value,
