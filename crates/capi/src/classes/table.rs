@@ -27,8 +27,8 @@ macro_rules! c_slot {
         CSlot {
             id: $id,
             place: $place,
-            // SAFETY: a trampoline is installed only where the C slot has a function of the type that belongs there.
             trampolines: &[$(
+                // SAFETY: a trampoline is installed only where the C slot has a function of the right type.
                 slot::$slot.filled_with(|vm, $($operand),*| unsafe { c::$trampoline(vm, $place, $($operand),*) })
             ),+],
             adapters: [adapter::<false> as _, adapter::<true> as _],
