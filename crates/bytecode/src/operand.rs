@@ -67,6 +67,11 @@ impl CompareOp {
     /// Set in the argument of `COMPARE_OP` when the result is to be converted to `bool`.
     pub const TO_BOOL: u32 = 16;
 
+    /// The comparison that holds of integers when this one does not.
+    pub const fn negated(self) -> Self {
+        [Self::Ge, Self::Gt, Self::Ne, Self::Eq, Self::Le, Self::Lt][self as usize]
+    }
+
     /// The argument of `COMPARE_OP`. Its low bits are the outcomes that make it true: unordered, less, greater, equal.
     pub const fn encode(self) -> u32 {
         (self as u32) << 5 | [2, 10, 8, 7, 4, 12][self as usize]

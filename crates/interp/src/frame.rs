@@ -38,13 +38,19 @@ impl From<FrameRef<'_>> for Activation {
     }
 }
 
+/// Neither a tag nor null. The lowest set bit tells, which takes one test in place of two.
+#[inline(always)]
+pub fn is_object(value: RawValue) -> bool {
+    value.0 & value.0.wrapping_neg() > RawValue::TAG_MASK
+}
+
 /// Releases a value that may be null.
 ///
 /// # Safety
 /// The caller gives up one reference.
 #[inline(always)]
 pub unsafe fn release(value: RawValue) {
-    if value.is_pointer() && !value.is_null() {
+    if is_object(value) {
         // SAFETY: the caller's promise.
         unsafe { Header::release(value.pointer()) }
     }
@@ -56,7 +62,7 @@ pub unsafe fn release(value: RawValue) {
 /// The value is alive.
 #[inline(always)]
 pub unsafe fn retain(value: RawValue) -> RawValue {
-    if value.is_pointer() && !value.is_null() {
+    if is_object(value) {
         // SAFETY: the caller's promise.
         unsafe { (*value.pointer()).retain() }
     }

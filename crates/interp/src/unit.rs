@@ -32,7 +32,7 @@ pub struct Unit {
     pub stack_nodes: Box<[StackNode]>,
     pub handlers: Box<[ExceptionHandler]>,
     /// What the instructions' `data` point to.
-    pub sites: Vec<Box<dyn Any>>,
+    pub sites: Box<[Box<dyn Any>]>,
 }
 
 /// What is kept about an instruction out of line. The stack is as it is while the instruction is in progress, its operands

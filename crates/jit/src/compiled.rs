@@ -112,6 +112,9 @@ pub struct Compiled {
     pub reserved_bytes: usize,
     /// The exits that better code would have avoided.
     pub misses: Cell<u32>,
+    /// The exits for exceptions, and when their rate was last looked at.
+    pub exceptions: Cell<u32>,
+    pub checked_at: Cell<std::time::Instant>,
     pub is_withdrawn: Cell<bool>,
     pub block: CodeBlock,
     pub _cells: Vec<Rc<GlobalCell>>,

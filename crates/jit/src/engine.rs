@@ -13,7 +13,7 @@ use krait_runtime::class::Dependent;
 use krait_runtime::prelude::*;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 const CALL_THRESHOLD: i32 = 400;
 const LOOP_THRESHOLD: i32 = 800;
@@ -21,6 +21,10 @@ const STRESS_THRESHOLD: i32 = 2;
 /// Code is given up after this many avoidable exits, and the interpreter then watches for as many passes. Both double
 /// with each compilation of the entry point, so that compiling takes a bounded share of the time.
 const PATIENCE: u32 = 16;
+const RAISES_PER_CHECK: u32 = 256;
+const LEAST_TIME_BETWEEN_RAISES: Duration = Duration::from_micros(2);
+/// The passes for which code that raises more often than that is left to the interpreter.
+const RAISING_PAUSE: i32 = 200_000;
 /// Under stress, one poll in this many deoptimises the whole stack.
 const STRESS_PERIOD: u32 = 37;
 
@@ -71,6 +75,8 @@ impl Engine {
             saved_top,
             reserved_bytes: graph.reserved_bytes,
             misses: Cell::new(0),
+            exceptions: Cell::new(0),
+            checked_at: Cell::new(Instant::now()),
             is_withdrawn: Cell::new(false),
             block,
             _cells: assumptions.cells,
@@ -103,6 +109,10 @@ impl Engine {
             Reason::Inspection => compiled.scopes[compiled.states[site.state.index()].scope.index()].call.is_some(),
             _ => true,
         };
+        if reason == Reason::Exception && !self.is_stressed.get() && Self::raises_too_often(compiled) {
+            compiled.invalidate(vm);
+            return compiled.entry().countdown.set(RAISING_PAUSE);
+        }
         if !is_avoidable || compiled.is_withdrawn.get() {
             return;
         }
@@ -116,6 +126,13 @@ impl Engine {
                 .for_each(|site| record_failure(site));
             compiled.invalidate(vm);
         }
+    }
+
+    /// Counts an exception, and says whether they come so fast that leaving costs more than the code gains.
+    fn raises_too_often(compiled: &Compiled) -> bool {
+        compiled.exceptions.set(compiled.exceptions.get().wrapping_add(1));
+        compiled.exceptions.get().is_multiple_of(RAISES_PER_CHECK)
+            && compiled.checked_at.replace(Instant::now()).elapsed() < RAISES_PER_CHECK * LEAST_TIME_BETWEEN_RAISES
     }
 
     /// Called at each poll that compiled code attends to.
@@ -136,7 +153,7 @@ fn record_failure(site: &Site) {
     let (failures, failure) = match site.reason {
         Reason::LoopEntry => (here, failure::LOOP_ENTRY),
         Reason::Globals => (outermost, failure::GLOBALS),
-        // These two are also the reasons of sites that call out.
+        // These two are the reasons of sites that call out, whose only avoidable exits are for inspection.
         Reason::Inspection | Reason::Exception => (&unit.points[0].failures, failure::INLINING),
         // The interpreter has learnt what was wrong.
         _ if site.fingerprint != feedback::fingerprint(unit, pc) => return,

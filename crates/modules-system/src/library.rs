@@ -1,6 +1,6 @@
 //! The embedded standard library, which appears at [`Config::library`] whether or not its files are there.
 
-use crate::{Config, compile, marshal};
+use crate::{Config, compile, footprint, marshal};
 use krait_runtime::prelude::*;
 use krait_stdlib::Entry;
 use std::cell::Cell;
@@ -56,7 +56,8 @@ pub fn code(vm: &Vm, file: Entry, filename: Option<&Obj<Str>>) -> PyResult {
         Some(filename) if Config::of(vm).optimize > 0 => {
             compile::Request::new(vm, filename.to_ref(), krait_syntax::Mode::Exec).compile_bytes(vm, file.source)
         }
-        _ => marshal::load_code(vm, file.code, filename.map(Obj::to_ref)),
+        _ => marshal::load_code(vm, file.code, filename.map(Obj::to_ref))
+            .inspect(|_| footprint::unmap(krait_stdlib::contents())),
     }
 }
 

@@ -49,6 +49,11 @@ pub fn find(path: &str) -> Option<Entry> {
     starting_with(path).next().filter(|entry| entry.path == path)
 }
 
+/// The code and the source of all the files together.
+pub fn contents() -> &'static [u8] {
+    &BLOB[item(FILES).as_ptr().addr() - BLOB.as_ptr().addr()..]
+}
+
 /// Every file, in sorted order.
 pub fn files() -> impl Iterator<Item = Entry> {
     starting_with("")

@@ -55,6 +55,11 @@ fn as_float(m: Machine, operand: usize, value: RawValue) -> Option<f64> {
 }
 
 #[inline(always)]
+fn are_floats(left: RawValue, right: RawValue) -> bool {
+    RawValue((left.0 ^ RawValue::FLOAT_TAG) | (right.0 ^ RawValue::FLOAT_TAG)).is_pointer()
+}
+
+#[inline(always)]
 fn are_ints(left: RawValue, right: RawValue) -> bool {
     RawValue(left.0 & right.0).is_int()
 }
@@ -65,17 +70,23 @@ impl Machine<'_> {
     unsafe fn decide(self, truth: bool) -> RawValue {
         unsafe {
             if self.pc.op == Op::Test {
+                cold_path();
                 return self.finish(Value::bool(truth).into_raw());
             }
             self.branch(truth)
         }
     }
 
-    /// Two jumps, so that the processor predicts the branch and not the address.
     #[inline(always)]
     pub(super) unsafe fn branch(self, truth: bool) -> RawValue {
+        unsafe { self.jump_if(truth == self.pc.has(flag::WHEN_TRUE)) }
+    }
+
+    /// Two jumps, so that the processor predicts the branch and not the address.
+    #[inline(always)]
+    unsafe fn jump_if(self, is_taken: bool) -> RawValue {
         unsafe {
-            if truth == self.pc.has(flag::WHEN_TRUE) {
+            if is_taken {
                 std::arch::asm!("", options(nomem, nostack, preserves_flags));
                 return self.go(self.ahead(self.pc.dst as isize));
             }
@@ -95,6 +106,14 @@ handlers! {
 
     fn float_binary<const OP: usize, const IS_CONSTANT: bool>(m) {
         let (left, right) = (m.a(), m.b::<IS_CONSTANT>());
+        match are_floats(left, right).then(|| of_floats(BinaryOp::ALL[OP], left.float(), right.float())).flatten() {
+            Some(result) => m.finish(result),
+            None => m.defer(mixed_binary::<OP, IS_CONSTANT>),
+        }
+    }
+
+    fn mixed_binary<const OP: usize, const IS_CONSTANT: bool>(m) {
+        let (left, right) = (m.a(), m.b::<IS_CONSTANT>());
         let result = match (as_float(m, 0, left), as_float(m, 1, right)) {
             (Some(_), Some(_)) if are_ints(left, right) => of_ints(BinaryOp::ALL[OP], left, right),
             (Some(left), Some(right)) => of_floats(BinaryOp::ALL[OP], left, right),
@@ -112,6 +131,15 @@ handlers! {
             return m.defer(any_test);
         }
         m.decide(holds(CompareOp::ALL[OP], left.0.cast_signed(), right.0.cast_signed()))
+    }
+
+    /// Jumps if the comparison holds, whatever the instruction's flags say.
+    fn int_branch<const OP: usize, const IS_CONSTANT: bool>(m) {
+        let (left, right) = (m.a(), m.b::<IS_CONSTANT>());
+        if !are_ints(left, right) {
+            return m.defer(any_test);
+        }
+        m.jump_if(holds(CompareOp::ALL[OP], left.0.cast_signed(), right.0.cast_signed()))
     }
 
     fn float_test<const OP: usize, const IS_CONSTANT: bool>(m) {
@@ -243,6 +271,7 @@ steps! {
             _ if left.0.is_pointer() || right.0.is_pointer() => None,
             kinds if kinds & seen::FLOAT == 0 => specialised!(int_binary, pc, op.plain(), BinaryOp:
                 Add Subtract Multiply And Or Xor FloorDivide Remainder Rshift Lshift TrueDivide),
+            kinds if kinds & seen::INT != 0 && !are_floats(left.0, right.0) => specialised!(mixed_binary, pc, op.plain(), BinaryOp: Add Subtract Multiply TrueDivide),
             _ => specialised!(float_binary, pc, op.plain(), BinaryOp: Add Subtract Multiply TrueDivide),
         };
         quicker.inspect(|&handler| m.specialise(handler));
@@ -291,6 +320,9 @@ steps! {
             }
             (kinds, op) if pc.op == Op::BranchTest && (op.is_none() || kinds & (seen::INT | seen::FLOAT) == 0) => Some(branch_on_objects as Handler),
             _ if left.0.is_pointer() || right.0.is_pointer() => None,
+            (kinds, Some(op)) if kinds & seen::FLOAT == 0 && pc.op == Op::BranchTest => {
+                specialised!(int_branch, pc, if pc.has(flag::WHEN_TRUE) { op } else { op.negated() }, CompareOp: Lt Le Eq Ne Gt Ge)
+            }
             (kinds, Some(op)) if kinds & seen::FLOAT == 0 => specialised!(int_test, pc, op, CompareOp: Lt Le Eq Ne Gt Ge),
             (_, Some(op)) => specialised!(float_test, pc, op, CompareOp: Lt Le Eq Ne Gt Ge),
             _ => None,

@@ -141,18 +141,19 @@ handlers! {
         pass_arguments::<N>(site, m.frame, m.vm, unit)
     }
 
+    /// Lists, tuples and strings all keep their length in the same place.
     fn call_len(m) {
         let site = m.pc.site::<CallSite>();
-        let (source, receiver) = (*site.arguments.get_unchecked(0), m.frame.read(site.receiver));
-        let sized = m.frame.read(source).borrow();
-        let length = sized.exact::<List>().map(|list| list.len()).or_else(|| Some(sized.exact::<Tuple>()?.len()));
-        match length.or_else(|| Some(sized.exact::<Str>()?.len())).filter(|_| m.calls_expected() && receiver.is_null()) {
-            Some(length) if m.pc.seen[1].get() & kind_of(&sized) != 0 && m.try_consume_source(source) => {
-                m.try_consume(m.a(), flag::A_OWNED);
-                m.finish(RawValue((length as u64) << 1 | 1))
-            }
-            _ => m.defer(any_call::<1>),
+        let (source, sized) = (*site.arguments.get_unchecked(0), m.frame.read(*site.arguments.get_unchecked(0)));
+        if !m.calls_expected() || !sized.is_pointer() || (*sized.pointer()).class().current_version() != site.last_answer.get().0[0] {
+            return m.defer(any_call::<1>);
         }
+        let length = *sized.pointer().byte_add(List::LENGTH_OFFSET).cast::<u64>();
+        if !m.try_consume_source(source) {
+            return m.defer(any_call::<1>);
+        }
+        m.try_consume(m.a(), flag::A_OWNED);
+        m.finish(RawValue(length << 1 | 1))
     }
 
     /// The site remembers the last answer, by the versions of the two classes.
@@ -233,7 +234,15 @@ fn sample_call(m: Machine, callee: &Value, has_receiver: bool, arguments: &[Valu
     arguments.first().inspect(|argument| m.observe_class(argument));
     let (handler, expected): (Handler, _) = match crate::call::identify_builtin(m.vm, callee) {
         _ if m.pc.seen[0].get() & seen::FUNCTION != 0 => return,
-        Some(("builtins", "len")) if arguments.len() == 1 && site.names.is_none() => (call_len, Some(callee)),
+        Some(("builtins", "len"))
+            if site.receiver == Source::NULL
+                && site.names.is_none()
+                && let [sized] = arguments
+                && matches!(kind_of(sized), seen::LIST | seen::TUPLE | seen::STR) =>
+        {
+            site.last_answer.set(([sized.class().version(m.vm).unwrap_or(u32::MAX); 2], false));
+            (call_len, Some(callee))
+        }
         Some(("builtins", "isinstance")) if arguments.len() == 2 && site.names.is_none() => {
             (call_isinstance, Some(callee))
         }

@@ -10,10 +10,49 @@ use krait_runtime::class::slot;
 use krait_runtime::types::{ListIterator, RangeIterator, TupleIterator};
 
 impl Machine<'_> {
+    #[inline(always)]
+    unsafe fn next_of_range(self) -> RawValue {
+        unsafe {
+            let iterator = self.a().borrow();
+            let Some(range) = iterator.exact::<RangeIterator>() else { return self.defer(any_for_iter) };
+            match RawValue::from_int(range.next.get()) {
+                _ if range.remaining.get() == 0 => self.go(self.ahead(self.pc.data as isize)),
+                Some(number) => {
+                    range.next.set(range.next.get().wrapping_add(range.step));
+                    range.remaining.set(range.remaining.get() - 1);
+                    self.finish(number)
+                }
+                None => self.defer(any_for_iter),
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn next_of_list(self) -> RawValue {
+        unsafe {
+            let iterator = self.a().borrow();
+            let Some(iterator) = iterator.exact::<ListIterator>() else { return self.defer(any_for_iter) };
+            match iterator
+                .list
+                .peek()
+                .as_ref()
+                .filter(|list| iterator.index.get() < list.len())
+                .map(|list| &*list.items_pointer().add(iterator.index.get()))
+            {
+                Some(item) => {
+                    iterator.index.set(iterator.index.get() + 1);
+                    self.finish_with_copy(item.raw())
+                }
+                None => self.end_loop(&iterator.list),
+            }
+        }
+    }
+
     /// Leaves a loop whose iterator has come to the end of the sequence in this field.
     #[inline(always)]
     unsafe fn end_loop<T>(self, sequence: &Field<Option<Ref<T>>>) -> RawValue {
         unsafe {
+            cold_path();
             if !sequence.peek().as_ref().is_some_and(|sequence| sequence.header().release_unless_last()) {
                 return self.defer(any_for_iter);
             }
@@ -22,17 +61,19 @@ impl Machine<'_> {
         }
     }
 
-    /// Goes past an `Enter`, unless something is due there.
+    /// Counts a pass through an `Enter`, unless something is due there.
+    #[inline(always)]
+    fn try_pass(self, entry: &EntryPoint) -> bool {
+        let is_clear = entry.countdown.get() > 0 && !self.vm.is_poll_due();
+        if is_clear {
+            entry.countdown.set(entry.countdown.get() - 1);
+        }
+        is_clear
+    }
+
     #[inline(always)]
     pub(super) unsafe fn pass(self, entry: &EntryPoint) -> RawValue {
-        let countdown = entry.countdown.get();
-        unsafe {
-            if countdown <= 0 || self.vm.is_poll_due() {
-                return self.defer(attend);
-            }
-            entry.countdown.set(countdown - 1);
-            self.next()
-        }
+        unsafe { if self.try_pass(entry) { self.next() } else { self.defer(attend) } }
     }
 }
 
@@ -44,6 +85,27 @@ handlers! {
     fn jump(m) {
         let m = Machine { pc: m.ahead(m.pc.data as isize), ..m };
         if m.pc.op == Op::Enter { m.pass(m.pc.site()) } else { m.go(m.pc) }
+    }
+
+    /// A backward jump to a `for` over a range or a list goes on to that handler without another dispatch.
+    fn choose_loop(m) {
+        let (target, head) = (m.ahead(m.pc.data as isize), m.ahead(m.pc.data as isize + 1));
+        m.specialise(match head.seen[0].get() {
+            _ if target.op != Op::Enter || head.op != Op::ForIter => jump,
+            seen::RANGE => repeat::<true>,
+            seen::LIST => repeat::<false>,
+            _ => jump,
+        });
+        m.defer(jump)
+    }
+
+    fn repeat<const IS_RANGE: bool>(m) {
+        let m = Machine { pc: m.ahead(m.pc.data as isize), ..m };
+        if !m.try_pass(m.pc.site()) {
+            return m.defer(attend);
+        }
+        let m = Machine { pc: m.ahead(1), ..m };
+        if IS_RANGE { m.next_of_range() } else { m.next_of_list() }
     }
 
     fn bool_branch(m) {
@@ -72,29 +134,11 @@ handlers! {
     }
 
     fn for_range(m) {
-        let iterator = m.a().borrow();
-        let Some(range) = iterator.exact::<RangeIterator>() else { return m.defer(any_for_iter) };
-        match RawValue::from_int(range.next.get()) {
-            _ if range.remaining.get() == 0 => m.go(m.ahead(m.pc.data as isize)),
-            Some(number) => {
-                range.next.set(range.next.get().wrapping_add(range.step));
-                range.remaining.set(range.remaining.get() - 1);
-                m.finish(number)
-            }
-            None => m.defer(any_for_iter),
-        }
+        m.next_of_range()
     }
 
     fn for_list(m) {
-        let iterator = m.a().borrow();
-        let Some(iterator) = iterator.exact::<ListIterator>() else { return m.defer(any_for_iter) };
-        match iterator.list.peek().as_ref().and_then(|list| list.as_slice().get(iterator.index.get())) {
-            Some(item) => {
-                iterator.index.set(iterator.index.get() + 1);
-                m.finish(retain(item.raw()))
-            }
-            None => m.end_loop(&iterator.list),
-        }
+        m.next_of_list()
     }
 
     fn for_tuple(m) {
@@ -103,7 +147,7 @@ handlers! {
         match iterator.tuple.peek().as_ref().and_then(|tuple| tuple.get(iterator.index.get())) {
             Some(item) => {
                 iterator.index.set(iterator.index.get() + 1);
-                m.finish(retain(item.raw()))
+                m.finish_with_copy(item.raw())
             }
             None => m.end_loop(&iterator.tuple),
         }

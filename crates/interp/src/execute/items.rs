@@ -92,7 +92,7 @@ handlers! {
             let place = match destination {
                 Destination::Variable(register) => {
                     let old = m.frame.get(register);
-                    if old.is_pointer() && !old.is_null() && !(*old.pointer()).release_unless_last() {
+                    if !try_release(old) {
                         return unpack_rest(m.pc, m.frame, m.vm, sequence, index);
                     }
                     m.frame.register(register)
@@ -108,7 +108,7 @@ handlers! {
     fn get_item<const IS_LIST: bool, const IS_CONSTANT: bool>(m) {
         let item = items_of::<IS_LIST>(m.a()).and_then(|items| items.get(position(m.b::<IS_CONSTANT>(), items.len())?));
         match item {
-            Some(&item) if m.try_consume(m.a(), flag::A_OWNED) => m.finish(retain(item)),
+            Some(&item) if m.try_consume(m.a(), flag::A_OWNED) => m.finish_with_copy(item),
             _ => m.defer(any_get_item),
         }
     }

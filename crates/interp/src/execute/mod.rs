@@ -5,6 +5,8 @@
 //! inlined accessors, and does only what needs no other code to run. For everything else it jumps to a *step*, whose
 //! body is ordinary Rust in a function of its own. `test_interpreter.py` would overflow on a missed jump.
 //!
+//! A taken branch costs about as much as the rest of a handler, so `cold_path` here only says which way falls through.
+//!
 //! All of it is unsafe on one condition: the registers hold what the translator says they do.
 #![allow(unsafe_code, clippy::missing_safety_doc, clippy::undocumented_unsafe_blocks)]
 
@@ -59,6 +61,7 @@ use crate::instruction::{Instruction, Op, Source, flag, seen};
 use crate::unit::{MANY_CLASSES, Point, Unit};
 use krait_runtime::buffer::PackedItems;
 use krait_runtime::prelude::*;
+use std::hint::cold_path;
 
 /// Runs until a frame that native code called finishes, and returns its result, or null with the exception pending.
 pub type Handler = unsafe fn(&Instruction, Activation, &Vm) -> RawValue;
@@ -125,6 +128,7 @@ impl<'a> Machine<'a> {
     /// Hands the same instruction to another handler.
     #[inline(always)]
     unsafe fn defer(self, handler: Handler) -> RawValue {
+        cold_path();
         unsafe { handler(self.pc, self.frame, self.vm) }
     }
 
@@ -133,14 +137,26 @@ impl<'a> Machine<'a> {
     unsafe fn finish(self, value: RawValue) -> RawValue {
         unsafe {
             let register = self.frame.register(self.pc.dst);
-            if self.pc.has(flag::TO_VARIABLE | flag::DISCARD)
-                && (self.pc.has(flag::DISCARD) || (*register).is_pointer())
-            {
-                return finish_and_release(self.pc, self.frame, self.vm, value);
+            if self.pc.has(flag::TO_VARIABLE | flag::DISCARD) {
+                cold_path();
+                if self.pc.has(flag::DISCARD) || (*register).is_pointer() {
+                    cold_path();
+                    return finish_and_release(self.pc, self.frame, self.vm, value);
+                }
+                *register = value;
+                // Keeps the two ways out apart.
+                std::arch::asm!("", options(nomem, nostack, preserves_flags));
+                return self.next();
             }
             *register = value;
             self.next()
         }
+    }
+
+    /// The same for a result that is borrowed, and not null.
+    #[inline(always)]
+    unsafe fn finish_with_copy(self, value: RawValue) -> RawValue {
+        unsafe { self.finish(value.borrow().clone().into_raw()) }
     }
 
     /// Releases what a store has overwritten, which may be null, and goes on.
@@ -169,7 +185,11 @@ impl<'a> Machine<'a> {
     /// Consumes an operand that is an object, unless that would destroy it.
     #[inline(always)]
     unsafe fn try_consume(self, object: RawValue, is_owned: u8) -> bool {
-        !self.pc.has(is_owned) || unsafe { (*object.pointer()).release_unless_last() }
+        if !self.pc.has(is_owned) {
+            return true;
+        }
+        cold_path();
+        unsafe { (*object.pointer()).release_unless_last() }
     }
 
     /// The same for any operand that is an object.
@@ -214,11 +234,17 @@ impl<'a> Machine<'a> {
     }
 }
 
+/// Releases a value that may be null, unless that would destroy it.
+#[inline(always)]
+unsafe fn try_release(value: RawValue) -> bool {
+    !crate::frame::is_object(value) || unsafe { (*value.pointer()).release_unless_last() }
+}
+
 #[inline(never)]
 unsafe fn finish_and_release(pc: &Instruction, frame: Activation, vm: &Vm, value: RawValue) -> RawValue {
     unsafe {
         let old = if pc.has(flag::DISCARD) { value } else { frame.register(pc.dst).replace(value) };
-        if old.is_pointer() && !old.is_null() && !(*old.pointer()).release_unless_last() {
+        if !try_release(old) {
             return release_and_go_on(pc, frame, vm, old);
         }
         Machine { pc, frame, vm }.next()
@@ -324,6 +350,7 @@ pub fn initial_handler(instruction: &Instruction) -> Handler {
         Op::Unary => arithmetic::any_unary,
         Op::Test | Op::BranchTest => arithmetic::any_test,
         Op::Branch => control::any_branch,
+        Op::Jump if instruction.distance() < Some(0) => control::choose_loop,
         Op::Jump => control::jump,
         Op::ForIter => control::any_for_iter,
         Op::Send => generators::send,

@@ -6,14 +6,16 @@ use crate::sites::{Access, AttributeSite, CacheEntry, GlobalSite, word_at};
 use krait_runtime::object::Header;
 
 impl<'a> Machine<'a> {
+    #[inline(always)]
+    unsafe fn receiver(self) -> Option<&'a Header> {
+        unsafe { self.a().is_pointer().then(|| &*self.a().pointer()) }
+    }
+
     /// The receiver and the site's first entry, if that is for the receiver's class and of this kind.
     #[inline(always)]
     unsafe fn first_entry(self, access: Access) -> Option<(&'a Header, &'a CacheEntry)> {
         unsafe {
-            let (object, entry) = (
-                self.a().pointer().as_ref().filter(|_| self.a().is_pointer())?,
-                &*self.pc.site::<AttributeSite>().first.as_ptr(),
-            );
+            let (object, entry) = (self.receiver()?, &*self.pc.site::<AttributeSite>().first.as_ptr());
             (entry.version == object.class().current_version() && entry.access == access).then_some((object, entry))
         }
     }
@@ -22,7 +24,7 @@ impl<'a> Machine<'a> {
     #[inline(always)]
     unsafe fn later_entry(self, access: Access) -> Option<(&'a Header, &'a CacheEntry)> {
         unsafe {
-            let object = self.a().pointer().as_ref().filter(|_| self.a().is_pointer())?;
+            let object = self.receiver()?;
             let entry = &*self.pc.site::<AttributeSite>().later_way(object.class().current_version())?.as_ptr();
             (entry.access == access).then_some((object, entry))
         }
@@ -55,7 +57,7 @@ unsafe fn is_at_module_level(m: Machine) -> bool {
 handlers! {
     fn load_slot<const IS_FIRST: bool>(m) {
         match m.entry::<IS_FIRST>(Access::Slot).map(|(object, entry)| *word_at(object, entry.offset)) {
-            Some(value) if !value.is_null() && m.try_consume(m.a(), flag::A_OWNED) => m.finish(retain(value)),
+            Some(value) if !value.is_null() && m.try_consume(m.a(), flag::A_OWNED) => m.finish_with_copy(value),
             _ => m.defer(if IS_FIRST { load_slot::<false> } else { load_attribute }),
         }
     }
@@ -82,7 +84,7 @@ handlers! {
     fn load_from_class(m) {
         match m.first_entry(Access::OfClass) {
             Some((class, entry)) if m.a().borrow().cast::<Type>().current_version() == entry.offset && (!m.pc.has(flag::A_OWNED) || class.release_unless_last()) => {
-                m.finish(retain(entry.value))
+                m.finish_with_copy(entry.value)
             }
             _ => m.defer(load_attribute),
         }
@@ -90,7 +92,7 @@ handlers! {
 
     fn load_attribute(m) {
         match read_directly(m) {
-            Some((value, false)) if m.try_consume(m.a(), flag::A_OWNED) => m.finish(retain(value)),
+            Some((value, false)) if m.try_consume(m.a(), flag::A_OWNED) => m.finish_with_copy(value),
             _ => m.defer(any_load_attribute),
         }
     }
@@ -109,7 +111,7 @@ handlers! {
     fn load_global<const IS_LOCAL: bool>(m) {
         let cell = m.pc.site::<GlobalSite>().cell_for(m.frame.as_ref().globals());
         match cell.and_then(|cell| cell.place.get().as_ref()) {
-            Some(&value) if !IS_LOCAL || is_at_module_level(m) => m.finish(retain(value)),
+            Some(&value) if !IS_LOCAL || is_at_module_level(m) => m.finish_with_copy(value),
             _ => m.defer(any_load_global),
         }
     }

@@ -39,7 +39,7 @@ handlers! {
 
     fn load_cell(m) {
         match cell_in(m.a()).and_then(|cell| cell.contents.peek().as_ref()) {
-            Some(value) => m.finish(retain(value.raw())),
+            Some(value) => m.finish_with_copy(value.raw()),
             None => m.defer(report_unbound),
         }
     }

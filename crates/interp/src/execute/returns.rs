@@ -15,7 +15,7 @@ handlers! {
         m.frame.unlink(m.vm);
         for index in (0..m.frame.unit().variables as usize).rev() {
             let variable = *m.frame.register(index);
-            if variable.is_pointer() && !variable.is_null() && !(*variable.pointer()).release_unless_last() {
+            if !try_release(variable) {
                 return destroy_and_return(m.frame, m.vm, index + 1);
             }
         }

@@ -2,7 +2,7 @@
 
 use super::returns::pop_frame;
 use super::*;
-use crate::frame::{kind, retain};
+use crate::frame::kind;
 use crate::inspect::Traceback;
 use std::cell::Cell;
 
@@ -63,27 +63,27 @@ unsafe fn catch<'a>(vm: &Vm, frame: Activation, mut error: Error) -> PyResult<&'
     if crate::tracing::is_on(vm) {
         error = crate::tracing::report_exception(vm, frame, error, !is_reraise, handler.is_none());
     }
-    let (depth, mut kept) = (handler.map_or(0, |handler| handler.depth as usize), Vec::new());
-    let mut excess = unit.stack_at(index).count().saturating_sub(depth);
+    let depth = handler.map_or(0, |handler| handler.depth as usize);
+    let (height, home) = (unit.stack_at(index).count(), |slot: usize| unit.variables as usize + slot);
     unsafe {
         let original = unit.stack_at(index).nth(usize::from(position.c).wrapping_sub(1)).filter(|_| is_reraise);
         let original = original.map(|source| frame.read(source)).filter(|value| value.is_int());
         let index_raised =
             original.map(|value| value.int() as usize).filter(|&at| at < unit.instructions.len()).unwrap_or(index);
-        for source in unit.stack_at(index) {
-            match excess.checked_sub(1) {
-                Some(fewer) => (excess, ()) = (fewer, frame.consume(source)),
-                None => kept.push(frame.take(source)),
-            }
-        }
+        let mut entries = unit.stack_at(index);
+        entries.by_ref().take(height.saturating_sub(depth)).for_each(|source| frame.consume(source));
         frame.set_position(&unit.instructions[index_raised]);
         let Some(handler) = handler else { return Err(error) };
+        // Most entries are where the handler expects them already.
+        let is_elsewhere = |&(slot, source): &(usize, Source)| source != Source::Owned(home(slot) as u16);
+        let misplaced = (0..height.min(depth)).rev().zip(entries).filter(is_elsewhere);
+        let misplaced: Vec<_> = misplaced.map(|(slot, source)| (slot, frame.take(source))).collect();
+        misplaced.into_iter().for_each(|(slot, value)| *frame.register(home(slot)) = value);
         // An exception thrown into a generator takes the place of the value that would have been sent.
-        let kept = kept.into_iter().rev().chain(std::iter::repeat(retain(Value::none_ref().raw()))).take(depth);
-        let raised_at = handler.push_position.then(|| Value::small_int(index_raised as i32).into_raw());
-        for (slot, value) in kept.chain(raised_at).chain([Value::from(error.into_exception()).into_raw()]).enumerate() {
-            *frame.register(unit.variables as usize + slot) = value;
-        }
+        (height..depth).for_each(|slot| *frame.register(home(slot)) = Value::none().into_raw());
+        *frame.register(home(depth)) = Value::small_int(index_raised as i32).into_raw();
+        *frame.register(home(depth + usize::from(handler.push_position))) =
+            Value::from(error.into_exception()).into_raw();
         Ok(&unit.instructions[handler.target as usize])
     }
 }

@@ -19,7 +19,8 @@ pub struct CallSite {
     pub names: Option<Ref<Tuple>>,
     /// The built-in that the instruction's handler does the work of, if any.
     pub expected: Field<Option<Value>>,
-    /// For `isinstance`: the versions of the instance's class and of the other, and the answer for those.
+    /// For `isinstance`: the versions of the instance's class and of the other, and the answer for those. For `len`,
+    /// the first is that of the class expected.
     pub last_answer: Cell<([u32; 2], bool)>,
     pub forgotten_answers: Cell<u8>,
 }

@@ -114,7 +114,7 @@ fn build(vm: &Vm, code: &Code, flow: &Flow, far_branches: bool) -> Outcome<Optio
         points: translator.points.into(),
         stack_nodes: translator.stack_nodes.into(),
         handlers: handlers.collect(),
-        sites: translator.sites,
+        sites: translator.sites.into(),
     });
     unit.instructions[0].data = std::ptr::from_ref(&unit.start).expose_provenance() as u64;
     unit.first = unit.instructions.as_ptr();

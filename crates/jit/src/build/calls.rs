@@ -9,10 +9,8 @@ use krait_interp::instruction::seen;
 use krait_interp::sites::CallSite;
 use krait_runtime::class::instance::DictPlace;
 use krait_runtime::class::slot;
+use krait_runtime::heap::{GRANULE, MAX_EXACT_SIZE};
 use krait_runtime::native::{MethodDescriptor, NativeDef, NativeFunction};
-
-/// Larger instances are allocated by the runtime.
-const MAX_INLINE_INSTANCE: usize = 256;
 
 impl<'a> Builder<'a> {
     pub(super) fn call(&mut self) {
@@ -188,9 +186,8 @@ impl<'a> Builder<'a> {
             && class.has_flag(krait_runtime::class::flags::HAVE_GC)
             && class.slot(slot::__del__).is_none();
         let Some(initialiser) = plain_initialiser(self.vm, class).filter(|_| is_plain) else { return false };
-        let size =
-            layout.allocation_size(class, size_of::<Obj<Object>>()).next_multiple_of(krait_runtime::heap::GRANULE);
-        if size > MAX_INLINE_INSTANCE || self.assume_class(class).and(self.assume_class(class.class())).is_none() {
+        let size = layout.allocation_size(class, size_of::<Obj<Object>>()).next_multiple_of(GRANULE);
+        if size > MAX_EXACT_SIZE || self.assume_class(class).and(self.assume_class(class.class())).is_none() {
             return false;
         }
         let arguments = [&[Source::Borrowed(self.instance_register())], arguments].concat();

@@ -8,11 +8,6 @@ use krait_runtime::ops::swapped;
 /// The first input's register, and where the second is.
 pub type Operands = (u8, Location);
 
-fn negated(op: CompareOp) -> CompareOp {
-    use CompareOp::*;
-    [Ge, Gt, Ne, Eq, Le, Lt][op as usize]
-}
-
 impl Emitter<'_> {
     /// Puts the inputs in registers, so that [`Self::jump_if`] allocates none.
     pub(super) fn prepare_check(&mut self, id: Id, check: Check) -> Operands {
@@ -27,7 +22,7 @@ impl Emitter<'_> {
     }
 
     fn jump_on_flags(&mut self, op: CompareOp, when: bool, label: DynamicLabel) {
-        match if when { op } else { negated(op) } {
+        match if when { op } else { op.negated() } {
             CompareOp::Lt => asm!(self; jl =>label),
             CompareOp::Le => asm!(self; jle =>label),
             CompareOp::Eq => asm!(self; je =>label),

@@ -19,6 +19,8 @@ use std::ptr::{self, NonNull};
 
 pub const GRANULE: usize = 16;
 pub const MAX_SMALL_SIZE: usize = 1024;
+/// Up to this, a block is no larger than its size rounded up to a granule.
+pub const MAX_EXACT_SIZE: usize = 256;
 const SIZES: usize = MAX_SMALL_SIZE / GRANULE + 1;
 const BINS: usize = 2 * SIZES;
 /// The empty pages that a heap keeps for reuse, beyond as many as it has in use.
@@ -42,6 +44,8 @@ pub struct Heap {
 
 #[inline(always)]
 const fn bin_for(size: usize, is_collected: bool) -> usize {
+    // Each size in use keeps a page partly empty, so the rarer, larger ones are fewer.
+    let size = if size > MAX_EXACT_SIZE { size.next_multiple_of(4 * GRANULE) } else { size };
     size.div_ceil(GRANULE) + is_collected as usize * SIZES
 }
 
@@ -280,7 +284,7 @@ pub unsafe fn resize(heap: &Heap, block: *mut u8, size: usize) -> Option<NonNull
             return large::resize(block, size);
         }
         let old_size = usable_size(block);
-        if old_size.div_ceil(GRANULE) == size.div_ceil(GRANULE) && size <= old_size {
+        if size <= old_size && old_size <= MAX_SMALL_SIZE && bin_for(old_size, false) == bin_for(size, false) {
             return NonNull::new(block);
         }
         let moved = heap.allocate(size, false)?;
