@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::instruction::{Destination, Test, Unary};
-use krait_runtime::ops::{UnaryOp, ordering};
+use krait_runtime::ops::UnaryOp;
 
 /// The result for two tagged integers, if it is a tag too.
 #[inline(always)]
@@ -224,22 +224,26 @@ pub fn binary(vm: &Vm, op: BinaryOp, left: &Value, right: &Value) -> PyResult {
     quick.map_or_else(|| vm.binary(op, left, right), |result| Ok(unsafe { Value::from_raw(result) }))
 }
 
+/// Whether comparing the two cannot give anything but `True` or `False`.
+#[inline(always)]
+fn compares_to_bool(left: &Value, right: &Value) -> bool {
+    let class = left.class();
+    class.is(right.class()) && (class.is(Str::class()) || class.slot(krait_runtime::class::slot::__compare__).is_none())
+}
+
 /// `left op right` for a comparison of any kind.
 #[inline]
 pub fn test(vm: &Vm, test: Test, left: &Value, right: &Value) -> PyResult {
     match test.comparison() {
-        Some(op) if !left.is_exactly::<Str>() || !right.is_exactly::<Str>() => vm.compare(left, right, op),
+        Some(op) if !compares_to_bool(left, right) => vm.compare(left, right, op),
         _ => test_truth(vm, test, left, right).map(Value::bool),
     }
 }
 
-#[inline]
+#[inline(always)]
 pub fn test_truth(vm: &Vm, test: Test, left: &Value, right: &Value) -> PyResult<bool> {
     match test.comparison() {
-        Some(op) => match (left.as_bool(), right.as_bool()) {
-            (Some(left), Some(right)) => Ok(ordering(op, left.cmp(&right))),
-            _ => vm.compare_bool(left, right, op),
-        },
+        Some(op) => vm.compare_bool(left, right, op),
         None if matches!(test, Test::Is | Test::IsNot) => Ok(left.is(right) == (test == Test::Is)),
         None => Ok(vm.contains(right, left)? == (test == Test::In)),
     }
@@ -264,14 +268,23 @@ pub fn append_text(vm: &Vm, text: &mut Option<Value>, tail: &Str) -> PyResult {
 }
 
 steps! {
+    /// For a site that has met no number or string, or that raises floats to a power. It records nothing.
+    fn object_binary(m) {
+        let (right, left) = (m.operand(m.pc.source_b()), m.operand(m.pc.source_a()));
+        let result = binary(m.vm, BinaryOp::ALL[usize::from(m.pc.c)], &left, &right);
+        drop((right, left));
+        m.complete(result?)
+    }
+
     fn any_binary(m) {
         let (op, pc) = (BinaryOp::ALL[usize::from(m.pc.c)], m.pc);
         let (right, mut left) = (m.operand(pc.source_b()), m.operand(pc.source_a()));
         let quicker = match m.observe_both(&left, &right) {
+            kinds if kinds & (seen::INT | seen::FLOAT | seen::STR) == 0 || op == BinaryOp::Power && kinds & seen::FLOAT != 0 => Some(object_binary as Handler),
             _ if left.0.is_pointer() || right.0.is_pointer() => None,
             kinds if kinds & seen::FLOAT == 0 => specialised!(int_binary, pc, op.plain(), BinaryOp:
                 Add Subtract Multiply And Or Xor FloorDivide Remainder Rshift Lshift TrueDivide),
-            kinds if kinds & seen::INT != 0 && !are_floats(left.0, right.0) => specialised!(mixed_binary, pc, op.plain(), BinaryOp: Add Subtract Multiply TrueDivide),
+            kinds if kinds & seen::INT != 0 && pc.has(flag::B_CONSTANT) && right.0.is_int() => specialised!(mixed_binary, pc, op.plain(), BinaryOp: Add Subtract Multiply TrueDivide),
             _ => specialised!(float_binary, pc, op.plain(), BinaryOp: Add Subtract Multiply TrueDivide),
         };
         quicker.inspect(|&handler| m.specialise(handler));

@@ -10,6 +10,7 @@ use krait_runtime::native::{MethodDescriptor, NativeFunction};
 use std::mem::MaybeUninit;
 
 pub const ANY: usize = usize::MAX;
+const MAX_COUNTED: usize = 4;
 
 /// The version of a handler for a count of operands.
 macro_rules! counted {
@@ -33,7 +34,7 @@ pub(super) unsafe fn exactly<const N: usize, T>(operands: &[T]) -> &[T] {
     if N == ANY { operands } else { unsafe { operands.get_unchecked(..N) } }
 }
 
-/// Runs `body` with the operands side by side, the null ones as `None`, and then consumes them.
+/// Runs `body` with the operands side by side, and then consumes them. With [`ANY`], null ones are shown as `None`.
 #[inline(always)]
 unsafe fn with_operands<const N: usize, R>(
     frame: Activation,
@@ -48,7 +49,11 @@ unsafe fn with_operands<const N: usize, R>(
             &mut spilled.spare_capacity_mut()[..sources.len()]
         });
         for (word, &source) in words.iter_mut().zip(sources) {
-            word.write(Some(frame.read(source)).filter(|value| !value.is_null()).unwrap_or(Value::none().into_raw()));
+            word.write(
+                Some(frame.read(source))
+                    .filter(|value| N != ANY || !value.is_null())
+                    .unwrap_or(Value::none().into_raw()),
+            );
         }
         let result = body(std::slice::from_raw_parts(words.as_ptr().cast(), sources.len()));
         sources.iter().rev().for_each(|&source| frame.consume(source));
@@ -182,6 +187,17 @@ handlers! {
         m.defer(any_call::<2>)
     }
 
+    fn call_native<const N: usize>(m) {
+        let is_native = m.a().borrow().exact::<NativeFunction>().is_some() && m.frame.read(m.pc.site::<CallSite>().receiver).is_null();
+        if is_native { run_native::<N>(m.pc, m.frame, m.vm) } else { m.defer(any_call::<N>) }
+    }
+
+    fn call_native_method<const N: usize>(m) {
+        let (callee, receiver) = (m.a().borrow(), m.frame.read(m.pc.site::<CallSite>().receiver));
+        let fits = |method: &Obj<MethodDescriptor>| crate::frame::is_object(receiver) && (*receiver.pointer()).class().is(method.owner());
+        if callee.exact().is_some_and(fits) { run_native_method::<N>(m.pc, m.frame, m.vm) } else { m.defer(any_call::<N>) }
+    }
+
     fn call_append(m) {
         let site = m.pc.site::<CallSite>();
         let receiver = m.frame.read(site.receiver);
@@ -247,6 +263,9 @@ fn sample_call(m: Machine, callee: &Value, has_receiver: bool, arguments: &[Valu
             (call_isinstance, Some(callee))
         }
         Some(("list", "append")) if arguments.len() == 1 && site.names.is_none() => (call_append, Some(callee)),
+        _ if site.names.is_some() || arguments.len() > MAX_COUNTED => (counted!(any_call, arguments.len()), None),
+        _ if callee.is_exactly::<NativeFunction>() => (counted!(call_native, arguments.len()), None),
+        _ if callee.is_exactly::<MethodDescriptor>() => (counted!(call_native_method, arguments.len()), None),
         _ => (counted!(any_call, arguments.len()), None),
     };
     site.expected.set(expected.cloned());
@@ -254,7 +273,14 @@ fn sample_call(m: Machine, callee: &Value, has_receiver: bool, arguments: &[Valu
 }
 
 pub fn initial_operation(instruction: &Instruction) -> Handler {
-    counted!(operation, unsafe { instruction.site::<OperationSite>() }.sources.len())
+    use krait_bytecode::Opcode::{CallFunctionEx, GetAwaitable, GetIter, MakeCell, WithExceptStart};
+    let site = unsafe { instruction.site::<OperationSite>() };
+    match site.opcode {
+        CallFunctionEx | MakeCell | WithExceptStart => operation::<ANY>,
+        GetIter if !matches!(site.sources[0], Source::Constant(_)) => control::get_iterator,
+        GetAwaitable if matches!(site.sources[0], Source::Owned(_)) => generators::get_awaitable,
+        _ => counted!(operation, site.sources.len()),
+    }
 }
 
 steps! {
@@ -275,11 +301,27 @@ steps! {
         }
     }
 
+    fn run_native<const N: usize>(m) {
+        let result = with_operands::<N, _>(m.frame, &m.pc.site::<CallSite>().arguments, |values| {
+            let callee = m.a().borrow();
+            (callee.cast::<NativeFunction>().definition().call)(m.vm, callee.cast::<NativeFunction>().receiver(), Args::new(values))
+        });
+        m.frame.consume(m.pc.source_a());
+        m.complete_call(result?)
+    }
+
+    fn run_native_method<const N: usize>(m) {
+        let site = m.pc.site::<CallSite>();
+        let (call, receiver) = (m.a().borrow().cast::<MethodDescriptor>().definition().call, m.frame.read(site.receiver).borrow());
+        let result = with_operands::<N, _>(m.frame, &site.arguments, |values| call(m.vm, &receiver, Args::new(values)));
+        m.frame.consume(site.receiver);
+        m.frame.consume(m.pc.source_a());
+        m.complete_call(result?)
+    }
+
     fn operation<const N: usize>(m) {
         let site = m.pc.site::<OperationSite>();
-        if m.pc.seen[0].replace(seen::OTHER) == 0 && site.opcode == krait_bytecode::Opcode::GetIter {
-            m.observe(1, kind_of(&m.frame.read(site.sources[0]).borrow()));
-        }
+        m.pc.seen[0].set(seen::OTHER);
         m.complete(with_operands::<N, _>(m.frame, &site.sources, |values| (site.operation)(m.vm, m.frame, site.arg, values))?)
     }
 }

@@ -2,8 +2,9 @@
 
 use super::returns::deliver;
 use super::*;
-use crate::frame::{kind, retain};
+use crate::frame::kind;
 use crate::generator::{self, Body};
+use crate::sites::OperationSite;
 use crate::tier::{self, EntryPoint};
 use crate::tracing;
 use krait_runtime::class::slot;
@@ -244,6 +245,17 @@ steps! {
             _ => m.specialise(object_branch),
         }
         Ok(m.ahead(if m.vm.is_true(&condition)? == m.pc.has(flag::WHEN_TRUE) { m.pc.dst as isize } else { 1 }))
+    }
+
+    fn get_iterator(m) {
+        let iterable = Value::from_raw(m.frame.take(m.pc.site::<OperationSite>().sources[0]));
+        if m.pc.seen[0].replace(seen::OTHER) == 0 {
+            m.observe(1, kind_of(&iterable));
+        }
+        m.complete(match iterable.is_exactly::<List>() {
+            true => Ref::new(m.vm, ListIterator { index: 0.into(), list: iterable.into_ref().ok().into() }).into(),
+            false => m.vm.iter(&iterable).inspect(|_| drop(iterable))?,
+        })
     }
 
     /// For a loop whose iterators are of no kind that has a handler.

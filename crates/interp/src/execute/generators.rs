@@ -32,6 +32,16 @@ handlers! {
         }
     }
 
+    /// A coroutine that has not started is its own iterator. The operand is a temporary.
+    fn get_awaitable(m) {
+        let awaited = m.frame.read(*m.pc.site::<crate::sites::OperationSite>().sources.get_unchecked(0));
+        m.observe(0, seen::OTHER);
+        match awaited.borrow().exact::<generator::Coroutine>() {
+            Some(coroutine) if coroutine.body.state.get() == generator::State::Created => m.finish(awaited),
+            _ => m.defer(calls::operation::<1>),
+        }
+    }
+
     fn send(m) {
         m.observe(0, seen::OTHER);
         match Body::of_delegate(&m.a().borrow()) {

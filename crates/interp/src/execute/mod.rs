@@ -361,6 +361,7 @@ pub fn initial_handler(instruction: &Instruction) -> Handler {
         Op::BuildTuple => items::initial_build_tuple(instruction),
         Op::Append => items::append,
         Op::Unpack => items::any_unpack,
+        Op::LoadAttribute if instruction.flags == 0 => names::load_own_slot,
         Op::LoadAttribute => names::load_slot::<true>,
         Op::LoadMethod => names::load_plain_method::<true>,
         Op::StoreAttribute => names::store_slot::<true>,

@@ -55,6 +55,17 @@ unsafe fn is_at_module_level(m: Machine) -> bool {
 }
 
 handlers! {
+    /// From a variable to a temporary, which leaves nothing to release.
+    fn load_own_slot(m) {
+        match m.first_entry(Access::Slot).map(|(object, entry)| *word_at(object, entry.offset)) {
+            Some(value) if !value.is_null() => {
+                *m.frame.register(m.pc.dst) = value.borrow().clone().into_raw();
+                m.next()
+            }
+            _ => m.defer(load_slot::<false>),
+        }
+    }
+
     fn load_slot<const IS_FIRST: bool>(m) {
         match m.entry::<IS_FIRST>(Access::Slot).map(|(object, entry)| *word_at(object, entry.offset)) {
             Some(value) if !value.is_null() && m.try_consume(m.a(), flag::A_OWNED) => m.finish_with_copy(value),

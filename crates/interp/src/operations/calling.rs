@@ -2,7 +2,7 @@
 
 use super::{done, expect, malformed};
 use crate::frame::Activation;
-use krait_bytecode::{function_attribute, local_kind};
+use krait_bytecode::function_attribute;
 use krait_runtime::prelude::*;
 use krait_runtime::types::Overwrite;
 
@@ -24,9 +24,8 @@ pub fn set_function_attribute(vm: &Vm, _: Activation, arg: u32, operands: &[Valu
             function.annotate.set(Some(value.clone()));
         }
         function_attribute::CLOSURE => {
-            let (cells, code) = (expect::<Tuple>(vm, value)?, function.code.get());
-            let wanted = code.local_kinds.iter().filter(|&&kind| kind & local_kind::FREE != 0).count();
-            if cells.len() != wanted || !cells.iter().all(Value::is_exactly::<CellObject>) {
+            let cells = expect::<Tuple>(vm, value)?;
+            if !cells.iter().all(Value::is_exactly::<CellObject>) {
                 return Err(malformed(vm));
             }
             function.closure.set(Some(cells.to_ref()));

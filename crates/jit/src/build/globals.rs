@@ -114,6 +114,9 @@ impl Builder<'_> {
             let function = self.running_function();
             let closure = self.load(function, FUNCTION_CLOSURE, Ty::RAW);
             self.guard_not_null(closure, Reason::Transfer);
+            let length = self.load(closure, LENGTH, Ty::RAW);
+            let fits = self.equals(length, count as u64);
+            self.guard(fits, true, Reason::Transfer);
             let load =
                 |offset| self.emit(Op::Load(Element::Word, offset), &[closure], Ty::instance(CellObject::class()));
             (TUPLE_ITEMS..).step_by(8).take(count).map(load).collect()

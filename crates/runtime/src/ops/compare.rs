@@ -71,7 +71,7 @@ impl Vm {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn hash(&self, value: &Value) -> PyResult<i64> {
         if let Some(number) = value.as_tagged_int() {
             return Ok(hash_int(number));
@@ -118,7 +118,15 @@ impl Vm {
         self.compare_objects_bool(left, right, op)
     }
 
+    /// Operands of one class, which is the commonest case by far, need no order of attempts worked out.
     fn compare_objects_bool(&self, left: &Value, right: &Value, op: CompareOp) -> PyResult<bool> {
+        let class = match (left.header(), right.header()) {
+            (Some(left), Some(right)) if left.class().is(right.class()) => left.class(),
+            _ if let (Some(left), Some(right)) = (left.as_tagged_float(), right.as_tagged_float()) => {
+                return Ok(ordering(op, left.partial_cmp(&right)));
+            }
+            _ => return self.is_true(&self.compare(left, right, op)?),
+        };
         if let (Some(left), Some(right)) = (left.exact::<Str>(), right.exact::<Str>()) {
             return Ok(match op {
                 CompareOp::Eq => left.equals(right),
@@ -126,17 +134,17 @@ impl Vm {
                 _ => ordering(op, left.text().cmp(&right.text())),
             });
         }
-        if let (Some(left), Some(right)) = (left.as_tagged_float(), right.as_tagged_float()) {
-            return Ok(ordering(op, left.partial_cmp(&right)));
+        match (class.slot(slot::__compare__), op) {
+            (None, CompareOp::Eq | CompareOp::Ne) => Ok(left.same_word(right) == (op == CompareOp::Eq)),
+            _ if class.is(Bool::class()) => Ok(ordering(op, left.as_bool().cmp(&right.as_bool()))),
+            (_, CompareOp::Eq)
+                if let (Some(left), Some(right)) = (left.downcast::<Tuple>(), right.downcast::<Tuple>())
+                    && class.shares_slot(slot::__compare__, Tuple::class()) =>
+            {
+                self.tuples_are_equal(left, right)
+            }
+            _ => self.is_true(&self.compare(left, right, op)?),
         }
-        if let Some((left, right)) = left.downcast::<Tuple>().zip(right.downcast::<Tuple>())
-            && op == CompareOp::Eq
-            && left.class().is(right.class())
-            && left.class().shares_slot(slot::__compare__, Tuple::class())
-        {
-            return self.tuples_are_equal(left, right);
-        }
-        self.is_true(&self.compare(left, right, op)?)
     }
 
     /// Keys of dicts and sets are compared this way so often that it pays to go round the slot.

@@ -74,10 +74,15 @@ impl Vm {
     }
 
     /// `item in container`.
+    #[inline]
     pub fn contains(&self, container: &Value, item: &Value) -> PyResult<bool> {
-        if let Some(contains) = container.class().slot(slot::__contains__) {
-            return contains(self, container, item);
+        match container.class().slot(slot::__contains__) {
+            Some(contains) => contains(self, container, item),
+            None => self.iterates_over(container, item),
         }
+    }
+
+    fn iterates_over(&self, container: &Value, item: &Value) -> PyResult<bool> {
         let not_iterable =
             |_| error!(self, TypeError, "argument of type '{}' is not a container or iterable", container.type_name());
         for element in self

@@ -59,6 +59,9 @@ impl Vm {
             (Some(_), Some(_), CompareOp::Eq | CompareOp::Ne) => Ok(Value::bool(op == CompareOp::Ne)),
             (Some(left), Some(right), _) => match (left.borrow().as_tagged_int(), right.borrow().as_tagged_int()) {
                 (Some(left), Some(right)) => Ok(ordering(op, left.cmp(&right)).into()),
+                _ if let (Some(left), Some(right)) = (left.borrow().as_bool(), right.borrow().as_bool()) => {
+                    Ok(ordering(op, left.cmp(&right)).into())
+                }
                 _ => self.compare(left.borrow(), right.borrow(), op),
             },
             (left, right, _) => Ok(ordering(op, left.is_some().cmp(&right.is_some())).into()),

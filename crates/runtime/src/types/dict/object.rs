@@ -66,7 +66,7 @@ impl Dict {
     }
 
     /// The hash of a key, with the error message that dicts give.
-    #[inline]
+    #[inline(always)]
     pub fn hash_key(vm: &Vm, key: &Value) -> PyResult<i64> {
         vm.hash(key).map_err(|error| unusable_key(vm, key, "dict key", error))
     }
@@ -172,7 +172,7 @@ impl Dict {
         self.get_hashed(vm, key, Self::hash_key(vm, key)?)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get_hashed(&self, vm: &Vm, key: &Value, hash: i64) -> PyResult<Option<Value>> {
         Ok(self.find(vm, key, hash)?.and_then(|position| self.value_at(position)))
     }

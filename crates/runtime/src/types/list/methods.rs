@@ -109,7 +109,8 @@ impl List {
     }
 
     fn __contains__(&self, vm: &Vm, wanted: &Value) -> PyResult<bool> {
-        Ok(vm.find_item(|position| self.get(position), wanted, 0..usize::MAX)?.is_some())
+        let start = self.leading_other_ints(wanted);
+        Ok(start < self.len() && vm.find_item(|position| self.get(position), wanted, start..usize::MAX)?.is_some())
     }
 
     fn __concat__(&self, vm: &Vm, other: &Value) -> PyResult<Ref<Self>> {

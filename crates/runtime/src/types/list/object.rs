@@ -131,6 +131,16 @@ impl List {
         unsafe { self.items.get().add(self.length.replace(self.len() + 1)).write(item) };
     }
 
+    /// How many items at the start are tagged integers other than `wanted`, if that is one too.
+    #[inline]
+    pub(super) fn leading_other_ints(&self, wanted: &Value) -> usize {
+        // SAFETY: comparing words runs no Python code.
+        unsafe { self.as_slice() }
+            .iter()
+            .take_while(|item| RawValue(item.raw().0 & wanted.raw().0).is_int() && !item.same_word(wanted))
+            .count()
+    }
+
     /// Overwrites items from `start` on with those of another list, unless they would need converting.
     #[inline]
     pub fn try_overwrite(&self, start: usize, source: &Self) -> bool {
