@@ -14,12 +14,12 @@ ROOT = Path(__file__).resolve().parent.parent
 NOTICES = ROOT / "THIRD-PARTY-NOTICES.md"
 INTRODUCTION = """# Third-party notices
 
-Krait's own code is under the [MIT licence](LICENSE). The executable also contains the Python half of CPython's standard
-library, which is the Python Software Foundation's and comes from the `rustpython-pylib` crate, with the changes in
-`crates/stdlib/build`; and the crates below, unmodified. The source of each is at `https://crates.io/crates/NAME`. Where a
-crate offers a choice of licences, the MIT licence is the one reproduced. A crate that is packaged without a licence file
-is under the standard text of the licence that it names; that of `dynasmrt` is at https://mozilla.org/MPL/2.0/.
-`scripts/write_notices.py` writes this file.
+Krait's own code is under the [MIT licence](LICENSE). The executable also contains the Python half of CPython's
+standard library, which is the Python Software Foundation's and comes from the `rustpython-pylib` crate, with the
+changes in `crates/stdlib/build`; and the crates below, unmodified. The source of each is at
+`https://crates.io/crates/NAME`. Where a crate offers a choice of licences, the MIT licence is the one reproduced. A
+crate that is packaged without a licence file is under the standard text of the licence that it names; that of
+`dynasmrt` is at https://mozilla.org/MPL/2.0/. `scripts/write_notices.py` writes this file.
 """
 
 
