@@ -83,3 +83,13 @@ class InterpreterTests(unittest.TestCase):
         self.assertEqual((x + rewrite(), x), (1, 100))
         x = 1
         self.assertEqual([x, rewrite(), x], [1, 0, 100])
+
+    def test_global_under_a_key_that_equals_its_name(self):
+        class Name:
+            def __hash__(self):
+                return hash("answer")
+
+            def __eq__(self, other):
+                return other == "answer"
+
+        self.assertEqual(eval("(lambda: answer)()", {Name(): 42}), 42)

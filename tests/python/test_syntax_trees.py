@@ -3,6 +3,7 @@ import copy
 import io
 import marshal
 import pickle
+import tempfile
 import tokenize
 import unittest
 
@@ -52,6 +53,14 @@ class Tokens(unittest.TestCase):
     def test_columns_count_characters(self):
         tokens = tokenize.generate_tokens(io.StringIO("é = '€'").readline)
         self.assertEqual([token.end[1] for token in tokens], [1, 3, 7, 8, 0])
+
+    def test_syntax_error_shows_its_line_in_the_declared_encoding(self):
+        source = '# coding: cp1252\nreturn "\N{EURO SIGN}"\n'.encode("cp1252")
+        with tempfile.NamedTemporaryFile() as file, self.assertRaises(SyntaxError) as caught:
+            file.write(source)
+            file.flush()
+            compile(source, file.name, "exec")
+        self.assertEqual(caught.exception.text, 'return "\N{EURO SIGN}"\n')
 
 
 if __name__ == "__main__":

@@ -222,6 +222,11 @@ pub(crate) fn source_line(vm: &Vm, filename: &Str, line: i32) -> Option<String> 
             std::fs::read(Some(path).filter(|path| path.is_file())?).ok()?.into()
         }
     };
+    let mut decode = |encoding: &str, bytes: &[u8]| {
+        Ok(vm.decode(bytes, encoding, "replace").map(|text| text.to_string()).unwrap_or_default())
+    };
+    let decoded = krait_syntax::decode_source(&contents, &mut decode);
+    let contents = decoded.as_ref().map_or(&contents[..], |text| text.as_bytes());
     let line = contents.split_inclusive(|&byte| byte == b'\n').nth(usize::try_from(line.checked_sub(1)?).ok()?)?;
     Some(String::from_utf8_lossy(line).trim_start_matches('\u{feff}').replace("\r\n", "\n"))
 }

@@ -185,7 +185,7 @@ pub unsafe fn traced(pc: &Instruction, frame: Activation, vm: &Vm) -> RawValue {
     }
     unsafe {
         match report(pc, frame, vm) {
-            Some(next) => next.handler.get()(next, Activation::current(vm), vm),
+            Some(next) => dispatch::jump_to(next, Activation::current(vm), vm),
             None => initial_handler(pc)(pc, frame, vm),
         }
     }
@@ -207,7 +207,7 @@ pub unsafe extern "C" fn finish_in_interpreter(vm: &Vm) -> RawValue {
         let frame = Activation::current(vm);
         frame.set_extra(frame.extra() | kind::ENTRY);
         let next = after_compiled_code(vm);
-        next.handler.get()(next, Activation::current(vm), vm)
+        dispatch::interpret(next, Activation::current(vm), vm)
     }
 }
 

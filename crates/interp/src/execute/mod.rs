@@ -40,7 +40,7 @@ macro_rules! steps {
             }
             unsafe {
                 let next = body $(::<$parameter>)? (pc, frame, vm);
-                next.handler.get()(next, Activation::current(vm), vm)
+                dispatch::jump_to(next, Activation::current(vm), vm)
             }
         }
     )*};
@@ -49,6 +49,7 @@ macro_rules! steps {
 pub mod arithmetic;
 pub mod calls;
 pub mod control;
+mod dispatch;
 mod generators;
 pub mod items;
 mod names;
@@ -117,7 +118,7 @@ impl<'a> Machine<'a> {
 
     #[inline(always)]
     unsafe fn go(self, pc: &Instruction) -> RawValue {
-        unsafe { pc.handler.get()(pc, self.frame, self.vm) }
+        unsafe { dispatch::jump_to(pc, self.frame, self.vm) }
     }
 
     #[inline(always)]
@@ -297,7 +298,7 @@ pub unsafe fn run(vm: &Vm, frame: Activation, pc: &Instruction) -> PyResult {
         let result = match may_launch.then(|| pc.site::<crate::tier::EntryPoint>().launch(vm, frame)).flatten() {
             Some(RawValue::NULL) => control::finish_in_interpreter(vm),
             Some(result) => result,
-            None => pc.handler.get()(pc, frame, vm),
+            None => dispatch::interpret(pc, frame, vm),
         };
         Value::from_nullable(result).ok_or_else(|| take_pending(vm))
     }

@@ -46,7 +46,8 @@ impl GlobalSite {
             let cell = globals.global_cell(&self.name, Some(builtins));
             let value = cell.value();
             self.cell.set(Some(cell));
-            return value.ok_or_else(|| undefined(vm, &self.name));
+            // A cell does not see a key that only compares equal to the name.
+            return value.map_or_else(|| load_uncached(vm, function, &self.name, false), Ok);
         }
         load_uncached(vm, function, &self.name, false)
     }
