@@ -5,6 +5,7 @@ mod binascii;
 mod codecs;
 mod error_class;
 mod hashes;
+mod json;
 mod math;
 mod random;
 mod sre;
@@ -32,6 +33,7 @@ pub static MODULES: &[&ModuleDef] = &[
     &hashes::sha::sha1_module::MODULE,
     &hashes::sha::sha2_module::MODULE,
     &hashes::sha::sha3_module::MODULE,
+    &json::module::MODULE,
     &math::complex::module::MODULE,
     &math::module::MODULE,
     &random::module::MODULE,
