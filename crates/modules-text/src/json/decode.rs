@@ -155,9 +155,12 @@ impl<U: Unit> Reader<'_, U> {
     }
 
     fn accept_byte(&mut self, byte: u8) -> bool {
-        let is_there = self.peek() == byte;
-        self.position += usize::from(is_there);
-        is_there
+        // Rust 1.95 loses a comparison whose result is both converted to a number and branched on, once this is inlined.
+        if self.peek() != byte {
+            return false;
+        }
+        self.position += 1;
+        true
     }
 
     fn complain(&self, complaint: &str) -> Error {
@@ -204,7 +207,7 @@ impl<U: Unit> Reader<'_, U> {
         let has_fraction = self.number_part(|reader| reader.accept_byte(b'.'));
         let has_exponent = self.number_part(|reader| {
             let has_mark = reader.accept_byte(b'e') || reader.accept_byte(b'E');
-            reader.position += usize::from(matches!(reader.peek(), b'+' | b'-'));
+            _ = reader.accept_byte(b'+') || reader.accept_byte(b'-');
             has_mark
         });
         let (text, is_float) = (&self.units[start..self.position], has_fraction || has_exponent);

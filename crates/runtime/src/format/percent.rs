@@ -66,9 +66,11 @@ impl Formatter<'_> {
 
     #[inline(always)]
     fn take(&mut self, wanted: u8) -> bool {
-        let found = self.peek() == wanted;
-        self.position += usize::from(found);
-        found
+        if self.peek() != wanted {
+            return false;
+        }
+        self.position += 1;
+        true
     }
 
     #[inline]

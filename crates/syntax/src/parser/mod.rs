@@ -232,9 +232,11 @@ impl Parser<'_> {
 
     #[inline]
     fn eat(&mut self, kind: Tok) -> bool {
-        let found = self.at(kind);
-        self.position += usize::from(found);
-        found
+        if !self.at(kind) {
+            return false;
+        }
+        self.position += 1;
+        true
     }
 
     fn expect(&mut self, kind: Tok) -> Option<Span> {

@@ -258,9 +258,11 @@ impl Tokenizer {
     }
 
     fn eat(&mut self, wanted: impl FnOnce(u8) -> bool) -> bool {
-        let found = self.peek().is_some_and(wanted);
-        self.at.offset += usize::from(found);
-        found
+        if !self.peek().is_some_and(wanted) {
+            return false;
+        }
+        self.at.offset += 1;
+        true
     }
 
     fn skip_while(&mut self, wanted: impl Fn(u8) -> bool) {
