@@ -26,6 +26,14 @@ fn native_modules() -> Vec<&'static ModuleDef> {
         krait_modules_objects::MODULES,
         krait_modules_os::MODULES,
         krait_modules_system::MODULES,
+        krait_modules_xml::MODULES,
+        krait_modules_tls::MODULES,
+        krait_modules_sqlite::MODULES,
+        krait_modules_pickle::MODULES,
+        krait_modules_decimal::MODULES,
+        krait_modules_ctypes::MODULES,
+        krait_modules_compression::MODULES,
+        krait_modules_asyncio::MODULES,
     ]
     .concat()
 }

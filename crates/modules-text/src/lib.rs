@@ -3,7 +3,6 @@
 pub mod array;
 mod binascii;
 mod codecs;
-mod error_class;
 mod hashes;
 mod json;
 mod math;

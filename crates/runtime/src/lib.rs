@@ -9,6 +9,7 @@ pub mod buffer;
 pub mod class;
 pub mod codecs;
 mod error;
+mod error_class;
 pub mod exceptions;
 pub mod exposure;
 pub mod format;
@@ -38,6 +39,7 @@ pub mod prelude {
     pub use crate::buffer::{Buffer, WritableBuffer};
     pub use crate::class::Type;
     pub use crate::error::{Error, PyResult};
+    pub use crate::error_class::ErrorClass;
     pub use crate::exceptions::*;
     pub use crate::native::{ArgError, Args, FromArg, IntoValue, Keywords, ModuleDef};
     pub use crate::object::{Class, Field, Obj, Ref, Resident};

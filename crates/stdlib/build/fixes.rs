@@ -1,4 +1,10 @@
-//! What Krait leaves out of its source of the library, and what it changes.
+//! What Krait leaves out of its source of the library, and how it applies the changes in `fixes/`.
+//!
+//! Each file there is TOML with an array `fix`, whose keys are those of [`Fix`].
+
+use crate::Files;
+use std::{error::Error, fs, path::Path};
+use toml::{Table, Value};
 
 /// Files and folders that are not shipped.
 pub const EXCLUDED: &[&str] = &[
@@ -15,77 +21,46 @@ pub const EXCLUDED: &[&str] = &[
     "turtledemo",
 ];
 
-/// Replaces the text from the start of `from` to the end of the next `through`.
-pub struct Fix {
-    pub path: &'static str,
-    from: &'static str,
-    through: &'static str,
-    with: &'static str,
+struct Fix<'a> {
+    path: &'a str,
+    /// Must occur exactly once, so that an upgrade of the library can neither drop a fix nor move it unnoticed.
+    replace: &'a str,
+    /// Extends the replaced text to the end of the next occurrence of this.
+    through: &'a str,
+    with: &'a str,
 }
 
-pub const FIXES: &[Fix] = &[
-    Fix { path: "site.py", from: "return 'RustPython'", through: "\n", with: "return 'Python'\n" },
-    Fix { path: "site.py", from: "# XXX: RUSTPYTHON\n", through: "/lib/rust", with: "return f'{userbase}/lib/" },
-    Fix { path: "sysconfig/__init__.py", from: "return 'RustPython'", through: "\n", with: "return 'Python'\n" },
-    Fix { path: "platform.py", from: "\n        # XXX: RUSTPYTHON support", through: "else:\n    ", with: "" },
-    Fix {
-        path: "unittest/__init__.py",
-        from: "\n\n\n# XXX: RUSTPYTHON",
-        through: "    return test_item\n\n",
-        with: "",
-    },
-    Fix {
-        path: "json/decoder.py",
-        from: "    # RUSTPYTHON SPECIFIC",
-        through: "return cls(msg, doc, pos)\n\n",
-        with: "",
-    },
-    // These four let the path finder and the source loader see the embedded library as files.
-    Fix {
-        path: PATH_IMPORTER,
-        from: "if not _path_isdir(path):\n                raise ImportError('only directories",
-        through: ":",
-        with: "if not (_imp._is_library_folder(path) or _path_isdir(path)):",
-    },
-    Fix {
-        path: PATH_IMPORTER,
-        from: "is_namespace = False\n        tail_module",
-        through: "[2]\n",
-        with: "is_namespace = False
-        tail_module = fullname.rpartition('.')[2]
-        if (embedded := _imp._find_in_library(self.path, tail_module)) is not None:
-            for suffix, loader_class in self._loaders:
-                if embedded and suffix == '.py':
-                    return self._get_spec(loader_class, fullname, *embedded, target)
-            return None\n",
-    },
-    Fix {
-        path: PATH_IMPORTER,
-        from: "source_mtime = None\n        source_bytes = None",
-        through: "\n",
-        with: "if type(self) is SourceFileLoader and (embedded := _imp._library_code(source_path)):
-            return embedded
-        source_mtime = None\n",
-    },
-    Fix {
-        path: PATH_IMPORTER,
-        from: "if isinstance(self, (SourceLoader, SourcelessFileLoader",
-        through: "if",
-        with: "if (embedded := _imp._library_data(path)) is not None:
-            return embedded
-        if",
-    },
-];
+pub fn apply_all(folder: &Path, files: &mut Files) -> Result<(), Box<dyn Error>> {
+    let mut lists = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>()?;
+    lists.sort();
+    for list in lists {
+        apply_list(&list, files).map_err(|error| format!("{}: {error}", list.display()))?;
+    }
+    Ok(())
+}
 
-const PATH_IMPORTER: &str = "importlib/_bootstrap_external.py";
+fn apply_list(list: &Path, files: &mut Files) -> Result<(), Box<dyn Error>> {
+    let table: Table = fs::read_to_string(list)?.parse()?;
+    for entry in table.get("fix").and_then(Value::as_array).ok_or("no [[fix]]")? {
+        let text = |key| entry.get(key).and_then(Value::as_str).ok_or(format!("a fix has no `{key}`"));
+        let through = text("through").unwrap_or_default();
+        Fix { path: text("path")?, replace: text("replace")?, through, with: text("with")? }.apply(files)?;
+    }
+    Ok(())
+}
 
-impl Fix {
-    /// Fails if the text to replace is missing, so that an upgrade of the library cannot silently drop a fix.
-    pub fn apply(&self, source: &mut String) -> Result<(), String> {
-        let missing = |text: &str| format!("{}: the text {text:?} that a fix replaces is missing", self.path);
-        let start = source.find(self.from).ok_or_else(|| missing(self.from))?;
-        let length = source[start..].find(self.through).ok_or_else(|| missing(self.through))? + self.through.len();
-        source.replace_range(start..start + length, self.with);
+impl Fix<'_> {
+    fn apply(&self, files: &mut Files) -> Result<(), Box<dyn Error>> {
+        let Self { path, replace, through, with } = *self;
+        let file = files.get_mut(path).ok_or(format!("the library has no {path}"))?;
+        let source = str::from_utf8(file)?;
+        let places = Vec::from_iter(source.match_indices(replace));
+        let [(start, _)] = places[..] else {
+            return Err(format!("{path} has {replace:?} {} times, not once", places.len()).into());
+        };
+        let rest = start + replace.len();
+        let gap = source[rest..].find(through).ok_or(format!("{path} has no {through:?} after {replace:?}"))?;
+        file.splice(start..rest + gap + through.len(), with.bytes());
         Ok(())
     }
 }

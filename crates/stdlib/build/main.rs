@@ -17,13 +17,10 @@ type Files = BTreeMap<String, Vec<u8>>;
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=lib");
+    println!("cargo::rerun-if-changed=fixes");
     let mut files = Files::new();
     read_folder(Path::new(rustpython_pylib::LIB_PATH), "", &mut files)?;
-    for fix in fixes::FIXES {
-        let mut source = String::from_utf8(files.remove(fix.path).ok_or(fix.path)?)?;
-        fix.apply(&mut source)?;
-        files.insert(fix.path.into(), source.into());
-    }
+    fixes::apply_all(Path::new("fixes"), &mut files)?;
     read_folder(Path::new("lib"), "", &mut files)?;
 
     println!("cargo::rustc-env=KRAIT_STDLIB_MODULES={}", module_names(&files));

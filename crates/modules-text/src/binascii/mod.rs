@@ -4,7 +4,6 @@ mod base64;
 mod quoted;
 mod uu;
 
-use crate::error_class::ErrorClass;
 use krait_runtime::prelude::*;
 use krait_runtime::types::hex_string;
 

@@ -3,7 +3,6 @@
 use super::keyed::Hmac;
 use super::sha::output_length;
 use super::{Hasher, LARGE_INPUT, Shared};
-use crate::error_class::ErrorClass;
 use krait_runtime::native::NativeFunction;
 use krait_runtime::prelude::*;
 use krait_runtime::types::{FrozenSet, MappingProxy};

@@ -2,7 +2,6 @@
 
 mod layout;
 
-use crate::error_class::ErrorClass;
 use krait_runtime::iterator_class;
 use krait_runtime::prelude::*;
 use layout::Layout;

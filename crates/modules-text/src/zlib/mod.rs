@@ -4,7 +4,6 @@ mod objects;
 pub mod stream;
 
 use crate::binascii::Checksum;
-use crate::error_class::ErrorClass;
 use krait_runtime::prelude::*;
 use libz_rs_sys as z;
 use objects::{Compressor, Decompressor, FileDecompressor};

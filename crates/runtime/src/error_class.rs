@@ -1,6 +1,6 @@
 //! The exception classes that modules define for themselves.
 
-use krait_runtime::prelude::*;
+use crate::prelude::*;
 use std::cell::RefCell;
 
 /// Each interpreter makes the class when it first needs it.

@@ -1,0 +1,5 @@
+//! The native futures and tasks of asyncio.
+
+use krait_runtime::prelude::*;
+
+pub static MODULES: &[&ModuleDef] = &[];

@@ -1,0 +1,5 @@
+//! The native modules that compress.
+
+use krait_runtime::prelude::*;
+
+pub static MODULES: &[&ModuleDef] = &[];

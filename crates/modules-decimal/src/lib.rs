@@ -1,0 +1,5 @@
+//! Decimal arithmetic.
+
+use krait_runtime::prelude::*;
+
+pub static MODULES: &[&ModuleDef] = &[];

@@ -1,0 +1,5 @@
+//! The native pickler and unpickler.
+
+use krait_runtime::prelude::*;
+
+pub static MODULES: &[&ModuleDef] = &[];
