@@ -18,7 +18,7 @@ impl Outcome {
     }
 }
 
-pub(super) fn stop_with(vm: &Vm, value: Value) -> Error {
+pub fn stop_with(vm: &Vm, value: Value) -> Error {
     vm.new_error(StopIteration::class(), value.unless_none().as_slice())
 }
 
@@ -44,7 +44,7 @@ pub fn send(vm: &Vm, receiver: &Value, sent: Value) -> PyResult<Outcome> {
 }
 
 /// Checks the arguments of a `throw` or `athrow` method.
-pub(super) fn check_throw_arguments(vm: &Vm, method: &str, arguments: &[Value]) -> PyResult<()> {
+pub fn check_throw_arguments(vm: &Vm, method: &str, arguments: &[Value]) -> PyResult<()> {
     match arguments.len() {
         0 => raise!(vm, TypeError, "{method} expected at least 1 argument, got 0"),
         1 => Ok(()),
@@ -59,7 +59,7 @@ pub(super) fn check_throw_arguments(vm: &Vm, method: &str, arguments: &[Value]) 
 }
 
 /// The exception that `throw(*arguments)` stands for. The inner error is thrown; the outer one is the caller's.
-fn exception_to_throw(vm: &Vm, arguments: &[Value]) -> PyResult<Error> {
+pub fn exception_to_throw(vm: &Vm, arguments: &[Value]) -> PyResult<Error> {
     let [subject, value, traceback] =
         [0, 1, 2].map(|index| arguments.get(index).and_then(|value| value.clone().unless_none()));
     if traceback.as_ref().is_some_and(|traceback| !traceback.is_a::<crate::Traceback>()) {

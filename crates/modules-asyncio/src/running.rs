@@ -1,0 +1,116 @@
+//! The event loop and the task that each thread is running.
+
+use crate::library;
+use krait_runtime::prelude::*;
+use std::cell::RefCell;
+
+#[derive(Default)]
+pub struct Running {
+    event_loop: Field<Option<Value>>,
+    /// Each loop's current task. A child that is forked inside a task starts a second loop while the first has one.
+    tasks: RefCell<Vec<(Value, Value)>>,
+}
+
+impl Running {
+    /// This thread's record, provided that it is running `event_loop`.
+    #[inline]
+    pub fn with_loop<'a>(vm: &'a Vm, event_loop: &Value) -> PyResult<&'a Self> {
+        let running: &Self = vm.thread_state();
+        if !running.event_loop.get().is_some_and(|own| own.is(event_loop)) {
+            raise!(vm, RuntimeError, "loop {} is not the running loop", vm.repr(event_loop)?);
+        }
+        Ok(running)
+    }
+
+    fn task_of(&self, event_loop: &Value) -> Option<Value> {
+        self.tasks.borrow().iter().find(|(owner, _)| owner.is(event_loop)).map(|(_, task)| task.clone())
+    }
+
+    /// Replaces a loop's current task.
+    pub fn swap(&self, event_loop: &Value, task: Option<Value>) -> Option<Value> {
+        let mut tasks = self.tasks.borrow_mut();
+        let old = tasks.iter().position(|(owner, _)| owner.is(event_loop)).map(|index| tasks.swap_remove(index).1);
+        if let Some(task) = task {
+            tasks.push((event_loop.clone(), task));
+        }
+        old
+    }
+
+    pub fn enter(&self, vm: &Vm, event_loop: &Value, task: &Value) -> PyResult<()> {
+        if let Some(current) = self.task_of(event_loop) {
+            let (task, current) = (vm.repr(task)?, vm.repr(&current)?);
+            raise!(vm, RuntimeError, "Cannot enter into task {task} while another task {current} is being executed.");
+        }
+        self.swap(event_loop, Some(task.clone()));
+        Ok(())
+    }
+
+    pub fn leave(&self, vm: &Vm, event_loop: &Value, task: &Value) -> PyResult<()> {
+        let current = self.task_of(event_loop).unwrap_or_default();
+        if !current.is(task) {
+            let (task, current) = (vm.repr(task)?, vm.repr(&current)?);
+            raise!(vm, RuntimeError, "Invalid attempt to leave task {task} while task {current} is entered.");
+        }
+        self.swap(event_loop, None);
+        Ok(())
+    }
+}
+
+#[builtin]
+pub mod functions {
+    /// Return the event loop that this thread is running, or None.
+    fn _get_running_loop(vm: &Vm) -> Option<Value> {
+        vm.thread_state::<Running>().event_loop.get()
+    }
+
+    /// Record which event loop this thread is running.
+    #[signature(r#loop, /)]
+    fn _set_running_loop(vm: &Vm, event_loop: Value) {
+        vm.thread_state::<Running>().event_loop.set(event_loop.unless_none());
+    }
+
+    /// Return the event loop that this thread is running, or raise RuntimeError.
+    pub fn get_running_loop(vm: &Vm) -> PyResult {
+        _get_running_loop(vm).ok_or_else(|| error!(vm, RuntimeError, "no running event loop"))
+    }
+
+    /// Return the event loop that this thread is running, or else the one that was set for it.
+    pub fn get_event_loop(vm: &Vm) -> PyResult {
+        if let Some(event_loop) = _get_running_loop(vm) {
+            return Ok(event_loop);
+        }
+        let policy = library::call(vm, "asyncio.events", "_get_event_loop_policy", &[])?;
+        vm.call_method(&policy, name!(vm, "get_event_loop"), &[])
+    }
+
+    /// Return the task that an event loop is running, or None.
+    #[signature(r#loop = None)]
+    fn current_task(vm: &Vm, event_loop: Option<&Value>) -> PyResult<Option<Value>> {
+        let Some(event_loop) = event_loop else {
+            return Ok(vm.thread_state::<Running>().task_of(&get_running_loop(vm)?));
+        };
+        let mut found = vm.thread_state::<Running>().task_of(event_loop);
+        if found.is_none() {
+            vm.for_each_thread(|_, thread| found = found.take().or(thread.thread_state::<Running>().task_of(event_loop)));
+        }
+        Ok(found)
+    }
+
+    /// Make a task the current one of the running loop, which must have none.
+    #[signature(r#loop, task)]
+    fn _enter_task(vm: &Vm, event_loop: &Value, task: &Value) -> PyResult<()> {
+        Running::with_loop(vm, event_loop)?.enter(vm, event_loop, task)
+    }
+
+    /// Undo _enter_task().
+    #[signature(r#loop, task)]
+    fn _leave_task(vm: &Vm, event_loop: &Value, task: &Value) -> PyResult<()> {
+        Running::with_loop(vm, event_loop)?.leave(vm, event_loop, task)
+    }
+
+    /// Replace the current task of the running loop, and return the old one or None.
+    #[signature(r#loop, task)]
+    fn _swap_current_task(vm: &Vm, event_loop: &Value, task: Value) -> PyResult<Option<Value>> {
+        Ok(Running::with_loop(vm, event_loop)?.swap(event_loop, task.unless_none()))
+    }
+}
