@@ -1,0 +1,59 @@
+//! Safe wrappers for the parts of OpenSSL that the `openssl` crate leaves out or makes immutable.
+//!
+//! OpenSSL runs under the interpreter lock and never blocks: it reaches the network only through [`Host`], which does
+//! not wait. So threads can share a context or a connection, and callbacks need no lock of their own.
+#![allow(unsafe_code)]
+
+mod callbacks;
+pub mod certificate;
+mod connection;
+mod context;
+
+pub use callbacks::{Host, Transfer};
+pub use connection::{Connection, Failure};
+pub use context::{Context, Event};
+
+use openssl::error::ErrorStack;
+use openssl_sys as ffi;
+use std::ffi::{CStr, c_char};
+
+pub type Outcome<T = ()> = Result<T, ErrorStack>;
+
+/// For the functions that return a positive number when they work.
+fn check(status: impl Into<i64>) -> Outcome {
+    if status.into() > 0 { Ok(()) } else { Err(ErrorStack::get()) }
+}
+
+fn non_null<T>(pointer: *mut T) -> Outcome<*mut T> {
+    check(!pointer.is_null()).map(|()| pointer)
+}
+
+/// # Safety
+/// `text` is null, or terminated and valid for the lifetime.
+unsafe fn c_bytes<'a>(text: *const c_char) -> Option<&'a [u8]> {
+    // SAFETY: the caller's promise.
+    (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_bytes())
+}
+
+/// Defines methods that pass `self.pointer()` and plain numbers to a C function, and return a plain number.
+macro_rules! forward {
+    ($($name:ident($($argument:ident: $kind:ty),*) $(-> $result:ty)? = $function:path;)*) => {$(
+        pub fn $name(&self, $($argument: $kind),*) $(-> $result)? {
+            // SAFETY: the object is alive, and the function accepts any numbers.
+            unsafe { $function(self.pointer(), $($argument),*) }
+        }
+    )*};
+}
+use forward;
+
+pub fn add_entropy(bytes: &[u8], entropy: f64) {
+    for chunk in bytes.chunks(1 << 30) {
+        // SAFETY: the length is the chunk's.
+        unsafe { ffi::RAND_add(chunk.as_ptr().cast(), chunk.len() as _, entropy) }
+    }
+}
+
+pub fn has_entropy() -> bool {
+    // SAFETY: it takes nothing.
+    unsafe { ffi::RAND_status() == 1 }
+}
