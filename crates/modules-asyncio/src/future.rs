@@ -181,7 +181,8 @@ impl Future {
 
     #[inline]
     pub fn push_callback(&self, callback: Callback) {
-        if self.first_callback.is_none() && self.extras.get().is_none_or(|extras| extras.callbacks.borrow().is_empty()) {
+        if self.first_callback.is_none() && self.extras.get().is_none_or(|extras| extras.callbacks.borrow().is_empty())
+        {
             self.first_callback.set(Some(callback));
         } else {
             self.extras().callbacks.borrow_mut().push(callback);

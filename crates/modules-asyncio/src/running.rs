@@ -91,7 +91,9 @@ pub mod functions {
         };
         let mut found = vm.thread_state::<Running>().task_of(event_loop);
         if found.is_none() {
-            vm.for_each_thread(|_, thread| found = found.take().or(thread.thread_state::<Running>().task_of(event_loop)));
+            vm.for_each_thread(|_, thread| {
+                found = found.take().or(thread.thread_state::<Running>().task_of(event_loop))
+            });
         }
         Ok(found)
     }

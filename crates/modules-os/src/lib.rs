@@ -17,6 +17,8 @@ use krait_runtime::os::OsResult;
 use krait_runtime::prelude::*;
 use std::ffi::{CStr, c_char};
 
+pub use socket::Socket;
+
 pub static MODULES: &[&ModuleDef] = &[
     &accounts::grp::MODULE,
     &accounts::pwd::MODULE,

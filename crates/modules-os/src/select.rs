@@ -5,6 +5,7 @@ use krait_runtime::os::{self, Fileno, OsResult, Seconds};
 use krait_runtime::{c_constants, prelude::*, syscall};
 use libc::{POLLERR, POLLHUP, POLLIN, POLLNVAL, POLLOUT, POLLPRI, c_int, pollfd};
 use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 use std::ptr;
 use std::time::{Duration, Instant};
 
@@ -18,11 +19,23 @@ pub fn wait(vm: &Vm, descriptors: &mut [pollfd], timeout: Option<Duration>) -> P
     })
 }
 
+/// `None` for a negative number, which means for ever.
+fn parse_milliseconds(vm: &Vm, timeout: &Value) -> PyResult<Option<Duration>> {
+    let thousandfold = vm.convert::<Seconds>(timeout).map(Some).or_else(Error::catch::<TypeError, _>)?;
+    let thousandfold = thousandfold.ok_or_else(|| error!(vm, TypeError, "timeout must be an integer or None"))?;
+    if c_int::try_from(thousandfold.0 / 1_000_000_000).is_err() {
+        raise!(vm, OverflowError, "timeout is too large");
+    }
+    Ok(thousandfold.duration().map(|timeout| timeout / 1000))
+}
+
 /// A set of descriptors to wait for.
 #[builtin(name = "select.poll")]
 #[derive(Default)]
 pub struct Poll {
     descriptors: RefCell<Vec<pollfd>>,
+    /// Where each descriptor is in the list.
+    positions: RefCell<HashMap<c_int, usize>>,
     is_waiting: Cell<bool>,
 }
 
@@ -33,15 +46,16 @@ impl Poll {
     fn register(&self, fd: Fileno, eventmask: u16) {
         let (entry, mut descriptors) =
             (pollfd { fd: fd.0, events: eventmask as i16, revents: 0 }, self.descriptors.borrow_mut());
-        match descriptors.iter_mut().find(|other| other.fd == fd.0) {
-            Some(other) => *other = entry,
+        let position = *self.positions.borrow_mut().entry(fd.0).or_insert(descriptors.len());
+        match descriptors.get_mut(position) {
+            Some(old) => *old = entry,
             None => descriptors.push(entry),
         }
     }
 
     /// Change the events that a descriptor is watched for.
     fn modify(&self, vm: &Vm, fd: Fileno, eventmask: u16) -> PyResult<()> {
-        if self.descriptors.borrow().iter().all(|other| other.fd != fd.0) {
+        if !self.positions.borrow().contains_key(&fd.0) {
             return Err(vm.os_error(libc::ENOENT, None, None));
         }
         self.register(fd, eventmask);
@@ -50,18 +64,25 @@ impl Poll {
 
     /// Stop watching a descriptor.
     fn unregister(&self, vm: &Vm, fd: Fileno) -> PyResult<()> {
-        let removed = self.descriptors.borrow_mut().extract_if(.., |other| other.fd == fd.0).count();
-        if removed == 0 { Err(vm.key_error(&Value::small_int(fd.0))) } else { Ok(()) }
+        let position = self.positions.borrow_mut().remove(&fd.0);
+        let position = position.ok_or_else(|| vm.key_error(&Value::small_int(fd.0)))?;
+        let mut descriptors = self.descriptors.borrow_mut();
+        descriptors.swap_remove(position);
+        if let Some(moved) = descriptors.get(position) {
+            self.positions.borrow_mut().insert(moved.fd, position);
+        }
+        Ok(())
     }
 
     /// Wait for at most some milliseconds, and return a list of (descriptor, events).
     #[signature(timeout = None, /)]
-    fn poll(&self, vm: &Vm, timeout: Option<Seconds>) -> PyResult<Vec<Value>> {
+    fn poll(&self, vm: &Vm, timeout: Option<&Value>) -> PyResult<Vec<Value>> {
+        let timeout = timeout.map(|timeout| parse_milliseconds(vm, timeout)).transpose()?.flatten();
         if self.is_waiting.replace(true) {
             raise!(vm, RuntimeError, "concurrent poll() invocation");
         }
         let mut descriptors = self.descriptors.borrow().clone();
-        let outcome = wait(vm, &mut descriptors, timeout.and_then(Seconds::duration).map(|timeout| timeout / 1000));
+        let outcome = wait(vm, &mut descriptors, timeout);
         self.is_waiting.set(false);
         let ready = descriptors.iter().filter(|entry| entry.revents != 0);
         outcome.map(|_| ready.map(|entry| (entry.fd, entry.revents as u16).into_value(vm)).collect())
@@ -182,13 +203,14 @@ impl Epoll {
 #[allow(clippy::module_inception)]
 pub mod select {
     const EPOLLET: u32 = libc::EPOLLET as u32;
+    const POLLMSG: u32 = 0x400;
 
     #[init]
     fn init(vm: &Vm, module: &Obj<Module>) -> PyResult<()> {
         c_constants!(vm, module;
             PIPE_BUF POLLIN POLLPRI POLLOUT POLLERR POLLHUP POLLNVAL POLLRDNORM POLLRDBAND POLLWRNORM POLLWRBAND POLLRDHUP
             EPOLLIN EPOLLOUT EPOLLPRI EPOLLERR EPOLLHUP EPOLLRDHUP EPOLLONESHOT EPOLLEXCLUSIVE EPOLLRDNORM EPOLLRDBAND
-            EPOLLWRNORM EPOLLWRBAND EPOLLMSG EPOLL_CLOEXEC
+            EPOLLWRNORM EPOLLWRBAND EPOLLMSG EPOLLWAKEUP EPOLL_CLOEXEC
         );
         module.add(vm, "error", OSError::class());
         Ok(())
@@ -206,7 +228,8 @@ pub mod select {
         let timeout = timeout.map(|timeout| timeout.duration().ok_or_else(refuse)).transpose()?;
         let (mut files, mut descriptors) = (Vec::new(), Vec::new());
         for (list, events) in [(rlist, POLLIN), (wlist, POLLOUT), (xlist, POLLPRI)] {
-            for file in vm.collect(list)? {
+            for file in vm.iterate(list)? {
+                let file = file?;
                 descriptors.push(pollfd { fd: vm.convert::<Fileno>(&file)?.0, events, revents: 0 });
                 files.push(file);
             }

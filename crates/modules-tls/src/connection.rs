@@ -1,7 +1,7 @@
 //! `_SSLSocket`: one end of a TLS connection. OpenSSL never waits; this waits for the socket between its attempts.
 
-use crate::constants::*;
 use crate::certificate::{self, Certificate};
+use crate::constants::*;
 use crate::context::{SslContext, wrong_side};
 use crate::errors::{self, EofError, OrRaise, SslError, WantReadError, WantWriteError, ZeroReturnError, assigned};
 use crate::host::{Surroundings, Transport};
@@ -57,7 +57,9 @@ fn describe_chain<'a>(vm: &Vm, chain: impl IntoIterator<Item = &'a X509Ref>) -> 
 }
 
 fn check_host<'a>(vm: &Vm, host: &'a Str) -> PyResult<&'a str> {
-    let Some(host) = host.as_ascii() else { return Err(vm.encode(host, "ascii", "strict").err().unwrap_or_else(|| vm.memory_error())) };
+    let Some(host) = host.as_ascii() else {
+        return Err(vm.encode(host, "ascii", "strict").err().unwrap_or_else(|| vm.memory_error()));
+    };
     if host.contains('\0') {
         raise!(vm, TypeError, "argument must be encoded string without null bytes, not str");
     } else if host.is_empty() || host.starts_with('.') {
@@ -148,9 +150,15 @@ impl SslSocket {
 
     fn explain(&self, vm: &Vm, failure: Failure) -> Error {
         let (class, code, message) = match failure {
-            Failure::WantsRead => (WantReadError::class(), SSL_ERROR_WANT_READ, "The operation did not complete (read)"),
-            Failure::WantsWrite => (WantWriteError::class(), SSL_ERROR_WANT_WRITE, "The operation did not complete (write)"),
-            Failure::Closed => (ZeroReturnError::class(), SSL_ERROR_ZERO_RETURN, "TLS/SSL connection has been closed (EOF)"),
+            Failure::WantsRead => {
+                (WantReadError::class(), SSL_ERROR_WANT_READ, "The operation did not complete (read)")
+            }
+            Failure::WantsWrite => {
+                (WantWriteError::class(), SSL_ERROR_WANT_WRITE, "The operation did not complete (write)")
+            }
+            Failure::Closed => {
+                (ZeroReturnError::class(), SSL_ERROR_ZERO_RETURN, "TLS/SSL connection has been closed (EOF)")
+            }
             Failure::Vanished => (EofError::class(), SSL_ERROR_EOF, UNEXPECTED_END),
             Failure::System(errno) => return Errno(errno).raise(vm),
             Failure::Protocol(stack) => return self.explain_stack(vm, &stack).unwrap_or_else(|error| error),
@@ -169,7 +177,10 @@ impl SslSocket {
             Some("CERTIFICATE_VERIFY_FAILED") => {
                 let (verdict, host) = (self.native.verify_result(), self.server_hostname.as_ref());
                 let mismatch = |what| {
-                    format!("{what} mismatch, certificate is not valid for '{}'.", host.and_then(|host| host.as_ascii()).unwrap_or_default())
+                    format!(
+                        "{what} mismatch, certificate is not valid for '{}'.",
+                        host.and_then(|host| host.as_ascii()).unwrap_or_default()
+                    )
                 };
                 let why = match verdict.as_raw() {
                     ffi::X509_V_ERR_HOSTNAME_MISMATCH => mismatch("Hostname"),

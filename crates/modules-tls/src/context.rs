@@ -1,13 +1,13 @@
 //! `_SSLContext`: its construction, its settings and the connections that it makes.
 #![allow(non_upper_case_globals)]
 
-use crate::constants::*;
+use crate::c_string;
 use crate::connection::{Request, SslSocket};
+use crate::constants::*;
 use crate::errors::{self, OrRaise, SslError, assigned};
 use crate::host::{Callbacks, Transport};
 use crate::memory::MemoryBio;
 use crate::native::{Connection, Context};
-use crate::c_string;
 use krait_modules_os::Socket;
 use krait_runtime::prelude::*;
 use krait_runtime::types::WeakRef;
@@ -16,8 +16,7 @@ use openssl::ssl::{SslCipherRef, SslMethod, SslVerifyMode};
 use std::cell::Cell;
 
 /// The options that switch off a version of the protocol.
-const VERSION_OPTIONS: u64 =
-    OP_NO_SSLv3 | OP_NO_TLSv1 | OP_NO_TLSv1_1 | OP_NO_TLSv1_2 | OP_NO_TLSv1_3;
+const VERSION_OPTIONS: u64 = OP_NO_SSLv3 | OP_NO_TLSv1 | OP_NO_TLSv1_1 | OP_NO_TLSv1_2 | OP_NO_TLSv1_3;
 
 /// The settings and certificates that TLS connections share.
 #[builtin(name = "_ssl._SSLContext", subclassable, with(CREDENTIALS, CALLBACKS))]
@@ -70,7 +69,11 @@ impl SslContext {
     /// A limit as OpenSSL takes it. `open` stands for no limit.
     fn parse_limit(&self, vm: &Vm, version: i32, open: i32) -> PyResult<i32> {
         if fixed_version(self.protocol).is_some() {
-            raise!(vm, ValueError, "The context's protocol doesn't support modification of highest and lowest version.");
+            raise!(
+                vm,
+                ValueError,
+                "The context's protocol doesn't support modification of highest and lowest version."
+            );
         }
         match version {
             _ if version == open => return Ok(0),
@@ -143,7 +146,12 @@ impl SslContext {
         owner: Option<&Value>,
         session: Option<&Value>,
     ) -> PyResult<Ref<SslSocket>> {
-        SslSocket::create(vm, this, Transport::Memory { incoming, outgoing }, Request { is_server, host, owner, session })
+        SslSocket::create(
+            vm,
+            this,
+            Transport::Memory { incoming, outgoing },
+            Request { is_server, host, owner, session },
+        )
     }
 
     /// Choose the ciphers of TLS 1.2 and older, in OpenSSL's notation.

@@ -48,7 +48,8 @@ fn obtain_password(vm: &Vm, password: &Value, limit: usize) -> PyResult<Vec<u8>>
 /// Parses a string of PEM certificates, or the bytes of DER ones.
 fn parse_certificates(vm: &Vm, data: &Value) -> PyResult<Vec<X509>> {
     let bytes = Buffer::of_text_or_bytes(vm, data).ok().filter(|bytes| !data.is_a::<Str>() || bytes.is_ascii());
-    let bytes = bytes.ok_or_else(|| error!(vm, TypeError, "cadata should be an ASCII string or a bytes-like object"))?;
+    let bytes =
+        bytes.ok_or_else(|| error!(vm, TypeError, "cadata should be an ASCII string or a bytes-like object"))?;
     match bytes.len() {
         0 => raise!(vm, ValueError, "Empty certificate data"),
         0x8000_0000.. => raise!(vm, OverflowError, "Certificate data is too long."),

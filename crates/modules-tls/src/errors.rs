@@ -136,5 +136,7 @@ impl<T> OrRaise<T> for Outcome<T> {
 
 /// The value that a setter was given, unless that was by `del`.
 pub fn assigned<T>(vm: &Vm, this: &Value, name: &str, value: Option<T>) -> PyResult<T> {
-    value.ok_or_else(|| error!(vm, AttributeError, "attribute '{name}' of '{}' objects cannot be deleted", this.type_name()))
+    value.ok_or_else(|| {
+        error!(vm, AttributeError, "attribute '{name}' of '{}' objects cannot be deleted", this.type_name())
+    })
 }

@@ -1,12 +1,12 @@
 //! What OpenSSL calls during an operation: the transport, and the program's callbacks, which a context keeps.
 
-use crate::constants::*;
+use crate::c_string;
 use crate::connection::SslSocket;
+use crate::constants::*;
 use crate::context::{SslContext, wrong_side};
 use crate::errors::{OrRaise, assigned};
 use crate::memory::MemoryBio;
 use crate::native::{Event, Host, Transfer};
-use crate::c_string;
 use krait_modules_os::Socket;
 use krait_runtime::object::{Trace, Visitor};
 use krait_runtime::os::{Errno, OsPath, OsResult};
@@ -21,7 +21,10 @@ use std::os::unix::ffi::OsStrExt;
 pub enum Transport {
     /// Weak, because the socket owns the connection.
     Socket(Ref<WeakRef>),
-    Memory { incoming: Ref<MemoryBio>, outgoing: Ref<MemoryBio> },
+    Memory {
+        incoming: Ref<MemoryBio>,
+        outgoing: Ref<MemoryBio>,
+    },
 }
 
 impl Transport {
@@ -112,7 +115,9 @@ impl SslContext {
         }
         let callback = optional_callable(vm, callback, "callback must be callable")?;
         let hint = identity_hint.map(|hint| c_string(vm, hint)).transpose()?;
-        self.native.set_identity_hint(hint.as_deref()).map_err(|_| error!(vm, ValueError, "failed to set identity hint"))?;
+        self.native
+            .set_identity_hint(hint.as_deref())
+            .map_err(|_| error!(vm, ValueError, "failed to set identity hint"))?;
         self.native.report(Event::ServerKey, callback.is_some());
         self.callbacks.server_key.set(callback);
         Ok(())
@@ -187,12 +192,20 @@ impl Surroundings<'_> {
     }
 
     /// Calls a callback with a name, and reports any exception, which has nowhere to go.
-    fn ask<T>(&self, side: &str, callback: &Value, name: Option<&[u8]>, parse: impl FnOnce(&Value) -> PyResult<T>) -> Option<T> {
+    fn ask<T>(
+        &self,
+        side: &str,
+        callback: &Value,
+        name: Option<&[u8]>,
+        parse: impl FnOnce(&Value) -> PyResult<T>,
+    ) -> Option<T> {
         let vm = self.vm;
         // A name that is not UTF-8 is one that the program cannot know.
         let name = name.filter(|name| !name.is_empty()).map(str::from_utf8).transpose().ok()?;
         let answer = vm.call(callback, &[name.into_value(vm)]).and_then(|answer| parse(&answer));
-        answer.map_err(|error| self.report(error, &format!("PSK {side} callback while calling callback"), callback)).ok()
+        answer
+            .map_err(|error| self.report(error, &format!("PSK {side} callback while calling callback"), callback))
+            .ok()
     }
 
     fn report(&self, error: Error, activity: &str, subject: &Value) {
@@ -228,7 +241,9 @@ impl Host for Surroundings<'_> {
         let owner = SslSocket::shown(self.connection).ok_or(ALERT_DESCRIPTION_INTERNAL_ERROR)?;
         match vm.call(&callback, &[owner, name.into_value(vm), context.to_value()]) {
             Ok(answer) if answer.is_none() => Ok(()),
-            Ok(alert) => Err(vm.convert(&alert).unwrap_or_else(|error| refuse(error, ALERT_DESCRIPTION_INTERNAL_ERROR))),
+            Ok(alert) => {
+                Err(vm.convert(&alert).unwrap_or_else(|error| refuse(error, ALERT_DESCRIPTION_INTERNAL_ERROR)))
+            }
             Err(error) => Err(refuse(error, ALERT_DESCRIPTION_HANDSHAKE_FAILURE)),
         }
     }
@@ -241,7 +256,8 @@ impl Host for Surroundings<'_> {
 
     fn secret(&self, line: &[u8]) {
         let context = self.connection.context.get();
-        let written = context.callbacks.key_log.borrow().as_ref().map(|mut file| file.write_all(&[line, b"\n"].concat()));
+        let written =
+            context.callbacks.key_log.borrow().as_ref().map(|mut file| file.write_all(&[line, b"\n"].concat()));
         if let Some(Err(error)) = written {
             self.fail(self.vm.io_error(&error));
         }
@@ -267,7 +283,8 @@ impl Host for Surroundings<'_> {
         let owner = SslSocket::shown(self.connection).unwrap_or_default();
         let direction = if is_outgoing { "write" } else { "read" }.into_value(vm);
         let [version, content_type, kind] = [version, content_type, kind].map(Value::small_int);
-        let call = |bytes: Ref<Bytes>| vm.call(&callback, &[owner, direction, version, content_type, kind, bytes.into()]);
+        let call =
+            |bytes: Ref<Bytes>| vm.call(&callback, &[owner, direction, version, content_type, kind, bytes.into()]);
         if let Err(error) = vm.new_bytes(bytes).and_then(call) {
             self.fail(error);
         }
@@ -279,7 +296,8 @@ impl Host for Surroundings<'_> {
             let Some([identity, key]) = answer.downcast::<Tuple>().map(|pair| &pair[..]) else {
                 raise!(vm, TypeError, "the callback must return (identity, key)")
             };
-            let identity = if identity.is_none() { Vec::new() } else { Buffer::of_text_or_bytes(vm, identity)?.to_vec() };
+            let identity =
+                if identity.is_none() { Vec::new() } else { Buffer::of_text_or_bytes(vm, identity)?.to_vec() };
             Ok((identity, vm.buffer(key)?.to_vec()))
         })
     }

@@ -40,10 +40,23 @@ fn describe_object(vm: &Vm, object: &Asn1ObjectRef) -> PyResult {
 }
 
 /// TLS connections. Programs use them through ssl.
-#[builtin(module = "_ssl", with(constants::values), classes(
-    SslContext, SslSocket, MemoryBio, Session, Certificate,
-    SslError, ZeroReturnError, WantReadError, WantWriteError, SyscallError, EofError
-))]
+#[builtin(
+    module = "_ssl",
+    with(constants::values),
+    classes(
+        SslContext,
+        SslSocket,
+        MemoryBio,
+        Session,
+        Certificate,
+        SslError,
+        ZeroReturnError,
+        WantReadError,
+        WantWriteError,
+        SyscallError,
+        EofError
+    )
+)]
 pub mod _ssl {
     #[init]
     fn init(vm: &Vm, module: &Obj<Module>) -> PyResult<()> {

@@ -1,37 +1,36 @@
-//! `_socket`, for the Internet and Unix families.
+//! `_socket`.
 
 mod address;
+mod constants;
+mod databases;
+mod families;
+mod interfaces;
+mod messages;
 mod names;
+mod notation;
 mod object;
+mod transfer;
 
 use crate::OrRaise;
 use krait_runtime::os::Errno;
-use krait_runtime::{c_constants, prelude::*, syscall};
+use krait_runtime::{prelude::*, syscall};
 use libc::c_int;
-use object::{DefaultTimeout, Socket, parse_timeout};
+use object::{DefaultTimeout, parse_timeout};
+
+pub use object::Socket;
 
 /// Network connections. Programs use them through socket.
-#[builtin(module = "_socket", classes(Socket), with(names::functions))]
+#[builtin(
+    module = "_socket",
+    classes(Socket),
+    with(databases::functions, interfaces::functions, messages::functions, names::functions, notation::functions)
+)]
 pub mod _socket {
     const has_ipv6: bool = true;
-    const SOL_UDP: c_int = libc::IPPROTO_UDP;
 
     #[init]
     fn init(vm: &Vm, module: &Obj<Module>) -> PyResult<()> {
-        c_constants!(vm, module;
-            AF_UNSPEC AF_UNIX AF_INET AF_INET6 SOCK_STREAM SOCK_DGRAM SOCK_RAW SOCK_RDM SOCK_SEQPACKET SOCK_CLOEXEC
-            SOCK_NONBLOCK SOL_SOCKET SOL_IP SOL_TCP SOMAXCONN SO_ACCEPTCONN SO_BINDTODEVICE SO_BROADCAST SO_DEBUG SO_DOMAIN
-            SO_DONTROUTE SO_ERROR SO_KEEPALIVE SO_LINGER SO_OOBINLINE SO_PEERCRED SO_PROTOCOL SO_RCVBUF SO_RCVLOWAT
-            SO_RCVTIMEO SO_REUSEADDR SO_REUSEPORT SO_SNDBUF SO_SNDLOWAT SO_SNDTIMEO SO_TYPE SHUT_RD SHUT_WR SHUT_RDWR
-            MSG_DONTROUTE MSG_DONTWAIT MSG_EOR MSG_MORE MSG_NOSIGNAL MSG_OOB MSG_PEEK MSG_TRUNC MSG_WAITALL IPPROTO_IP
-            IPPROTO_ICMP IPPROTO_TCP IPPROTO_UDP IPPROTO_IPV6 IPPROTO_ICMPV6 IPPROTO_RAW IPPROTO_SCTP INADDR_ANY
-            INADDR_BROADCAST INADDR_LOOPBACK IP_TOS IP_TTL IP_ADD_MEMBERSHIP IP_DROP_MEMBERSHIP IP_MULTICAST_IF
-            IP_MULTICAST_LOOP IP_MULTICAST_TTL IPV6_V6ONLY TCP_NODELAY TCP_CORK TCP_FASTOPEN TCP_INFO TCP_KEEPCNT
-            TCP_KEEPIDLE TCP_KEEPINTVL TCP_MAXSEG TCP_QUICKACK TCP_USER_TIMEOUT AI_PASSIVE AI_CANONNAME AI_NUMERICHOST
-            AI_NUMERICSERV AI_V4MAPPED AI_ALL AI_ADDRCONFIG NI_NUMERICHOST NI_NUMERICSERV NI_NOFQDN NI_NAMEREQD NI_DGRAM
-            NI_MAXHOST EAI_AGAIN EAI_BADFLAGS EAI_FAIL EAI_FAMILY EAI_MEMORY EAI_NODATA EAI_NONAME EAI_OVERFLOW
-            EAI_SERVICE EAI_SOCKTYPE EAI_SYSTEM
-        );
+        constants::add_to(vm, module);
         module.add(vm, "SocketType", Socket::class());
         module.add(vm, "error", OSError::class());
         module.add(vm, "timeout", TimeoutError::class());

@@ -20,16 +20,16 @@ pub fn parse_timeout(vm: &Vm, timeout: Value) -> PyResult<Option<Duration>> {
 }
 
 /// One end of a network connection.
-#[builtin(name = "_socket.socket", subclassable)]
+#[builtin(name = "_socket.socket", subclassable, with(TRANSFER, MESSAGES))]
 #[derive(Default)]
 pub struct Socket {
     descriptor: Cell<Option<c_int>>,
     #[get]
-    family: Cell<c_int>,
+    pub(super) family: Cell<c_int>,
     #[get("type")]
     kind: Cell<c_int>,
     #[get]
-    proto: Cell<c_int>,
+    pub(super) proto: Cell<c_int>,
     timeout: Cell<Option<Duration>>,
 }
 
@@ -43,18 +43,8 @@ fn number_option(descriptor: c_int, level: c_int, option: c_int) -> OsResult<c_i
     read_option(descriptor, level, option, &mut number).map(|_| c_int::from_ne_bytes(number))
 }
 
-fn prefix<'a>(vm: &Vm, space: &'a mut [u8], length: isize) -> PyResult<&'a mut [u8]> {
-    match usize::try_from(length) {
-        Ok(0) => Ok(space),
-        Ok(length) => {
-            space.get_mut(..length).ok_or_else(|| error!(vm, ValueError, "buffer too small for requested bytes"))
-        }
-        Err(_) => raise!(vm, ValueError, "negative buffersize in recv_into"),
-    }
-}
-
 impl Socket {
-    pub fn adopt(&self, vm: &Vm, descriptor: c_int, [family, kind, proto]: [c_int; 3]) -> PyResult<()> {
+    pub(super) fn adopt(&self, vm: &Vm, descriptor: c_int, [family, kind, proto]: [c_int; 3]) -> PyResult<()> {
         self.descriptor.set(Some(descriptor));
         self.family.set(family);
         self.kind.set(kind & !(SOCK_NONBLOCK | SOCK_CLOEXEC));
@@ -69,17 +59,23 @@ impl Socket {
         syscall!(ioctl(self.fileno(), libc::FIONBIO, &c_int::from(timeout.is_some()))).check(vm)
     }
 
-    fn deadline(&self) -> Option<Instant> {
+    /// When an operation that starts now is to give up.
+    pub fn deadline(&self) -> Option<Instant> {
         self.timeout.get().filter(|timeout| !timeout.is_zero()).and_then(|timeout| Instant::now().checked_add(timeout))
     }
 
-    fn wait(&self, vm: &Vm, events: i16, deadline: Option<Instant>) -> PyResult<()> {
+    /// Returns whether one of the events came before the deadline. A closed socket is always ready, to fail.
+    pub fn wait(&self, vm: &Vm, events: i16, deadline: Option<Instant>) -> PyResult<bool> {
+        let Some(fd) = self.descriptor.get() else { return Ok(true) };
         let remaining = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
-        let ready = select::wait(vm, &mut [libc::pollfd { fd: self.fileno(), events, revents: 0 }], remaining)?;
-        if ready == 0 { raise!(vm, TimeoutError, "timed out") } else { Ok(()) }
+        Ok(select::wait(vm, &mut [libc::pollfd { fd, events, revents: 0 }], remaining)? > 0)
     }
 
-    fn call_until<T>(
+    fn wait_or_time_out(&self, vm: &Vm, events: i16, deadline: Option<Instant>) -> PyResult<()> {
+        if self.wait(vm, events, deadline)? { Ok(()) } else { raise!(vm, TimeoutError, "timed out") }
+    }
+
+    pub(super) fn call_until<T>(
         &self,
         vm: &Vm,
         events: i16,
@@ -89,46 +85,27 @@ impl Socket {
         loop {
             let descriptor = self.fileno();
             match vm.retry(|| call(descriptor))? {
-                Err(Errno(libc::EAGAIN)) if deadline.is_some() => self.wait(vm, events, deadline)?,
+                Err(Errno(libc::EAGAIN)) if deadline.is_some() => self.wait_or_time_out(vm, events, deadline)?,
                 outcome => return outcome.or_raise(vm),
             }
         }
     }
 
-    fn call<T>(&self, vm: &Vm, events: i16, call: impl FnMut(c_int) -> OsResult<T>) -> PyResult<T> {
+    pub(super) fn call<T>(&self, vm: &Vm, events: i16, call: impl FnMut(c_int) -> OsResult<T>) -> PyResult<T> {
         self.call_until(vm, events, self.deadline(), call)
     }
 
     fn try_connect(this: &Obj<Self>, vm: &Vm, address: &Value, function: &str) -> PyResult<c_int> {
-        let (target, descriptor) = (Address::parse(vm, this.family.get(), address, function)?, this.fileno());
+        let (target, descriptor) = (Address::parse(vm, this, address, function)?, this.fileno());
         vm.audit("socket.connect", || (this, address))?;
         match vm.blocking(|| syscall!(connect(descriptor, target.as_ptr(), target.length))) {
             Err(Errno(libc::EINPROGRESS | libc::EINTR)) if this.getblocking() => {
                 vm.poll()?;
-                this.wait(vm, POLLOUT, this.deadline())?;
+                this.wait_or_time_out(vm, POLLOUT, this.deadline())?;
                 number_option(this.fileno(), SOL_SOCKET, libc::SO_ERROR).or_raise(vm)
             }
             outcome => Ok(outcome.unwrap_or_else(|errno| errno.0)),
         }
-    }
-
-    fn receive(&self, vm: &Vm, space: &mut [u8], flags: c_int) -> PyResult<(usize, Address)> {
-        let (start, size) = (space.as_mut_ptr().cast(), space.len());
-        let receive = |descriptor| {
-            Address::receive(|address, length| syscall!(recvfrom(descriptor, start, size, flags, address, length)))
-        };
-        self.call(vm, POLLIN, receive).map(|(count, address)| (count as usize, address))
-    }
-
-    fn receive_bytes(&self, vm: &Vm, size: isize, flags: c_int) -> PyResult<(Ref<Bytes>, Option<Address>)> {
-        let (size, mut sender) =
-            (usize::try_from(size).map_err(|_| error!(vm, ValueError, "negative buffersize in recv"))?, None);
-        let fill = |space: &mut [u8]| {
-            self.receive(vm, space, flags)
-                .inspect(|&(_, address)| sender = Some(address))
-                .map(|(count, _)| count.min(size))
-        };
-        Ok((Bytes::build(vm, size, fill)?, sender))
     }
 }
 
@@ -170,7 +147,7 @@ impl Socket {
     }
 
     /// Return the socket's descriptor, or -1 once it is closed.
-    fn fileno(&self) -> c_int {
+    pub(super) fn fileno(&self) -> c_int {
         self.descriptor.get().unwrap_or(-1)
     }
 
@@ -186,7 +163,7 @@ impl Socket {
 
     /// Give the socket a local address.
     fn bind(this: &Obj<Self>, vm: &Vm, address: &Value) -> PyResult<()> {
-        let local = Address::parse(vm, this.family.get(), address, "bind")?;
+        let local = Address::parse(vm, this, address, "bind")?;
         vm.audit("socket.bind", || (this, address))?;
         syscall!(bind(this.fileno(), local.as_ptr(), local.length)).check(vm)
     }
@@ -203,7 +180,7 @@ impl Socket {
             Address::receive(|address, length| syscall!(accept4(descriptor, address, length, SOCK_CLOEXEC)))
         };
         let (connection, address) = self.call(vm, POLLIN, accept)?;
-        Ok((connection, address.to_object(vm)?))
+        Ok((connection, address.to_object(vm, self.proto.get())?))
     }
 
     /// Connect to an address.
@@ -232,7 +209,7 @@ impl Socket {
         Address::receive(|address, length| syscall!(getsockname(self.fileno(), address, length)))
             .or_raise(vm)?
             .1
-            .to_object(vm)
+            .to_object(vm, self.proto.get())
     }
 
     /// Return the remote address.
@@ -240,81 +217,18 @@ impl Socket {
         Address::receive(|address, length| syscall!(getpeername(self.fileno(), address, length)))
             .or_raise(vm)?
             .1
-            .to_object(vm)
-    }
-
-    /// Receive at most bufsize bytes.
-    #[signature(bufsize, flags = 0, /)]
-    fn recv(&self, vm: &Vm, bufsize: isize, flags: c_int) -> PyResult<Ref<Bytes>> {
-        if bufsize == 0 { vm.new_bytes(&[]) } else { self.receive_bytes(vm, bufsize, flags).map(|(bytes, _)| bytes) }
-    }
-
-    /// Like recv(), but return (bytes, sender).
-    #[signature(bufsize, flags = 0, /)]
-    fn recvfrom(&self, vm: &Vm, bufsize: isize, flags: c_int) -> PyResult {
-        let (bytes, sender) = self.receive_bytes(vm, bufsize, flags)?;
-        Ok((bytes, sender.map(|sender| sender.to_object(vm)).transpose()?).into_value(vm))
-    }
-
-    /// Receive into a buffer, and return the number of bytes.
-    #[signature(buffer, nbytes = 0, flags = 0)]
-    fn recv_into(&self, vm: &Vm, mut buffer: WritableBuffer, nbytes: isize, flags: c_int) -> PyResult<usize> {
-        if buffer.is_empty() && nbytes == 0 {
-            Ok(0)
-        } else {
-            Ok(self.receive(vm, prefix(vm, &mut buffer, nbytes)?, flags)?.0)
-        }
-    }
-
-    /// Like recv_into(), but return (number of bytes, sender).
-    #[signature(buffer, nbytes = 0, flags = 0)]
-    fn recvfrom_into(
-        &self,
-        vm: &Vm,
-        mut buffer: WritableBuffer,
-        nbytes: isize,
-        flags: c_int,
-    ) -> PyResult<(usize, Value)> {
-        let (count, sender) = self.receive(vm, prefix(vm, &mut buffer, nbytes)?, flags)?;
-        Ok((count, sender.to_object(vm)?))
-    }
-
-    /// Send bytes, and return how many were taken.
-    #[signature(data, flags = 0, /)]
-    fn send(&self, vm: &Vm, data: Buffer, flags: c_int) -> PyResult<isize> {
-        let data = &*data;
-        self.call(vm, POLLOUT, |descriptor| syscall!(send(descriptor, data.as_ptr().cast(), data.len(), flags)))
-    }
-
-    /// Send all the bytes.
-    #[signature(data, flags = 0, /)]
-    fn sendall(&self, vm: &Vm, data: Buffer, flags: c_int) -> PyResult<()> {
-        let (mut rest, deadline) = (&*data, self.deadline());
-        loop {
-            let count = self.call_until(vm, POLLOUT, deadline, |descriptor| {
-                syscall!(send(descriptor, rest.as_ptr().cast(), rest.len(), flags))
-            })?;
-            rest = &rest[count as usize..];
-            vm.poll()?;
-            if rest.is_empty() {
-                return Ok(());
-            }
-        }
-    }
-
-    /// Like send(), to the address that is the last argument.
-    fn sendto(&self, vm: &Vm, data: Buffer, flags_or_address: &Value, address: Option<&Value>) -> PyResult<isize> {
-        let (data, flags) = (&*data, address.map_or(Ok(0), |_| vm.convert(flags_or_address))?);
-        let target = Address::parse(vm, self.family.get(), address.unwrap_or(flags_or_address), "sendto")?;
-        self.call(vm, POLLOUT, |descriptor| {
-            syscall!(sendto(descriptor, data.as_ptr().cast(), data.len(), flags, target.as_ptr(), target.length))
-        })
+            .to_object(vm, self.proto.get())
     }
 
     /// Return an option as a number or, given a size, as bytes.
     #[signature(level, option, buffersize = 0, /)]
     fn getsockopt(&self, vm: &Vm, level: c_int, option: c_int, size: c_int) -> PyResult {
         match size {
+            0 if self.family.get() == libc::AF_VSOCK => {
+                let mut number = [0; _];
+                read_option(self.fileno(), level, option, &mut number).or_raise(vm)?;
+                Ok(u64::from_ne_bytes(number).into_value(vm))
+            }
             0 => number_option(self.fileno(), level, option).or_raise(vm).map(Value::small_int),
             1..=1024 => {
                 Bytes::build(vm, size as usize, |space| read_option(self.fileno(), level, option, space).or_raise(vm))
@@ -324,12 +238,20 @@ impl Socket {
         }
     }
 
-    /// Set an option to a number or to bytes.
-    fn setsockopt(&self, vm: &Vm, level: c_int, option: c_int, value: &Value) -> PyResult<()> {
-        let bytes = if vm.is_index(value) {
-            vm.convert::<c_int>(value)?.to_ne_bytes().into()
-        } else {
-            vm.buffer(value)?.to_vec()
+    /// Set an option to a number, to bytes or, given None and a length, to a null pointer.
+    fn setsockopt(&self, vm: &Vm, level: c_int, option: c_int, value: &Value, optlen: Option<u32>) -> PyResult<()> {
+        let bytes: Vec<u8> = match optlen {
+            Some(length) if value.is_none() => {
+                return syscall!(setsockopt(self.fileno(), level, option, std::ptr::null(), length)).check(vm);
+            }
+            Some(_) => raise!(vm, TypeError, "setsockopt() takes a length only after None"),
+            None if self.family.get() == libc::AF_VSOCK => vm.convert::<u64>(value)?.to_ne_bytes().into(),
+            None if vm.is_index(value) => match vm.convert::<c_int>(value) {
+                Ok(number) => number.to_ne_bytes().into(),
+                // Such a number is taken for bytes, which it is not either.
+                Err(_) => vm.buffer(value)?.to_vec(),
+            },
+            None => vm.buffer(value)?.to_vec(),
         };
         syscall!(setsockopt(self.fileno(), level, option, bytes.as_ptr().cast(), bytes.len() as _)).check(vm)
     }
@@ -355,7 +277,7 @@ impl Socket {
     }
 
     /// Return whether operations wait.
-    fn getblocking(&self) -> bool {
+    pub fn getblocking(&self) -> bool {
         self.timeout.get() != Some(Duration::ZERO)
     }
 

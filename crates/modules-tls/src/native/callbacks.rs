@@ -73,7 +73,11 @@ pub(super) fn bio_method() -> *const ffi::BIO_METHOD {
 
 /// # Safety
 /// OpenSSL has passed `bio` to the callback that is running.
-unsafe fn transfer(bio: *mut BIO, set_retry: unsafe fn(*mut BIO), attempt: impl FnOnce(&dyn Host) -> Transfer) -> c_int {
+unsafe fn transfer(
+    bio: *mut BIO,
+    set_retry: unsafe fn(*mut BIO),
+    attempt: impl FnOnce(&dyn Host) -> Transfer,
+) -> c_int {
     // SAFETY: the BIO's data is null or the operation in progress.
     unsafe {
         ffi::BIO_clear_retry_flags(bio);
@@ -189,7 +193,11 @@ pub(super) extern "C" fn client_key(
     unsafe {
         let Some((mut identity, key)) = host(ssl).and_then(|host| host.client_key(c_bytes(hint))) else { return 0 };
         identity.push(0);
-        if deliver(&identity, identity_space.cast(), identity_size) == 0 { 0 } else { deliver(&key, key_space, key_size) }
+        if deliver(&identity, identity_space.cast(), identity_size) == 0 {
+            0
+        } else {
+            deliver(&key, key_space, key_size)
+        }
     }
 }
 

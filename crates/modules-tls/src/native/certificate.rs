@@ -116,7 +116,8 @@ pub fn classify(name: &GeneralNameRef) -> Outcome<AlternativeName<'_>> {
 pub fn object_text(object: &Asn1ObjectRef, as_numbers: bool) -> String {
     // SAFETY: the length is the slice's.
     let write = |space: &mut [u8]| unsafe {
-        ffi::OBJ_obj2txt(space.as_mut_ptr().cast(), space.len() as _, object.as_ptr(), as_numbers.into()).max(0) as usize
+        ffi::OBJ_obj2txt(space.as_mut_ptr().cast(), space.len() as _, object.as_ptr(), as_numbers.into()).max(0)
+            as usize
     };
     let mut text = vec![0; write(&mut [0]) + 1];
     let length = write(&mut text);
@@ -125,7 +126,9 @@ pub fn object_text(object: &Asn1ObjectRef, as_numbers: bool) -> String {
 
 pub fn find_object(text: &CStr, accepts_names: bool) -> Outcome<Asn1Object> {
     // SAFETY: the text is terminated, and the object is ours.
-    unsafe { non_null(ffi::OBJ_txt2obj(text.as_ptr(), (!accepts_names).into())).map(|object| Asn1Object::from_ptr(object)) }
+    unsafe {
+        non_null(ffi::OBJ_txt2obj(text.as_ptr(), (!accepts_names).into())).map(|object| Asn1Object::from_ptr(object))
+    }
 }
 
 pub fn object_of(nid: Nid) -> Outcome<&'static Asn1ObjectRef> {

@@ -180,7 +180,9 @@ impl Connection {
     pub fn read(&self, host: &dyn Host, space: &mut [u8]) -> Result<usize, Failure> {
         let mut count = 0;
         // SAFETY: the length is the slice's.
-        self.operate(host, 1, |ssl| unsafe { ffi::SSL_read_ex(ssl, space.as_mut_ptr().cast(), space.len(), &mut count) })?;
+        self.operate(host, 1, |ssl| unsafe {
+            ffi::SSL_read_ex(ssl, space.as_mut_ptr().cast(), space.len(), &mut count)
+        })?;
         Ok(count)
     }
 
@@ -201,7 +203,9 @@ impl Connection {
     /// Whether a session has a ticket, and for how many seconds the server suggests keeping it.
     pub fn ticket_of(session: &SslSessionRef) -> (bool, u64) {
         // SAFETY: the session is alive.
-        unsafe { (SSL_SESSION_has_ticket(session.as_ptr()) != 0, SSL_SESSION_get_ticket_lifetime_hint(session.as_ptr())) }
+        unsafe {
+            (SSL_SESSION_has_ticket(session.as_ptr()) != 0, SSL_SESSION_get_ticket_lifetime_hint(session.as_ptr()))
+        }
     }
 
     /// A cipher's number, whether it authenticates what it encrypts, and its digest, key exchange and authentication.

@@ -201,7 +201,8 @@ impl Context {
     pub fn session_counters(&self) -> impl Iterator<Item = (&'static str, c_long)> {
         let counters = SESSION_COUNTERS.into_iter().zip(FIRST_SESSION_COUNTER..).filter(|(name, _)| !name.is_empty());
         // SAFETY: these commands only read a number.
-        counters.map(|(name, command)| (name, unsafe { ffi::SSL_CTX_ctrl(self.pointer(), command, 0, ptr::null_mut()) }))
+        counters
+            .map(|(name, command)| (name, unsafe { ffi::SSL_CTX_ctrl(self.pointer(), command, 0, ptr::null_mut()) }))
     }
 
     pub fn report(&self, event: Event, is_wanted: bool) {
