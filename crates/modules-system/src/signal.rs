@@ -121,23 +121,6 @@ fn numbered(status: OsResult<c_int>) -> OsResult<()> {
     status.and_then(|status| if status == 0 { Ok(()) } else { Err(Errno(status)) })
 }
 
-pub fn signal_set(vm: &Vm, signals: &Value) -> PyResult<sigset_t> {
-    let mut set = os::zeroed();
-    for signal in vm.iterate(signals)? {
-        let signal = vm.to_clamped_isize(&signal?)?;
-        if !(1..SIGNAL_COUNT as isize).contains(&signal) {
-            raise!(vm, ValueError, "signal number {signal} out of range [1; {}]", SIGNAL_COUNT - 1);
-        } else if syscall!(sigaddset(&mut set, signal as c_int)).is_err() {
-            vm.warn(
-                RuntimeWarning::class(),
-                &format!("invalid signal number {signal}, please use valid_signals()"),
-                1,
-            )?;
-        }
-    }
-    Ok(set)
-}
-
 fn members(vm: &Vm, set: &sigset_t) -> PyResult {
     let signals = (1..SIGNAL_COUNT).filter(|&signal| syscall!(sigismember(set, signal)) == Ok(1)).map(Value::small_int);
     vm.call(&vm.builtin("set")?, &[signals.collect::<Vec<_>>().into_value(vm)])
@@ -161,7 +144,7 @@ struct_sequence! {
 }
 
 fn wait_for_info(vm: &Vm, signals: &Value, timeout: Option<std::time::Duration>) -> PyResult {
-    let (set, start, mut info) = (signal_set(vm, signals)?, std::time::Instant::now(), os::zeroed::<libc::siginfo_t>());
+    let (set, start, mut info) = (os::signal_set(vm, signals)?, std::time::Instant::now(), os::zeroed::<libc::siginfo_t>());
     let outcome = vm.retry(|| {
         let remaining = timeout.map(|timeout| os::timespec(timeout.saturating_sub(start.elapsed())));
         syscall!(sigtimedwait(&set, &mut info, remaining.as_ref().map_or(ptr::null(), ptr::from_ref)))
@@ -302,7 +285,7 @@ pub mod _signal {
 
     /// Change this thread's set of blocked signals, and return the old one.
     fn pthread_sigmask(vm: &Vm, how: c_int, mask: &Value) -> PyResult {
-        let (mask, mut old) = (signal_set(vm, mask)?, os::zeroed());
+        let (mask, mut old) = (os::signal_set(vm, mask)?, os::zeroed());
         then_poll(vm, numbered(syscall!(pthread_sigmask(how, &mask, &mut old))))?;
         members(vm, &old)
     }

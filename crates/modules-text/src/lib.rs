@@ -11,7 +11,6 @@ mod sre;
 mod string;
 mod structs;
 mod unicodedata;
-mod zlib;
 
 use krait_runtime::ModuleDef;
 
@@ -40,5 +39,4 @@ pub static MODULES: &[&ModuleDef] = &[
     &string::module::MODULE,
     &structs::module::MODULE,
     &unicodedata::module::MODULE,
-    &zlib::module::MODULE,
 ];

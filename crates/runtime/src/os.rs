@@ -215,6 +215,24 @@ impl FromArg<'_> for Seconds {
     }
 }
 
+/// From an iterable of signal numbers.
+pub fn signal_set(vm: &Vm, signals: &Value) -> PyResult<libc::sigset_t> {
+    let mut set = zeroed();
+    for signal in vm.iterate(signals)? {
+        let signal = vm.to_clamped_isize(&signal?)?;
+        if !(1..=libc::SIGRTMAX() as isize).contains(&signal) {
+            raise!(vm, ValueError, "signal number {signal} out of range [1; {}]", libc::SIGRTMAX());
+        } else if syscall!(sigaddset(&mut set, signal as c_int)).is_err() {
+            vm.warn(
+                RuntimeWarning::class(),
+                &format!("invalid signal number {signal}, please use valid_signals()"),
+                1,
+            )?;
+        }
+    }
+    Ok(set)
+}
+
 pub fn timespec(duration: Duration) -> libc::timespec {
     libc::timespec { tv_sec: duration.as_secs() as _, tv_nsec: duration.subsec_nanos().into() }
 }
@@ -249,7 +267,7 @@ macro_rules! plain {
     )*};
 }
 
-plain!(sigaction sigset_t siginfo_t itimerval timespec timeval stat statvfs tm tms utsname winsize rusage fd_set termios flock addrinfo sockaddr_storage sockaddr_in sockaddr_in6);
+plain!(itimerspec posix_spawnattr_t posix_spawn_file_actions_t sigaction sigset_t siginfo_t itimerval timespec timeval stat statvfs tm tms utsname winsize rusage fd_set termios flock addrinfo sockaddr_storage sockaddr_in sockaddr_in6);
 
 // SAFETY: bytes are numbers.
 unsafe impl<const N: usize> Plain for [u8; N] {}

@@ -5,6 +5,7 @@ mod quoted;
 mod uu;
 
 use krait_runtime::prelude::*;
+use std::num::Wrapping;
 use krait_runtime::types::hex_string;
 
 static ERROR: ErrorClass = ErrorClass { name: "binascii.Error", base: ValueError::class, doc: "" };
@@ -21,15 +22,6 @@ impl FromArg<'_> for Printable {
         let refuse =
             |_| error!(vm, TypeError, "argument should be bytes, buffer or ASCII string, not '{}'", value.type_name());
         Ok(Self(Buffer::of_text_or_bytes(vm, value).map_err(refuse)?))
-    }
-}
-
-/// The low bits of any integer, as the running value of a checksum.
-pub struct Checksum(pub u32);
-
-impl FromArg<'_> for Checksum {
-    fn from_arg(vm: &Vm, value: &Value) -> Result<Self, ArgError> {
-        Ok(Self(vm.index(value)?.as_int().map_or(0, |number| number.get().wrapping_u64() as u32)))
     }
 }
 
@@ -126,14 +118,14 @@ pub mod module {
     }
 
     /// Continue a 16-bit CRC with the polynomial 0x1021.
-    fn crc_hqx(data: Buffer, crc: Checksum) -> u16 {
+    fn crc_hqx(data: Buffer, crc: Wrapping<u32>) -> u16 {
         let shift = |crc: u16, _| crc << 1 ^ if crc >> 15 == 0 { 0 } else { 0x1021 };
         data.iter().fold(crc.0 as u16, |crc, &byte| (0..8).fold(crc ^ u16::from(byte) << 8, shift))
     }
 
     /// Start or continue a CRC-32.
     #[signature(data, crc = 0, /)]
-    fn crc32(data: Buffer, crc: Option<Checksum>) -> u32 {
-        crate::zlib::stream::crc32(crc.map_or(0, |crc| crc.0), &data)
+    fn crc32(data: Buffer, crc: Option<Wrapping<u32>>) -> u32 {
+        zlib_rs::crc32::crc32(crc.map_or(0, |crc| crc.0), &data)
     }
 }

@@ -148,6 +148,13 @@ integers! {
     u8: "unsigned char", u16: "unsigned short", u32: "unsigned int", u64: "unsigned long", usize: "size_t",
 }
 
+/// The low bits of any integer, as the running value of a checksum is.
+impl FromArg<'_> for std::num::Wrapping<u32> {
+    fn from_arg(vm: &Vm, value: &Value) -> Result<Self, ArgError> {
+        Ok(Self(vm.index(value)?.as_int().map_or(0, |number| number.get().wrapping_u64() as u32)))
+    }
+}
+
 #[cold]
 fn in_range(vm: &Vm, value: &Value, least: i128, greatest: i128, c_name: &str) -> PyResult<i128> {
     let index = vm.index(value)?;

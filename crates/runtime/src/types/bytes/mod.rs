@@ -4,7 +4,9 @@ pub(super) mod common;
 mod hex;
 mod methods;
 mod object;
+mod writer;
 
 pub use hex::hex_string;
 pub use methods::BytesIterator;
 pub use object::*;
+pub use writer::BytesWriter;

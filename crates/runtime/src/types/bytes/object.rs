@@ -11,13 +11,17 @@ use std::cell::Cell;
 #[builtin(name = "bytes", export = "PyBytes_Type", resident, subclassable, match_self, with(STRINGLIKE, BYTESLIKE),
     flags = flags::BYTES_SUBCLASS, size = 33, item_size = 1)]
 pub struct Bytes {
-    length: usize,
+    pub(super) length: usize,
     /// -1 until it is computed.
     pub(super) hash: Cell<i64>,
 }
 
 impl Bytes {
     pub const DATA_OFFSET: usize = 32;
+
+    pub(super) fn of_length(length: usize) -> Self {
+        Self { length, hash: Cell::new(-1) }
+    }
 
     /// # Safety
     /// The caller writes all the bytes.
@@ -29,7 +33,7 @@ impl Bytes {
         // SAFETY: the block has room for the contents and the NUL.
         unsafe {
             let bytes =
-                Ref::with_items(vm, class, Self { length, hash: Cell::new(-1) }, Self::DATA_OFFSET + length + 1)?;
+                Ref::with_items(vm, class, Self::of_length(length), Self::DATA_OFFSET + length + 1)?;
             bytes.data().add(length).write(0);
             Ok(bytes)
         }

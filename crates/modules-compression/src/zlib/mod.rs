@@ -1,13 +1,15 @@
 //! `zlib`.
 
+mod library;
 mod objects;
-pub mod stream;
 
-use crate::binascii::Checksum;
+use crate::pump::pump;
+use crate::stream::Reporting;
 use krait_runtime::prelude::*;
+use library::{Fault, Stream};
 use libz_rs_sys as z;
 use objects::{Compressor, Decompressor, FileDecompressor};
-use stream::{Progress, Stream};
+use std::num::Wrapping;
 
 static ERROR: ErrorClass = ErrorClass { name: "zlib.error", base: Exception::class, doc: "" };
 
@@ -23,34 +25,23 @@ fn failure(vm: &Vm, stream: Option<&Stream>, status: i32, activity: &str) -> Err
     ERROR.error(vm, format_args!("Error {status} while {activity}{detail}"))
 }
 
-/// Runs a stream until it stops, its input is used up, or its output has `limit` bytes.
-fn pump(
-    vm: &Vm,
-    stream: &mut Stream,
-    input: &[u8],
-    limit: usize,
-    flush: i32,
-    dictionary: Option<&[u8]>,
-) -> PyResult<(Ref<Bytes>, Progress)> {
-    let (mut out, mut consumed) = (Vec::new(), 0);
-    loop {
-        let room = out.len().clamp(16 << 10, 16 << 20).min(limit - out.len());
-        out.try_reserve(room).map_err(|_| vm.memory_error())?;
-        let step = vm.blocking(|| stream.run(&input[consumed..], &mut out, room, flush));
-        consumed += step.consumed;
-        match (step.status, dictionary) {
-            (z::Z_NEED_DICT, Some(dictionary)) => set_dictionary(vm, stream, dictionary)?,
-            (z::Z_OK | z::Z_BUF_ERROR, _)
-                if out.len() < limit && (step.is_full || step.consumed > 0 && consumed < input.len()) => {}
-            _ => return Ok((vm.new_bytes(&out)?, Progress { consumed, ..step })),
-        }
+impl Reporting for Stream {
+    fn report(&mut self, vm: &Vm, fault: Fault) -> Error {
+        let (status, activity) = match fault {
+            Fault::Status(status) => (status, if self.is_deflating { "compressing data" } else { "decompressing data" }),
+            Fault::WrongDictionary(status) => (status, "setting zdict"),
+        };
+        failure(vm, Some(self), status, activity)
     }
 }
 
-fn set_dictionary(vm: &Vm, stream: &mut Stream, dictionary: &[u8]) -> PyResult<()> {
-    match stream.set_dictionary(dictionary) {
-        z::Z_OK => Ok(()),
-        status => Err(failure(vm, Some(stream), status, "setting zdict")),
+/// Converts input that must be a whole stream.
+fn convert_whole(vm: &Vm, mut stream: Stream, input: &[u8]) -> PyResult<Ref<Bytes>> {
+    let pumped = pump(vm, &mut stream, input, usize::MAX, z::Z_FINISH)?;
+    match pumped.is_complete {
+        Ok(true) => Ok(pumped.output),
+        Ok(false) => Err(stream.report(vm, Fault::Status(z::Z_BUF_ERROR))),
+        Err(fault) => Err(stream.report(vm, fault)),
     }
 }
 
@@ -86,31 +77,27 @@ pub mod module {
     #[init]
     fn init(vm: &Vm, module: &Obj<Module>) -> PyResult<()> {
         module.add(vm, "error", ERROR.get(vm)?);
-        ["ZLIB_VERSION", "ZLIB_RUNTIME_VERSION"].into_iter().for_each(|name| module.add(vm, name, stream::version()));
+        ["ZLIB_VERSION", "ZLIB_RUNTIME_VERSION"].into_iter().for_each(|name| module.add(vm, name, library::version()));
         Ok(())
     }
 
     /// Start or continue an Adler-32 checksum.
     #[signature(data, value = 1, /)]
-    fn adler32(data: Buffer, value: Option<Checksum>) -> u32 {
-        stream::adler32(value.map_or(1, |value| value.0), &data)
+    fn adler32(data: Buffer, value: Option<Wrapping<u32>>) -> u32 {
+        zlib_rs::adler32::adler32(value.map_or(1, |value| value.0), &data)
     }
 
     /// Start or continue a CRC-32.
     #[signature(data, value = 0, /)]
-    fn crc32(data: Buffer, value: Option<Checksum>) -> u32 {
-        stream::crc32(value.map_or(0, |value| value.0), &data)
+    fn crc32(data: Buffer, value: Option<Wrapping<u32>>) -> u32 {
+        zlib_rs::crc32::crc32(value.map_or(0, |value| value.0), &data)
     }
 
     /// Compress bytes at a level from 0 to 9. wbits is the size of the window: negated for raw data, plus 16 for gzip.
     #[signature(data, /, level = -1, wbits = 15)]
     fn compress(vm: &Vm, data: Buffer, level: i32, wbits: i32) -> PyResult<Ref<Bytes>> {
         let stream = Stream::deflating(level, DEFLATED, wbits, DEF_MEM_LEVEL, Z_DEFAULT_STRATEGY);
-        let mut stream = stream.map_err(|_| ERROR.error(vm, "Bad compression level"))?;
-        match pump(vm, &mut stream, &data, usize::MAX, Z_FINISH, None)? {
-            (out, Progress { status: z::Z_STREAM_END, .. }) => Ok(out),
-            (_, Progress { status, .. }) => Err(failure(vm, Some(&stream), status, "compressing data")),
-        }
+        convert_whole(vm, stream.map_err(|_| ERROR.error(vm, "Bad compression level"))?, &data)
     }
 
     /// Decompress a whole stream. wbits is as for compress; adding 32 accepts both zlib and gzip.
@@ -119,12 +106,8 @@ pub mod module {
         if bufsize < 0 {
             raise!(vm, ValueError, "bufsize must be non-negative");
         }
-        let mut stream =
-            Stream::inflating(wbits).map_err(|status| failure(vm, None, status, "preparing to decompress data"))?;
-        match pump(vm, &mut stream, &data, usize::MAX, Z_FINISH, None)? {
-            (out, Progress { status: z::Z_STREAM_END, .. }) => Ok(out),
-            (_, Progress { status, .. }) => Err(failure(vm, Some(&stream), status, "decompressing data")),
-        }
+        let stream = Stream::inflating(wbits).map_err(|status| failure(vm, None, status, "preparing to decompress data"))?;
+        convert_whole(vm, stream, &data)
     }
 
     /// Return an object that compresses a stream piece by piece.

@@ -1,35 +1,21 @@
 //! A safe interface to a zlib stream.
 #![allow(unsafe_code)]
 
+use crate::pump::{Codec, Step, narrowed};
 use libz_rs_sys as z;
 use std::ffi::{CStr, c_int};
+use std::mem::MaybeUninit;
+use std::rc::Rc;
 
 /// It is boxed, because the library's state points back to it.
 pub struct Stream {
     raw: Box<z::z_stream>,
-    is_deflating: bool,
-}
-
-/// What a call has done.
-#[derive(Clone, Copy)]
-pub struct Progress {
-    pub status: c_int,
-    pub consumed: usize,
-    /// Whether the output reached its limit.
-    pub is_full: bool,
+    pub is_deflating: bool,
+    /// For when the stream's header asks for it.
+    pub dictionary: Option<Rc<[u8]>>,
 }
 
 const SIZE: c_int = size_of::<z::z_stream>() as c_int;
-
-pub fn crc32(running: u32, bytes: &[u8]) -> u32 {
-    // SAFETY: the pointer and the length are a slice's.
-    unsafe { z::crc32_z(running.into(), bytes.as_ptr(), bytes.len()) as u32 }
-}
-
-pub fn adler32(running: u32, bytes: &[u8]) -> u32 {
-    // SAFETY: as above.
-    unsafe { z::adler32_z(running.into(), bytes.as_ptr(), bytes.len()) as u32 }
-}
 
 pub fn version() -> String {
     // SAFETY: the version is a static string.
@@ -40,7 +26,7 @@ impl Stream {
     fn create(is_deflating: bool, initialise: impl FnOnce(&mut z::z_stream) -> c_int) -> Result<Self, c_int> {
         let mut raw = Box::default();
         match initialise(&mut raw) {
-            z::Z_OK => Ok(Self { raw, is_deflating }),
+            z::Z_OK => Ok(Self { raw, is_deflating, dictionary: None }),
             status => Err(status),
         }
     }
@@ -67,9 +53,11 @@ impl Stream {
         // Copying insists on an output pointer, which it does not use.
         self.raw.next_out = std::ptr::NonNull::dangling().as_ptr();
         // SAFETY: the source is initialised, and the target fresh.
-        Self::create(self.is_deflating, |raw| unsafe {
+        let mut copy = Self::create(self.is_deflating, |raw| unsafe {
             if self.is_deflating { z::deflateCopy(raw, &mut *self.raw) } else { z::inflateCopy(raw, &*self.raw) }
-        })
+        })?;
+        copy.dictionary = self.dictionary.clone();
+        Ok(copy)
     }
 
     pub fn set_dictionary(&mut self, dictionary: &[u8]) -> c_int {
@@ -84,23 +72,45 @@ impl Stream {
         // SAFETY: a message is a static string.
         (!self.raw.msg.is_null()).then(|| unsafe { CStr::from_ptr(self.raw.msg) }.to_string_lossy().into_owned())
     }
+}
 
-    /// Converts part of `input`, appending at most `room` bytes within the capacity of `out`.
-    pub fn run(&mut self, input: &[u8], out: &mut Vec<u8>, room: usize, flush: c_int) -> Progress {
-        let clamp = |length: usize| length.min(u32::MAX as usize) as u32;
-        let (offered, room) = (clamp(input.len()), clamp(room.min(out.capacity() - out.len())));
+pub enum Fault {
+    Status(c_int),
+    WrongDictionary(c_int),
+}
+
+// SAFETY: the library has written the room that it no longer offers.
+unsafe impl Codec for Stream {
+    type Mode = c_int;
+    type Fault = Fault;
+
+    fn step(&mut self, input: &[u8], output: &mut [MaybeUninit<u8>], flush: c_int) -> Step<Fault> {
+        let (raw, offered, room) = (&mut *self.raw, narrowed(input.len()), narrowed(output.len()));
         let flush = if offered as usize == input.len() { flush } else { z::Z_NO_FLUSH };
-        (self.raw.next_in, self.raw.avail_in) = (input.as_ptr(), offered);
-        (self.raw.next_out, self.raw.avail_out) = (out.spare_capacity_mut().as_mut_ptr().cast(), room);
-        // SAFETY: the stream is initialised, and stays within the two buffers. It has written what it no longer offers.
-        let status = unsafe {
-            let status =
-                if self.is_deflating { z::deflate(&mut *self.raw, flush) } else { z::inflate(&mut *self.raw, flush) };
-            out.set_len(out.len() + (room - self.raw.avail_out) as usize);
-            status
+        (raw.next_in, raw.avail_in) = (input.as_ptr(), offered);
+        (raw.next_out, raw.avail_out) = (output.as_mut_ptr().cast(), room);
+        let is_complete = loop {
+            // SAFETY: the stream is initialised, and stays within the two buffers.
+            let status = unsafe { if self.is_deflating { z::deflate(raw, flush) } else { z::inflate(raw, flush) } };
+            match (status, self.dictionary.as_deref()) {
+                (z::Z_NEED_DICT, Some(dictionary)) => {
+                    // SAFETY: the stream is initialised, and the pointer and the length are within a slice.
+                    match unsafe { z::inflateSetDictionary(raw, dictionary.as_ptr(), narrowed(dictionary.len())) } {
+                        z::Z_OK => {}
+                        status => break Err(Fault::WrongDictionary(status)),
+                    }
+                }
+                (z::Z_OK | z::Z_BUF_ERROR | z::Z_STREAM_END, _) => break Ok(status == z::Z_STREAM_END),
+                _ => break Err(Fault::Status(status)),
+            }
         };
-        let consumed = (offered - std::mem::take(&mut self.raw.avail_in)) as usize;
-        Progress { status, consumed, is_full: std::mem::take(&mut self.raw.avail_out) == 0 }
+        let (unread, unwritten) = (std::mem::take(&mut raw.avail_in), std::mem::take(&mut raw.avail_out));
+        Step { consumed: (offered - unread) as usize, produced: (room - unwritten) as usize, is_complete }
+    }
+
+    /// Each time that inflating runs out of room, it has to copy its window.
+    fn expected_output(&self, input: &[u8], _: c_int) -> usize {
+        if self.is_deflating || input.len() < 4 << 10 { 0 } else { input.len().saturating_mul(4) }
     }
 }
 

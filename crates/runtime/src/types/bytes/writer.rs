@@ -1,0 +1,59 @@
+//! Making a `bytes` object in place, when its length is known only afterwards.
+#![allow(unsafe_code)]
+
+use crate::heap;
+use crate::prelude::*;
+use std::mem::MaybeUninit;
+
+/// Nothing else sees the object until [`Self::finish`], so it can move, and be filled without the interpreter lock.
+pub struct BytesWriter {
+    /// Its length is the capacity.
+    object: Ref<Bytes>,
+    written: usize,
+}
+
+impl BytesWriter {
+    pub fn with_capacity(vm: &Vm, capacity: usize) -> PyResult<Self> {
+        // SAFETY: `finish` keeps only the bytes that have been written.
+        Ok(Self { object: unsafe { Bytes::allocate(vm, Bytes::class(), capacity) }?, written: 0 })
+    }
+
+    pub fn written(&self) -> usize {
+        self.written
+    }
+
+    /// The room after what has been written.
+    pub fn spare(&mut self) -> &mut [MaybeUninit<u8>] {
+        let room = self.object.length - self.written;
+        // SAFETY: the range is within the object, which is this writer's alone.
+        unsafe { std::slice::from_raw_parts_mut(self.object.data().add(self.written).cast(), room) }
+    }
+
+    /// # Safety
+    /// The first `count` bytes of [`Self::spare`] have been written.
+    pub unsafe fn advance(&mut self, count: usize) {
+        self.written += count;
+    }
+
+    /// Makes [`Self::spare`] exactly `room` long.
+    pub fn set_room(&mut self, vm: &Vm, room: usize) -> PyResult<()> {
+        let capacity = self.written.saturating_add(room);
+        if capacity == self.object.length {
+            return Ok(());
+        }
+        let (old, size) = (self.object.as_value().raw().pointer(), capacity.saturating_add(Bytes::DATA_OFFSET + 1));
+        // SAFETY: this is the only reference to the object, and it is replaced without being released. The new block
+        // has room for the contents and the NUL.
+        unsafe {
+            let block = heap::resize(vm.heap(), old.cast(), size).ok_or_else(|| vm.memory_error())?.as_ptr();
+            block.add(size_of::<crate::object::Header>()).cast::<Bytes>().write(Bytes::of_length(capacity));
+            block.add(size - 1).write(0);
+            (&raw mut self.object).write(Ref::from_raw(RawValue::from_pointer(block)));
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self, vm: &Vm) -> PyResult<Ref<Bytes>> {
+        if self.written == 0 { vm.new_bytes(&[]) } else { self.set_room(vm, 0).map(|()| self.object) }
+    }
+}
