@@ -12,4 +12,5 @@ mod zstd;
 
 use krait_runtime::prelude::*;
 
-pub static MODULES: &[&ModuleDef] = &[&bz2::_bz2::MODULE, &lzma::_lzma::MODULE, &zlib::module::MODULE, &zstd::_zstd::MODULE];
+pub static MODULES: &[&ModuleDef] =
+    &[&bz2::_bz2::MODULE, &lzma::_lzma::MODULE, &zlib::module::MODULE, &zstd::_zstd::MODULE];

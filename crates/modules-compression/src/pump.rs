@@ -54,7 +54,8 @@ pub fn pump<C: Codec>(vm: &Vm, codec: &mut C, input: &[u8], limit: usize, mode: 
         unsafe { output.advance(step.produced) };
         consumed += step.consumed;
         let (written, is_full) = (output.written(), output.spare().is_empty());
-        let can_go_on = if is_full { written < limit } else { consumed < input.len() && step.consumed + step.produced > 0 };
+        let can_go_on =
+            if is_full { written < limit } else { consumed < input.len() && step.consumed + step.produced > 0 };
         if !can_go_on || !matches!(step.is_complete, Ok(false)) {
             return Ok(Pumped { output: output.finish(vm)?, consumed, is_complete: step.is_complete });
         } else if is_full {

@@ -75,11 +75,24 @@ pub struct Decoder<C> {
 impl<C: Reporting> Decoder<C> {
     pub fn new(codec: C) -> Self {
         let (is_at_end, needs_input) = (Cell::new(false), Cell::new(true));
-        Self { codec: Shared::new(codec), pending: ByteStore::default(), is_at_end, needs_input, after_end: None.into() }
+        Self {
+            codec: Shared::new(codec),
+            pending: ByteStore::default(),
+            is_at_end,
+            needs_input,
+            after_end: None.into(),
+        }
     }
 
     /// A negative `max_length` is no limit. `too_late` is the message for a call after the end.
-    pub fn decompress(&self, vm: &Vm, data: &[u8], max_length: isize, mode: C::Mode, too_late: &str) -> PyResult<Ref<Bytes>> {
+    pub fn decompress(
+        &self,
+        vm: &Vm,
+        data: &[u8],
+        max_length: isize,
+        mode: C::Mode,
+        too_late: &str,
+    ) -> PyResult<Ref<Bytes>> {
         let limit = max_length.try_into().unwrap_or(usize::MAX);
         self.codec.with(vm, |codec| {
             if self.is_at_end.get() {

@@ -3,19 +3,23 @@
 mod accounts;
 mod errno;
 mod fcntl;
+mod file_modes;
 pub mod locale;
 mod mmap;
+mod multiprocessing;
 mod posix;
 mod resource;
 mod select;
 mod socket;
 mod subprocess;
+mod syslog;
 mod termios;
 mod time;
+mod uuid;
 
 use krait_runtime::os::OsResult;
 use krait_runtime::prelude::*;
-use std::ffi::{CStr, c_char};
+use std::ffi::{CStr, CString, c_char};
 
 pub use socket::Socket;
 
@@ -24,15 +28,20 @@ pub static MODULES: &[&ModuleDef] = &[
     &accounts::pwd::MODULE,
     &errno::errno::MODULE,
     &fcntl::fcntl::MODULE,
+    &file_modes::_stat::MODULE,
     &locale::_locale::MODULE,
     &mmap::mmap::MODULE,
+    &multiprocessing::_multiprocessing::MODULE,
+    &multiprocessing::_posixshmem::MODULE,
     &posix::posix::MODULE,
     &resource::resource::MODULE,
     &select::select::MODULE,
     &socket::_socket::MODULE,
     &subprocess::_posixsubprocess::MODULE,
+    &syslog::syslog::MODULE,
     &termios::termios::MODULE,
     &time::time::MODULE,
+    &uuid::_uuid::MODULE,
 ];
 
 /// Turns the failure of a system call into an `OSError`.
@@ -62,6 +71,14 @@ unsafe fn c_text(vm: &Vm, text: *const c_char) -> PyResult {
     // SAFETY: the caller's promise.
     let text = (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) });
     text.map_or(Ok(Value::none()), |text| vm.decode_os(text.to_bytes()).map(Value::from))
+}
+
+fn c_string(vm: &Vm, text: &Str) -> PyResult<CString> {
+    CString::new(text.utf8(vm)?).map_err(|_| error!(vm, ValueError, "embedded null character"))
+}
+
+fn timespec_of(nanoseconds: i64) -> libc::timespec {
+    libc::timespec { tv_sec: nanoseconds.div_euclid(1_000_000_000), tv_nsec: nanoseconds.rem_euclid(1_000_000_000) }
 }
 
 /// The part of a C array of characters before its terminator.

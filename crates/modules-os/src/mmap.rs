@@ -364,7 +364,11 @@ pub mod mmap {
         c_constants!(vm, module;
             PROT_READ PROT_WRITE PROT_EXEC MAP_SHARED MAP_PRIVATE MAP_ANON MAP_ANONYMOUS MAP_POPULATE MAP_NORESERVE MAP_STACK
             MADV_NORMAL MADV_RANDOM MADV_SEQUENTIAL MADV_WILLNEED MADV_DONTNEED MADV_FREE MADV_HUGEPAGE
+            MADV_NOHUGEPAGE MADV_REMOVE MADV_DOFORK MADV_DONTFORK MADV_DODUMP MADV_DONTDUMP MADV_MERGEABLE MADV_UNMERGEABLE
+            MADV_HWPOISON MAP_DENYWRITE MAP_EXECUTABLE
         );
+        #[cfg(target_arch = "x86_64")]
+        c_constants!(vm, module; MAP_32BIT);
         ACCESS_NAMES.into_iter().enumerate().for_each(|(access, name)| module.add(vm, name, access));
         let page_size = syscall!(sysconf(libc::_SC_PAGESIZE)).or_raise(vm)?;
         ["PAGESIZE", "ALLOCATIONGRANULARITY"].into_iter().for_each(|name| module.add(vm, name, page_size));

@@ -41,6 +41,20 @@ fn parse_limits(vm: &Vm, limits: &Value) -> PyResult<rlimit> {
     Ok(rlimit { rlim_cur: parse(soft)?, rlim_max: parse(hard)? })
 }
 
+fn exchange_limits(vm: &Vm, pid: pid_t, resource: c_int, limits: Option<&Value>) -> PyResult<(i128, i128)> {
+    if !(0..=libc::RLIMIT_RTTIME as c_int).contains(&resource) {
+        raise!(vm, ValueError, "invalid resource specified");
+    }
+    let (new, mut old) =
+        (limits.map(|limits| parse_limits(vm, limits)).transpose()?, rlimit { rlim_cur: 0, rlim_max: 0 });
+    let show = |limit: u64| if limit == libc::RLIM_INFINITY { -1 } else { limit.into() };
+    match syscall!(prlimit(pid, resource as _, new.as_ref().map_or(std::ptr::null(), std::ptr::from_ref), &mut old)) {
+        Err(Errno(libc::EINVAL)) => raise!(vm, ValueError, "current limit exceeds maximum limit"),
+        Err(Errno(libc::EPERM)) if pid == 0 => raise!(vm, ValueError, "not allowed to raise maximum limit"),
+        outcome => outcome.or_raise(vm).map(|_| (show(old.rlim_cur), show(old.rlim_max))),
+    }
+}
+
 /// Limits on what a process may use.
 #[builtin(module = "resource", classes(Usage))]
 #[allow(clippy::module_inception)]
@@ -52,6 +66,7 @@ pub mod resource {
             RLIMIT_NOFILE RLIMIT_NPROC RLIMIT_RSS RLIMIT_RTPRIO RLIMIT_RTTIME RLIMIT_SIGPENDING RLIMIT_STACK
             RLIM_INFINITY RUSAGE_SELF RUSAGE_CHILDREN RUSAGE_THREAD
         );
+        module.add(vm, "RLIMIT_OFILE", libc::RLIMIT_NOFILE);
         module.add(vm, "error", OSError::class());
         Ok(())
     }
@@ -59,28 +74,19 @@ pub mod resource {
     /// Return a process's (soft, hard) limit, and set another if one is given.
     #[signature(pid, resource, limits = None, /)]
     fn prlimit(vm: &Vm, pid: pid_t, resource: c_int, limits: Option<&Value>) -> PyResult<(i128, i128)> {
-        if !(0..=libc::RLIMIT_RTTIME as c_int).contains(&resource) {
-            raise!(vm, ValueError, "invalid resource specified");
-        }
-        let (new, mut old) =
-            (limits.map(|limits| parse_limits(vm, limits)).transpose()?, rlimit { rlim_cur: 0, rlim_max: 0 });
-        let show = |limit: u64| if limit == libc::RLIM_INFINITY { -1 } else { limit.into() };
-        match syscall!(prlimit(pid, resource as _, new.as_ref().map_or(std::ptr::null(), std::ptr::from_ref), &mut old))
-        {
-            Err(Errno(libc::EINVAL)) => raise!(vm, ValueError, "current limit exceeds maximum limit"),
-            Err(Errno(libc::EPERM)) if pid == 0 => raise!(vm, ValueError, "not allowed to raise maximum limit"),
-            outcome => outcome.or_raise(vm).map(|_| (show(old.rlim_cur), show(old.rlim_max))),
-        }
+        vm.audit("resource.prlimit", || (pid, resource, limits))?;
+        exchange_limits(vm, pid, resource, limits)
     }
 
     /// Return a (soft, hard) limit.
     fn getrlimit(vm: &Vm, resource: c_int) -> PyResult<(i128, i128)> {
-        prlimit(vm, 0, resource, None)
+        exchange_limits(vm, 0, resource, None)
     }
 
     /// Set a (soft, hard) limit.
     fn setrlimit(vm: &Vm, resource: c_int, limits: &Value) -> PyResult<()> {
-        prlimit(vm, 0, resource, Some(limits)).map(drop)
+        vm.audit("resource.setrlimit", || (resource, limits))?;
+        exchange_limits(vm, 0, resource, Some(limits)).map(drop)
     }
 
     /// Return what this process, its children or this thread has used.

@@ -215,6 +215,25 @@ pub mod time {
         nanoseconds(vm, clk_id)
     }
 
+    /// Set a clock, in seconds.
+    fn clock_settime(vm: &Vm, clk_id: clockid_t, time: Seconds) -> PyResult<()> {
+        clock_settime_ns(vm, clk_id, time.0)
+    }
+
+    /// Set a clock, in nanoseconds.
+    fn clock_settime_ns(vm: &Vm, clk_id: clockid_t, time: i64) -> PyResult<()> {
+        syscall!(clock_settime(clk_id, &crate::timespec_of(time))).check(vm)
+    }
+
+    /// Return the clock of the processor time that a running thread has used.
+    fn pthread_getcpuclockid(vm: &Vm, thread_id: u64) -> PyResult<clockid_t> {
+        // The C library would take any other number for an address.
+        let (mut is_running, mut clock) = (false, 0);
+        vm.for_each_thread(|ident, _| is_running |= ident == thread_id);
+        let found = if is_running { syscall!(pthread_getcpuclockid(thread_id, &mut clock)) } else { Ok(libc::ESRCH) };
+        os::numbered(found).or_raise(vm).map(|()| clock)
+    }
+
     /// Return the seconds between a clock's ticks.
     fn clock_getres(vm: &Vm, clk_id: clockid_t) -> PyResult<f64> {
         let mut tick = os::zeroed();

@@ -116,11 +116,6 @@ fn then_poll<T>(vm: &Vm, result: OsResult<T>) -> PyResult<()> {
     result.map_err(|errno| errno.raise(vm)).and_then(|_| vm.poll())
 }
 
-/// For the functions that return an error number.
-fn numbered(status: OsResult<c_int>) -> OsResult<()> {
-    status.and_then(|status| if status == 0 { Ok(()) } else { Err(Errno(status)) })
-}
-
 fn members(vm: &Vm, set: &sigset_t) -> PyResult {
     let signals = (1..SIGNAL_COUNT).filter(|&signal| syscall!(sigismember(set, signal)) == Ok(1)).map(Value::small_int);
     vm.call(&vm.builtin("set")?, &[signals.collect::<Vec<_>>().into_value(vm)])
@@ -144,7 +139,8 @@ struct_sequence! {
 }
 
 fn wait_for_info(vm: &Vm, signals: &Value, timeout: Option<std::time::Duration>) -> PyResult {
-    let (set, start, mut info) = (os::signal_set(vm, signals)?, std::time::Instant::now(), os::zeroed::<libc::siginfo_t>());
+    let (set, start, mut info) =
+        (os::signal_set(vm, signals)?, std::time::Instant::now(), os::zeroed::<libc::siginfo_t>());
     let outcome = vm.retry(|| {
         let remaining = timeout.map(|timeout| os::timespec(timeout.saturating_sub(start.elapsed())));
         syscall!(sigtimedwait(&set, &mut info, remaining.as_ref().map_or(ptr::null(), ptr::from_ref)))
@@ -228,7 +224,11 @@ pub mod _signal {
         vm.for_each_thread(|ident, _| exists |= ident == thread_id);
         then_poll(
             vm,
-            if exists { numbered(syscall!(pthread_kill(thread_id as _, signalnum))) } else { Err(Errno(libc::ESRCH)) },
+            if exists {
+                os::numbered(syscall!(pthread_kill(thread_id as _, signalnum)))
+            } else {
+                Err(Errno(libc::ESRCH))
+            },
         )
     }
 
@@ -286,7 +286,7 @@ pub mod _signal {
     /// Change this thread's set of blocked signals, and return the old one.
     fn pthread_sigmask(vm: &Vm, how: c_int, mask: &Value) -> PyResult {
         let (mask, mut old) = (os::signal_set(vm, mask)?, os::zeroed());
-        then_poll(vm, numbered(syscall!(pthread_sigmask(how, &mask, &mut old))))?;
+        then_poll(vm, os::numbered(syscall!(pthread_sigmask(how, &mask, &mut old))))?;
         members(vm, &old)
     }
 

@@ -23,6 +23,11 @@ pub struct Errno(pub c_int);
 
 pub type OsResult<T> = Result<T, Errno>;
 
+/// For the functions that return an error number.
+pub fn numbered(status: OsResult<c_int>) -> OsResult<()> {
+    status.and_then(|status| if status == 0 { Ok(()) } else { Err(Errno(status)) })
+}
+
 pub fn set_errno(number: c_int) {
     // SAFETY: the location is this thread's.
     unsafe { *libc::__errno_location() = number }

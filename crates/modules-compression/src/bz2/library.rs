@@ -26,7 +26,11 @@ impl Stream {
             };
             (raw, status)
         };
-        if status == bz::BZ_OK { Ok(Self { raw, is_compressing: level.is_some(), has_failed: false }) } else { Err(status) }
+        if status == bz::BZ_OK {
+            Ok(Self { raw, is_compressing: level.is_some(), has_failed: false })
+        } else {
+            Err(status)
+        }
     }
 }
 
@@ -53,7 +57,8 @@ unsafe impl Codec for Stream {
         (raw.next_out, raw.avail_out) = (output.as_mut_ptr().cast(), room);
         let action = if is_last { bz::BZ_FINISH } else { bz::BZ_RUN };
         // SAFETY: the stream is initialised, and stays within the two buffers.
-        let status = unsafe { if self.is_compressing { bz::BZ2_bzCompress(raw, action) } else { bz::BZ2_bzDecompress(raw) } };
+        let status =
+            unsafe { if self.is_compressing { bz::BZ2_bzCompress(raw, action) } else { bz::BZ2_bzDecompress(raw) } };
         self.has_failed = status < 0;
         Step {
             consumed: (offered - raw.avail_in) as usize,

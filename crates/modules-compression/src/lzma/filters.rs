@@ -15,7 +15,8 @@ fn read_options(vm: &Vm, description: &Value, kind: &str, mut set: impl FnMut(&s
         "id" => Some(()),
         name => set(name, vm.convert(&value).ok()?).then_some(()),
     };
-    let is_valid = description.downcast::<Dict>().is_some_and(|options| options.iter().all(|item| read(item).is_some()));
+    let is_valid =
+        description.downcast::<Dict>().is_some_and(|options| options.iter().all(|item| read(item).is_some()));
     if is_valid { Ok(()) } else { raise!(vm, ValueError, "Invalid filter specifier for {kind} filter") }
 }
 

@@ -60,7 +60,9 @@ impl Compressor {
             (ALONE, Some([only])) if let (xz::LZMA_FILTER_LZMA1, Some(options)) = (only.id(), only.lzma_options()) => {
                 Stream::new(Task::EncodeAlone(options))
             }
-            (ALONE, _) => raise!(vm, ValueError, "Invalid filter chain for FORMAT_ALONE - must be a single LZMA1 filter"),
+            (ALONE, _) => {
+                raise!(vm, ValueError, "Invalid filter chain for FORMAT_ALONE - must be a single LZMA1 filter")
+            }
             (RAW, Some(filters)) => Stream::new(Task::EncodeRaw(filters)),
             (RAW, None) => raise!(vm, ValueError, "Must specify filters for FORMAT_RAW"),
             _ => raise!(vm, ValueError, "Invalid container format: {format}"),

@@ -28,7 +28,9 @@ fn failure(vm: &Vm, stream: Option<&Stream>, status: i32, activity: &str) -> Err
 impl Reporting for Stream {
     fn report(&mut self, vm: &Vm, fault: Fault) -> Error {
         let (status, activity) = match fault {
-            Fault::Status(status) => (status, if self.is_deflating { "compressing data" } else { "decompressing data" }),
+            Fault::Status(status) => {
+                (status, if self.is_deflating { "compressing data" } else { "decompressing data" })
+            }
             Fault::WrongDictionary(status) => (status, "setting zdict"),
         };
         failure(vm, Some(self), status, activity)
@@ -106,7 +108,8 @@ pub mod module {
         if bufsize < 0 {
             raise!(vm, ValueError, "bufsize must be non-negative");
         }
-        let stream = Stream::inflating(wbits).map_err(|status| failure(vm, None, status, "preparing to decompress data"))?;
+        let stream =
+            Stream::inflating(wbits).map_err(|status| failure(vm, None, status, "preparing to decompress data"))?;
         convert_whole(vm, stream, &data)
     }
 

@@ -111,7 +111,7 @@ impl Decompressor {
         let mut rest = &input[pumped.consumed..];
         if matches!(pumped.is_complete, Ok(true)) {
             self.eof.set(true);
-            self.unused_data.set(vm.new_bytes(&[&self.unused_data.get(), std::mem::take(&mut rest)].concat())?);
+            self.unused_data.set(vm.new_bytes(&[&self.unused_data.get()[..], std::mem::take(&mut rest)].concat())?);
         }
         self.unconsumed_tail.set(vm.new_bytes(rest)?);
         pumped.is_complete.map(|_| pumped.output).map_err(|fault| stream.report(vm, fault))

@@ -78,8 +78,12 @@ pub fn parse(vm: &Vm, argument: &Value, default: Use) -> PyResult<(Rc<Dictionary
 /// `tables` is the library's name for a digested dictionary.
 pub fn failure(vm: &Vm, fault: DictionaryFault, tables: &str, activity: &str) -> Error {
     let message = match fault {
-        DictionaryFault::Indigestible => format!("Failed to create a {tables} instance from Zstandard dictionary content."),
-        DictionaryFault::Refused(fault) => format!("Unable to load Zstandard dictionary or prefix for {activity}: {fault}"),
+        DictionaryFault::Indigestible => {
+            format!("Failed to create a {tables} instance from Zstandard dictionary content.")
+        }
+        DictionaryFault::Refused(fault) => {
+            format!("Unable to load Zstandard dictionary or prefix for {activity}: {fault}")
+        }
     };
     ERROR.error(vm, message)
 }

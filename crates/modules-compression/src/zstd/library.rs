@@ -58,7 +58,8 @@ pub fn frame_length(bytes: &[u8]) -> Result<usize, Fault> {
 pub fn frame_header(bytes: &[u8]) -> Option<(Option<u64>, u32)> {
     let (start, length) = (bytes.as_ptr().cast(), bytes.len());
     // SAFETY: as above.
-    let (size, id) = unsafe { (z::ZSTD_getFrameContentSize(start, length), z::ZSTD_getDictID_fromFrame(start, length)) };
+    let (size, id) =
+        unsafe { (z::ZSTD_getFrameContentSize(start, length), z::ZSTD_getDictID_fromFrame(start, length)) };
     (size != SIZE_LIMIT).then_some(((size < SIZE_LIMIT).then_some(size), id))
 }
 
@@ -89,7 +90,16 @@ impl<'a> Samples<'a> {
         let options = z::ZDICT_params_t { compressionLevel: level, notificationLevel: 0, dictID: 0 };
         // SAFETY: as above.
         checked(unsafe {
-            z::ZDICT_finalizeDictionary(start, room, content.as_ptr().cast(), content.len(), bytes, sizes, count, options)
+            z::ZDICT_finalizeDictionary(
+                start,
+                room,
+                content.as_ptr().cast(),
+                content.len(),
+                bytes,
+                sizes,
+                count,
+                options,
+            )
         })
     }
 }
@@ -206,7 +216,10 @@ impl CompressionContext {
         // SAFETY: the dictionary lives as long as the context.
         let result = unsafe {
             match how {
-                Use::Digested => z::ZSTD_CCtx_refCDict(raw, dictionary.compression_tables(level).ok_or(DictionaryFault::Indigestible)?),
+                Use::Digested => z::ZSTD_CCtx_refCDict(
+                    raw,
+                    dictionary.compression_tables(level).ok_or(DictionaryFault::Indigestible)?,
+                ),
                 Use::Undigested => z::ZSTD_CCtx_loadDictionary(raw, start, length),
                 Use::Prefix => z::ZSTD_CCtx_refPrefix(raw, start, length),
             }
@@ -227,7 +240,9 @@ unsafe impl Codec for CompressionContext {
 
     fn step(&mut self, input: &[u8], output: &mut [MaybeUninit<u8>], flush: Flush) -> Step<Fault> {
         // SAFETY: the context is alive, and stays within the two buffers.
-        let step = run(input, output, |output, input| unsafe { z::ZSTD_compressStream2(self.raw.raw(), output, input, flush) });
+        let step = run(input, output, |output, input| unsafe {
+            z::ZSTD_compressStream2(self.raw.raw(), output, input, flush)
+        });
         Step { is_complete: step.is_complete.map(|is_flushed| is_flushed && step.consumed == input.len()), ..step }
     }
 
@@ -264,7 +279,9 @@ impl DecompressionContext {
         // SAFETY: the dictionary lives as long as the context.
         let result = unsafe {
             match how {
-                Use::Digested => z::ZSTD_DCtx_refDDict(raw, dictionary.decompression_tables().ok_or(DictionaryFault::Indigestible)?),
+                Use::Digested => {
+                    z::ZSTD_DCtx_refDDict(raw, dictionary.decompression_tables().ok_or(DictionaryFault::Indigestible)?)
+                }
                 Use::Undigested => z::ZSTD_DCtx_loadDictionary(raw, start, length),
                 Use::Prefix => z::ZSTD_DCtx_refPrefix(raw, start, length),
             }

@@ -10,8 +10,11 @@ use krait_runtime::prelude::*;
 use library::{Fault, Samples};
 use objects::{Compressor, Decompressor};
 
-static ERROR: ErrorClass =
-    ErrorClass { name: "compression.zstd.ZstdError", base: Exception::class, doc: "A failure in the Zstandard library." };
+static ERROR: ErrorClass = ErrorClass {
+    name: "compression.zstd.ZstdError",
+    base: Exception::class,
+    doc: "A failure in the Zstandard library.",
+};
 
 const DEFAULT_LEVEL: i32 = zstd_sys::ZSTD_CLEVEL_DEFAULT as i32;
 
@@ -31,10 +34,14 @@ fn make_dictionary(
         raise!(vm, ValueError, "dict_size argument should be positive number.");
     }
     let sizes = sizes.iter().map(|size| vm.convert::<usize>(size)).collect::<PyResult<_>>();
-    let Some(samples) = sizes.map(Some).or_else(Error::catch::<OverflowError, _>)?.and_then(|sizes| Samples::new(samples, sizes)) else {
+    let Some(samples) =
+        sizes.map(Some).or_else(Error::catch::<OverflowError, _>)?.and_then(|sizes| Samples::new(samples, sizes))
+    else {
         raise!(vm, ValueError, "The samples size tuple doesn't match the concatenation's size.")
     };
-    Bytes::build(vm, size as usize, |space| vm.blocking(|| write(&samples, space)).map_err(|fault| failure(vm, activity, fault)))
+    Bytes::build(vm, size as usize, |space| {
+        vm.blocking(|| write(&samples, space)).map_err(|fault| failure(vm, activity, fault))
+    })
 }
 
 /// The native half of compression.zstd.
@@ -76,8 +83,14 @@ pub mod _zstd {
     /// Return the least and the greatest value of a parameter.
     #[signature(parameter, is_compress)]
     fn get_param_bounds(vm: &Vm, parameter: i32, is_compress: bool) -> PyResult<(i32, i32)> {
-        let activity = if is_compress { "get zstd compression parameter bounds" } else { "get zstd decompression parameter bounds" };
-        library::bounds(parameter, is_compress).map(|range| range.into_inner()).map_err(|fault| failure(vm, activity, fault))
+        let activity = if is_compress {
+            "get zstd compression parameter bounds"
+        } else {
+            "get zstd decompression parameter bounds"
+        };
+        library::bounds(parameter, is_compress)
+            .map(|range| range.into_inner())
+            .map_err(|fault| failure(vm, activity, fault))
     }
 
     /// Return the length of the frame that some bytes start with.

@@ -46,7 +46,8 @@ impl Compressor {
 impl Compressor {
     #[signature(level = None, options = None, zstd_dict = None)]
     fn __new__(vm: &Vm, level: Option<&Value>, options: Option<&Value>, zstd_dict: Option<&Value>) -> PyResult<Self> {
-        let (mut context, mut chosen_level) = (CompressionContext::new().ok_or_else(|| vm.memory_error())?, DEFAULT_LEVEL);
+        let (mut context, mut chosen_level) =
+            (CompressionContext::new().ok_or_else(|| vm.memory_error())?, DEFAULT_LEVEL);
         let mut set = |parameter, value| {
             if parameter == parameters::LEVEL {
                 chosen_level = value;
@@ -147,7 +148,9 @@ impl Decompressor {
         let mut context = DecompressionContext::new().ok_or_else(|| vm.memory_error())?;
         if let Some(argument) = zstd_dict {
             let (dictionary, how) = dictionary::parse(vm, argument, Use::Digested)?;
-            context.load(dictionary, how).map_err(|fault| dictionary::failure(vm, fault, "ZSTD_DDict", "decompression"))?;
+            context
+                .load(dictionary, how)
+                .map_err(|fault| dictionary::failure(vm, fault, "ZSTD_DDict", "decompression"))?;
         }
         if let Some(options) = options {
             parameters::apply(vm, options, false, |parameter, value| context.set(parameter, value))?;

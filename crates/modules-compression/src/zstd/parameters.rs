@@ -59,7 +59,12 @@ pub fn checked_level(vm: &Vm, level: &Value) -> PyResult<i32> {
 }
 
 /// Gives `set` each parameter and its value.
-pub fn apply(vm: &Vm, options: &Value, is_compressing: bool, mut set: impl FnMut(i32, i32) -> Result<usize, Fault>) -> PyResult<()> {
+pub fn apply(
+    vm: &Vm,
+    options: &Value,
+    is_compressing: bool,
+    mut set: impl FnMut(i32, i32) -> Result<usize, Fault>,
+) -> PyResult<()> {
     let enumerations = vm.state::<Enumerations>();
     let (class, activity, names, wrong) = match is_compressing {
         true => ("ZstdCompressor", "compression", FOR_COMPRESSING, enumerations.decompressing.get()),

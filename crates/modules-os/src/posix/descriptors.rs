@@ -1,16 +1,10 @@
-//! Input and output through file descriptors.
+//! Opening, closing and adjusting file descriptors.
 
 use super::base;
-use crate::{OrRaise, terminated, values};
-use krait_runtime::os::{self, Errno, Fileno, OsPath};
-use krait_runtime::{prelude::*, struct_sequence, syscall};
+use crate::OrRaise;
+use krait_runtime::os::{Fileno, OsPath, numbered};
+use krait_runtime::{prelude::*, syscall};
 use libc::{O_CLOEXEC, c_int};
-use std::ptr;
-
-struct_sequence! {
-    /// The size of a terminal, in characters.
-    pub struct TerminalSize("os.terminal_size") { columns, lines }
-}
 
 /// Closes whatever is open from `first` up to but not including `end`. It does not allocate.
 pub fn close_range(first: c_int, end: c_int) {
@@ -20,12 +14,7 @@ pub fn close_range(first: c_int, end: c_int) {
     }
 }
 
-pub fn read_with(vm: &Vm, length: isize, read: impl Fn(&mut [u8]) -> os::OsResult<isize>) -> PyResult<Ref<Bytes>> {
-    let length = usize::try_from(length).map_err(|_| Errno(libc::EINVAL).raise(vm))?;
-    Bytes::build(vm, length, |space| vm.system_call(|| read(space)).map(|count| count as usize))
-}
-
-#[builtin(classes(TerminalSize))]
+#[builtin]
 pub mod functions {
     /// Open a file, and return its descriptor.
     #[signature(path, flags, mode = 0o777, *, dir_fd = None)]
@@ -58,58 +47,6 @@ pub mod functions {
         if inheritable { syscall!(dup2(fd, fd2)) } else { syscall!(dup3(fd, fd2, O_CLOEXEC)) }.or_raise(vm)
     }
 
-    /// Read at most length bytes.
-    fn read(vm: &Vm, fd: c_int, length: isize) -> PyResult<Ref<Bytes>> {
-        read_with(vm, length, |space| syscall!(read(fd, space.as_mut_ptr().cast(), space.len())))
-    }
-
-    /// Read at most length bytes from an offset, leaving the position as it is.
-    fn pread(vm: &Vm, fd: c_int, length: isize, offset: i64) -> PyResult<Ref<Bytes>> {
-        read_with(vm, length, |space| syscall!(pread(fd, space.as_mut_ptr().cast(), space.len(), offset)))
-    }
-
-    /// Read into a buffer, and return the number of bytes.
-    fn readinto(vm: &Vm, fd: c_int, mut buffer: WritableBuffer) -> PyResult<isize> {
-        let space = &mut *buffer;
-        vm.system_call(|| syscall!(read(fd, space.as_mut_ptr().cast(), space.len())))
-    }
-
-    /// Write bytes, and return how many were taken.
-    fn write(vm: &Vm, fd: c_int, data: Buffer) -> PyResult<isize> {
-        let data = &*data;
-        vm.system_call(|| syscall!(write(fd, data.as_ptr().cast(), data.len())))
-    }
-
-    /// Write several buffers at once, and return how many bytes were taken.
-    fn writev(vm: &Vm, fd: c_int, buffers: &Value) -> PyResult<isize> {
-        let buffers = vm.iterate(buffers)?.map(|buffer| vm.buffer(&buffer?)).collect::<PyResult<Vec<_>>>()?;
-        let parts: Vec<_> = buffers.iter().map(|buffer| std::io::IoSlice::new(buffer)).collect();
-        vm.system_call(|| syscall!(writev(fd, parts.as_ptr().cast(), parts.len() as c_int)))
-    }
-
-    /// Read into several buffers at once, and return the number of bytes.
-    fn readv(vm: &Vm, fd: c_int, buffers: &Value) -> PyResult<isize> {
-        let mut buffers =
-            vm.iterate(buffers)?.map(|buffer| vm.writable_buffer(&buffer?)).collect::<PyResult<Vec<_>>>()?;
-        let parts: Vec<_> = buffers.iter_mut().map(|buffer| std::io::IoSliceMut::new(buffer)).collect();
-        vm.system_call(|| syscall!(readv(fd, parts.as_ptr().cast(), parts.len() as c_int)))
-    }
-
-    /// Write bytes at an offset, leaving the position as it is.
-    fn pwrite(vm: &Vm, fd: c_int, data: Buffer, offset: i64) -> PyResult<isize> {
-        let data = &*data;
-        vm.system_call(|| syscall!(pwrite(fd, data.as_ptr().cast(), data.len(), offset)))
-    }
-
-    /// Copy bytes between descriptors, and return how many.
-    #[signature(out_fd, in_fd, offset, count)]
-    fn sendfile(vm: &Vm, out_fd: c_int, in_fd: c_int, offset: Value, count: usize) -> PyResult<isize> {
-        let mut offset = offset.unless_none().map(|offset| vm.convert::<i64>(&offset)).transpose()?;
-        vm.system_call(|| {
-            syscall!(sendfile(out_fd, in_fd, offset.as_mut().map_or(ptr::null_mut(), ptr::from_mut), count))
-        })
-    }
-
     /// Move a descriptor's position, and return the new one.
     fn lseek(vm: &Vm, fd: c_int, position: i64, whence: c_int) -> PyResult<i64> {
         syscall!(lseek(fd, position, whence)).or_raise(vm)
@@ -117,7 +54,24 @@ pub mod functions {
 
     /// Cut or extend an open file to a length.
     fn ftruncate(vm: &Vm, fd: c_int, length: i64) -> PyResult<()> {
+        vm.audit("os.truncate", || (fd, length))?;
         vm.system_call(|| syscall!(ftruncate(fd, length))).map(drop)
+    }
+
+    /// Make sure that the disk has room for a range of a file.
+    fn posix_fallocate(vm: &Vm, fd: c_int, offset: i64, length: i64) -> PyResult<()> {
+        vm.system_call(|| numbered(syscall!(posix_fallocate(fd, offset, length))))
+    }
+
+    /// Tell the system how a range of a file will be used.
+    fn posix_fadvise(vm: &Vm, fd: c_int, offset: i64, length: i64, advice: c_int) -> PyResult<()> {
+        vm.system_call(|| numbered(syscall!(posix_fadvise(fd, offset, length, advice))))
+    }
+
+    /// Lock, unlock or test the bytes of a file that follow its position.
+    fn lockf(vm: &Vm, fd: c_int, command: c_int, length: i64) -> PyResult<()> {
+        vm.audit("os.lockf", || (fd, command, length))?;
+        vm.system_call(|| syscall!(lockf(fd, command, length))).map(drop)
     }
 
     /// Wait until a file is on its disk.
@@ -167,50 +121,5 @@ pub mod functions {
     /// Choose whether a descriptor waits until it is ready.
     fn set_blocking(vm: &Vm, fd: c_int, blocking: bool) -> PyResult<()> {
         syscall!(ioctl(fd, libc::FIONBIO, &c_int::from(!blocking))).check(vm)
-    }
-
-    /// Return whether a descriptor is a terminal.
-    fn isatty(fd: c_int) -> bool {
-        syscall!(isatty(fd)) == Ok(1)
-    }
-
-    /// Return the process group that has a terminal.
-    fn tcgetpgrp(vm: &Vm, fd: c_int) -> PyResult<c_int> {
-        syscall!(tcgetpgrp(fd)).or_raise(vm)
-    }
-
-    /// Give a terminal to a process group.
-    fn tcsetpgrp(vm: &Vm, fd: c_int, pgid: c_int) -> PyResult<()> {
-        syscall!(tcsetpgrp(fd, pgid)).check(vm)
-    }
-
-    /// Return the path of a terminal.
-    fn ttyname(vm: &Vm, fd: c_int) -> PyResult<Ref<Str>> {
-        let mut name = [0; libc::PATH_MAX as usize];
-        match syscall!(ttyname_r(fd, name.as_mut_ptr(), name.len())).or_raise(vm)? {
-            0 => vm.decode_os(&terminated(&name)),
-            errno => Err(Errno(errno).raise(vm)),
-        }
-    }
-
-    /// Return a terminal's encoding, or None for any other file.
-    #[signature(fd)]
-    fn device_encoding(fd: c_int) -> Option<String> {
-        isatty(fd).then(os::locale_encoding)
-    }
-
-    /// Return the (columns, lines) of a terminal.
-    #[signature(fd = 1, /)]
-    fn get_terminal_size(vm: &Vm, fd: c_int) -> PyResult {
-        let mut size: libc::winsize = os::zeroed();
-        syscall!(ioctl(fd, libc::TIOCGWINSZ, &raw mut size)).check(vm)?;
-        Ok(TerminalSize::create(vm, values![vm; size.ws_col, size.ws_row]))
-    }
-
-    /// Return the two ends of a new pseudo-terminal.
-    fn openpty(vm: &Vm) -> PyResult<(c_int, c_int)> {
-        let (mut master, mut terminal) = (0, 0);
-        syscall!(openpty(&mut master, &mut terminal, ptr::null_mut(), ptr::null(), ptr::null())).check(vm)?;
-        [master, terminal].into_iter().try_for_each(|end| set_inheritable(vm, end, false)).map(|()| (master, terminal))
     }
 }

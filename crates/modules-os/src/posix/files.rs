@@ -1,5 +1,6 @@
 //! Making, changing and removing files by name.
 
+use super::status::Device;
 use super::{Id, Target, base, link_flag};
 use crate::OrRaise;
 use krait_runtime::os::{OsPath, OsResult};
@@ -56,6 +57,7 @@ pub mod functions {
     /// Give a file a second name.
     #[signature(src, dst, *, src_dir_fd = None, dst_dir_fd = None, follow_symlinks = True)]
     fn link(vm: &Vm, src: OsPath, dst: OsPath, from: Option<c_int>, to: Option<c_int>, follows: bool) -> PyResult<()> {
+        vm.audit("os.link", || (&src.object, &dst.object, from.unwrap_or(-1), to.unwrap_or(-1)))?;
         let flags = if follows { libc::AT_SYMLINK_FOLLOW } else { 0 };
         call_on_both(vm, &src, &dst, || syscall!(linkat(base(from), src.as_ptr(), base(to), dst.as_ptr(), flags)))
     }
@@ -63,6 +65,7 @@ pub mod functions {
     /// Make dst a symbolic link to src.
     #[signature(src, dst, target_is_directory = False, *, dir_fd = None)]
     fn symlink(vm: &Vm, src: OsPath, dst: OsPath, _is_folder: bool, dir_fd: Option<c_int>) -> PyResult<()> {
+        vm.audit("os.symlink", || (&src.object, &dst.object, dir_fd.unwrap_or(-1)))?;
         call_on_both(vm, &src, &dst, || syscall!(symlinkat(src.as_ptr(), base(dir_fd), dst.as_ptr())))
     }
 
@@ -78,18 +81,20 @@ pub mod functions {
     /// Make a named pipe.
     #[signature(path, mode = 0o666, *, dir_fd = None)]
     fn mkfifo(vm: &Vm, path: OsPath, mode: u32, dir_fd: Option<c_int>) -> PyResult<()> {
-        mknod(vm, path, mode | libc::S_IFIFO, 0, dir_fd)
+        mknod(vm, path, mode | libc::S_IFIFO, None, dir_fd)
     }
 
     /// Make a file of any kind.
     #[signature(path, mode = 0o600, device = 0, *, dir_fd = None)]
-    fn mknod(vm: &Vm, path: OsPath, mode: u32, device: u64, dir_fd: Option<c_int>) -> PyResult<()> {
-        vm.system_call(|| syscall!(mknodat(base(dir_fd), path.as_ptr(), mode, device))).map(drop)
+    fn mknod(vm: &Vm, path: OsPath, mode: u32, device: Option<Device>, dir_fd: Option<c_int>) -> PyResult<()> {
+        vm.system_call(|| syscall!(mknodat(base(dir_fd), path.as_ptr(), mode, device.map_or(0, |device| device.0))))
+            .map(drop)
     }
 
     /// Change a file's permissions.
     #[signature(path, mode, *, dir_fd = None, follow_symlinks = True)]
     fn chmod(vm: &Vm, path: Target, mode: c_int, dir_fd: Option<c_int>, follow_symlinks: bool) -> PyResult<()> {
+        vm.audit("os.chmod", || (path.object(), mode, dir_fd.unwrap_or(-1)))?;
         let by_path = |path| syscall!(fchmodat(base(dir_fd), path, mode as _, link_flag(follow_symlinks)));
         path.call(vm, by_path, |descriptor| syscall!(fchmod(descriptor, mode as _))).map(drop).map_err(|error| {
             let errno =
@@ -110,6 +115,8 @@ pub mod functions {
     /// Change a file's owner and group; -1 leaves one as it is.
     #[signature(path, uid, gid, *, dir_fd = None, follow_symlinks = True)]
     fn chown(vm: &Vm, path: Target, uid: Id, gid: Id, dir_fd: Option<c_int>, follow_symlinks: bool) -> PyResult<()> {
+        path.check_options(vm, "chown", dir_fd, follow_symlinks)?;
+        vm.audit("os.chown", || (path.object(), uid.0 as i32, gid.0 as i32, dir_fd.unwrap_or(-1)))?;
         let by_path = |path| syscall!(fchownat(base(dir_fd), path, uid.0, gid.0, link_flag(follow_symlinks)));
         path.call(vm, by_path, |descriptor| syscall!(fchown(descriptor, uid.0, gid.0))).map(drop)
     }
@@ -147,6 +154,8 @@ pub mod functions {
             Some(_) if ns.is_some() => raise!(vm, TypeError, "utime: 'ns' must be a tuple of two ints"),
             Some(_) => raise!(vm, TypeError, "utime: 'times' must be either a tuple of two ints or None"),
         };
+        path.check_options(vm, "utime", dir_fd, follows)?;
+        vm.audit("os.utime", || (path.object(), times, ns, dir_fd.unwrap_or(-1)))?;
         let by_path = |path| syscall!(utimensat(base(dir_fd), path, pair.as_ptr(), link_flag(follows)));
         path.call(vm, by_path, |descriptor| syscall!(futimens(descriptor, pair.as_ptr()))).map(drop)
     }
@@ -154,6 +163,7 @@ pub mod functions {
     /// Cut or extend a file to a length.
     #[signature(path, length)]
     fn truncate(vm: &Vm, path: Target, length: i64) -> PyResult<()> {
+        vm.audit("os.truncate", || (path.object(), length))?;
         path.call(vm, |path| syscall!(truncate(path, length)), |descriptor| syscall!(ftruncate(descriptor, length)))
             .map(drop)
     }

@@ -18,8 +18,9 @@ struct Listing {
 }
 
 impl Listing {
-    fn open(vm: &Vm, source: Option<Target>) -> PyResult<Self> {
-        let source = source.map_or_else(|| OsPath::new(vm, &".".into_value(vm)).map(Target::Path), Ok)?;
+    fn open(vm: &Vm, event: &str, source: Option<Target>) -> PyResult<Self> {
+        vm.audit(event, || (source.as_ref().map(Target::object),))?;
+        let source = Target::or_working_folder(vm, source)?;
         let adopt = |descriptor: c_int| {
             // SAFETY: the descriptor is ours to give away.
             let stream = NonNull::new(unsafe { libc::fdopendir(descriptor) }).ok_or_else(Errno::last);
@@ -217,7 +218,7 @@ pub mod functions {
     /// Return the names in a folder.
     #[signature(path = None)]
     fn listdir(vm: &Vm, path: Option<Target>) -> PyResult<Vec<Value>> {
-        let (mut listing, mut names) = (Listing::open(vm, path)?, Vec::new());
+        let (mut listing, mut names) = (Listing::open(vm, "os.listdir", path)?, Vec::new());
         while let Some((name, ..)) = listing.next().map_err(|errno| errno.raise(vm))? {
             names.push(listing.show(vm, &name)?);
         }
@@ -227,7 +228,7 @@ pub mod functions {
     /// Return an iterator over the entries of a folder.
     #[signature(path = None)]
     fn scandir(vm: &Vm, path: Option<Target>) -> PyResult<Entries> {
-        Ok(Entries { listing: Some(Listing::open(vm, path)?).into() })
+        Ok(Entries { listing: Some(Listing::open(vm, "os.scandir", path)?).into() })
     }
 
     /// Make a folder.
@@ -247,7 +248,14 @@ pub mod functions {
     /// Change the working folder.
     #[signature(path)]
     fn chdir(vm: &Vm, path: Target) -> PyResult<()> {
+        vm.audit("os.chdir", || (path.object(),))?;
         path.call(vm, |path| syscall!(chdir(path)), |descriptor| syscall!(fchdir(descriptor))).map(drop)
+    }
+
+    /// Make a folder the root of the process's paths.
+    #[signature(path)]
+    fn chroot(vm: &Vm, path: OsPath) -> PyResult<()> {
+        path.call(vm, || syscall!(chroot(path.as_ptr()))).map(drop)
     }
 
     /// Make an open folder the working one.

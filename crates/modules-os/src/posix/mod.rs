@@ -1,23 +1,33 @@
 //! `posix`, on which `os` is built.
 
+mod attributes;
+mod configuration;
 mod descriptors;
+mod events;
 mod files;
 mod folders;
+mod identity;
+mod paths;
 mod process;
+mod scheduling;
+mod spawn;
 mod status;
 mod system;
+mod terminals;
+mod transfers;
 
 pub use descriptors::close_range;
 pub use process::{Strings, exit_at_once};
 
-use krait_runtime::os::{OsPath, OsResult};
+use krait_runtime::os::{self, OsPath, OsResult};
 use krait_runtime::{c_constants, prelude::*};
 use libc::c_int;
 use std::os::unix::ffi::OsStrExt;
 
 /// What `os` consults to learn which functions take descriptors.
-const FEATURES: &str = "FACCESSAT FCHDIR FCHMOD FCHMODAT FCHOWN FCHOWNAT FDOPENDIR FSTATAT FSTATVFS FTRUNCATE FUTIMENS \
-    LCHOWN LINKAT LSTAT MKDIRAT MKFIFOAT MKNODAT OPENAT READLINKAT RENAMEAT SYMLINKAT UNLINKAT UTIMENSAT";
+const FEATURES: &str = "FACCESSAT FCHDIR FCHMOD FCHMODAT FCHOWN FCHOWNAT FDOPENDIR FEXECVE FPATHCONF FSTATAT \
+    FSTATVFS FTRUNCATE FUTIMENS LCHOWN LINKAT LSTAT MKDIRAT MKFIFOAT MKNODAT OPENAT READLINKAT RENAMEAT \
+    SYMLINKAT UNLINKAT UTIMENSAT";
 
 /// An argument that is a user's or group's number, or -1 for none.
 #[derive(Clone, Copy)]
@@ -26,6 +36,9 @@ pub struct Id(pub u32);
 impl FromArg<'_> for Id {
     fn from_arg(vm: &Vm, value: &Value) -> Result<Self, ArgError> {
         const GREATEST: isize = u32::MAX as isize - 1;
+        if !vm.is_index(value) {
+            Err(error!(vm, TypeError, "user or group id should be integer, not {}", value.type_name()))?;
+        }
         match vm.to_clamped_isize(value)? {
             id @ -1..=GREATEST => Ok(Self(id as u32)),
             _ => Err(error!(vm, OverflowError, "user or group id is out of range"))?,
@@ -34,7 +47,7 @@ impl FromArg<'_> for Id {
 }
 
 /// An argument that names a file by path or by descriptor.
-enum Target {
+pub enum Target {
     Path(OsPath),
     Descriptor(c_int),
 }
@@ -53,20 +66,54 @@ impl FromArg<'_> for Target {
 }
 
 impl Target {
-    /// Makes the system call that suits the kind of target, raising an `OSError` about it on failure.
+    fn or_working_folder(vm: &Vm, given: Option<Self>) -> PyResult<Self> {
+        given.map_or_else(|| OsPath::new(vm, &".".into_value(vm)).map(Self::Path), Ok)
+    }
+
+    /// What errors and auditing events call it.
+    fn object(&self) -> Value {
+        match *self {
+            Self::Path(ref path) => path.object.clone(),
+            Self::Descriptor(descriptor) => Value::small_int(descriptor),
+        }
+    }
+
+    /// Refuses the options that make sense only for a path.
+    fn check_options(&self, vm: &Vm, function: &str, dir_fd: Option<c_int>, follow_symlinks: bool) -> PyResult<()> {
+        match self {
+            Self::Descriptor(_) if dir_fd.is_some() => {
+                raise!(vm, ValueError, "{function}: can't specify both dir_fd and fd")
+            }
+            Self::Descriptor(_) if !follow_symlinks => {
+                raise!(vm, ValueError, "{function}: cannot use fd and follow_symlinks together")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// [`Vm::retry`], raising an `OSError` about the target on failure.
+    fn run<T>(&self, vm: &Vm, call: impl FnMut() -> OsResult<T>) -> PyResult<T> {
+        vm.retry(call)?.map_err(|errno| errno.about(vm, &[&self.object()]))
+    }
+
+    /// Runs the system call that suits the kind of target.
     fn call<T>(
         &self,
         vm: &Vm,
         mut by_path: impl FnMut(*const libc::c_char) -> OsResult<T>,
         mut by_descriptor: impl FnMut(c_int) -> OsResult<T>,
     ) -> PyResult<T> {
-        match *self {
-            Self::Path(ref path) => path.call(vm, || by_path(path.as_ptr())),
-            Self::Descriptor(descriptor) => vm
-                .retry(|| by_descriptor(descriptor))?
-                .map_err(|errno| errno.about(vm, &[&Value::small_int(descriptor)])),
-        }
+        self.run(vm, || match self {
+            Self::Path(path) => by_path(path.as_ptr()),
+            Self::Descriptor(descriptor) => by_descriptor(*descriptor),
+        })
     }
+}
+
+/// For a call that can also succeed with -1.
+fn unambiguous<T: From<i8>>(call: impl FnOnce() -> OsResult<T>) -> OsResult<T> {
+    os::set_errno(0);
+    call().or_else(|errno| if errno.0 == 0 { Ok((-1).into()) } else { Err(errno) })
 }
 
 /// The folder that a relative path starts from.
@@ -82,12 +129,21 @@ fn link_flag(follow_symlinks: bool) -> c_int {
 #[builtin(
     module = "posix",
     with(
+        attributes::functions,
+        configuration::functions,
         descriptors::functions,
+        events::functions,
         files::functions,
         folders::functions,
+        identity::functions,
+        paths::functions,
         process::functions,
+        scheduling::functions,
+        spawn::functions,
         status::functions,
-        system::functions
+        system::functions,
+        terminals::functions,
+        transfers::functions
     )
 )]
 #[allow(clippy::module_inception)]
@@ -98,9 +154,15 @@ pub mod posix {
             F_OK R_OK W_OK X_OK O_RDONLY O_WRONLY O_RDWR O_ACCMODE O_APPEND O_ASYNC O_CLOEXEC O_CREAT O_DIRECT O_DIRECTORY
             O_DSYNC O_EXCL O_LARGEFILE O_NDELAY O_NOATIME O_NOCTTY O_NOFOLLOW O_NONBLOCK O_PATH O_RSYNC O_SYNC O_TMPFILE
             O_TRUNC SEEK_DATA SEEK_HOLE WNOHANG WUNTRACED WCONTINUED WEXITED WSTOPPED WNOWAIT P_ALL P_PID P_PGID P_PIDFD
-            CLD_EXITED CLD_KILLED CLD_DUMPED CLD_TRAPPED CLD_STOPPED CLD_CONTINUED PRIO_PROCESS PRIO_PGRP PRIO_USER
+            CLD_EXITED CLD_KILLED CLD_DUMPED CLD_TRAPPED CLD_STOPPED CLD_CONTINUED F_LOCK F_TLOCK F_ULOCK F_TEST TMP_MAX
             RTLD_LAZY RTLD_NOW RTLD_GLOBAL RTLD_LOCAL RTLD_NODELETE RTLD_NOLOAD RTLD_DEEPBIND ST_RDONLY ST_NOSUID
-            SCHED_OTHER SCHED_FIFO SCHED_RR SCHED_BATCH SCHED_IDLE SCHED_DEADLINE MFD_CLOEXEC MFD_ALLOW_SEALING GRND_NONBLOCK GRND_RANDOM
+            ST_APPEND ST_MANDLOCK ST_NOATIME ST_NODEV ST_NODIRATIME ST_NOEXEC ST_RELATIME ST_SYNCHRONOUS ST_WRITE
+            MFD_CLOEXEC MFD_ALLOW_SEALING MFD_HUGETLB MFD_HUGE_SHIFT MFD_HUGE_MASK MFD_HUGE_64KB MFD_HUGE_512KB
+            MFD_HUGE_1MB MFD_HUGE_2MB MFD_HUGE_8MB MFD_HUGE_16MB MFD_HUGE_32MB MFD_HUGE_256MB MFD_HUGE_512MB
+            MFD_HUGE_1GB MFD_HUGE_2GB MFD_HUGE_16GB GRND_NONBLOCK GRND_RANDOM O_FSYNC PIDFD_NONBLOCK POSIX_FADV_NORMAL
+            POSIX_FADV_RANDOM POSIX_FADV_SEQUENTIAL POSIX_FADV_WILLNEED POSIX_FADV_DONTNEED POSIX_FADV_NOREUSE
+            CLONE_FILES CLONE_FS CLONE_NEWCGROUP CLONE_NEWIPC CLONE_NEWNET CLONE_NEWNS CLONE_NEWPID CLONE_NEWTIME
+            CLONE_NEWUSER CLONE_NEWUTS CLONE_SIGHAND CLONE_SYSVSEM CLONE_THREAD CLONE_VM
         );
         let statuses = "USAGE DATAERR NOINPUT NOUSER NOHOST UNAVAILABLE SOFTWARE OSERR OSFILE CANTCREAT IOERR TEMPFAIL PROTOCOL NOPERM CONFIG";
         statuses

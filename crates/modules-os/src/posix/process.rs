@@ -1,11 +1,17 @@
 //! Starting, signalling and waiting for processes.
 #![allow(unsafe_code)]
 
-use crate::OrRaise;
-use krait_runtime::os::{Errno, OsPath};
-use krait_runtime::{prelude::*, syscall};
+use super::Target;
+use crate::{OrRaise, values};
+use krait_runtime::os::{self, Errno, OsPath};
+use krait_runtime::{prelude::*, struct_sequence, syscall};
 use libc::{c_char, c_int, pid_t};
 use std::ffi::{CStr, CString};
+
+struct_sequence! {
+    /// What has happened to a child process.
+    pub struct ChildEvent("posix.waitid_result") { si_pid, si_uid, si_signo, si_status, si_code }
+}
 
 /// C's list of strings.
 pub struct Strings {
@@ -24,13 +30,33 @@ impl Strings {
         vm.iterate(items)?.map(|item| Ok(OsPath::new(vm, &item?)?.text)).collect::<PyResult<_>>().map(Self::new)
     }
 
-    fn environment(vm: &Vm, mapping: &Value) -> PyResult<Self> {
+    /// A program's arguments. Errors call them `subject`.
+    pub fn arguments(vm: &Vm, subject: &str, argv: &Value) -> PyResult<Self> {
+        if !argv.is_a::<Tuple>() && !argv.is_a::<List>() {
+            raise!(vm, TypeError, "{subject} must be a tuple or list");
+        }
+        let arguments = Self::of(vm, argv)?;
+        match arguments.owned.first() {
+            None => raise!(vm, ValueError, "{subject} must not be empty"),
+            Some(first) if first.is_empty() => raise!(vm, ValueError, "{subject} first element cannot be empty"),
+            Some(_) => Ok(arguments),
+        }
+    }
+
+    pub fn environment(vm: &Vm, mapping: &Value) -> PyResult<Self> {
         let all = |method: &Str| vm.collect(&vm.call_method(mapping, method, &[])?);
         let entry = |(key, value): (&Value, Value)| {
             let (name, value) = (variable_name(vm, OsPath::new(vm, key)?)?, OsPath::new(vm, &value)?);
+            if name.is_empty() {
+                raise!(vm, ValueError, "illegal environment variable name");
+            }
             Ok(CString::new([name.as_bytes(), b"=", value.text.as_bytes()].concat()).unwrap_or_default())
         };
         all(name!(vm, "keys"))?.iter().zip(all(name!(vm, "values"))?).map(entry).collect::<PyResult<_>>().map(Self::new)
+    }
+
+    pub fn as_ptr(&self) -> *const *const c_char {
+        self.pointers.as_ptr()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &CStr> {
@@ -62,19 +88,7 @@ pub fn exit_at_once(status: c_int) -> ! {
     unsafe { libc::_exit(status) }
 }
 
-fn arguments(vm: &Vm, argv: &Value) -> PyResult<Strings> {
-    if !argv.is_a::<Tuple>() && !argv.is_a::<List>() {
-        raise!(vm, TypeError, "execv() arg 2 must be a tuple or list");
-    }
-    let arguments = Strings::of(vm, argv)?;
-    match arguments.owned.first() {
-        None => raise!(vm, ValueError, "execv() arg 2 must not be empty"),
-        Some(first) if first.is_empty() => raise!(vm, ValueError, "execv() arg 2 first element cannot be empty"),
-        Some(_) => Ok(arguments),
-    }
-}
-
-#[builtin]
+#[builtin(classes(ChildEvent))]
 pub mod functions {
     /// End the process without any cleaning up.
     #[signature(status)]
@@ -90,14 +104,20 @@ pub mod functions {
     /// Replace the process with a program.
     fn execv(vm: &Vm, path: OsPath, argv: &Value) -> PyResult<()> {
         vm.audit("os.exec", || (&path.object, argv, ()))?;
-        Err(arguments(vm, argv)?.execute(&path.text, None).raise(vm))
+        Err(Strings::arguments(vm, "execv() arg 2", argv)?.execute(&path.text, None).raise(vm))
     }
 
     /// Replace the process with a program, which gets the given environment.
     #[signature(path, argv, env)]
-    fn execve(vm: &Vm, path: OsPath, argv: &Value, env: &Value) -> PyResult<()> {
-        vm.audit("os.exec", || (&path.object, argv, env))?;
-        Err(arguments(vm, argv)?.execute(&path.text, Some(&Strings::environment(vm, env)?)).about(vm, &[&path.object]))
+    fn execve(vm: &Vm, path: Target, argv: &Value, env: &Value) -> PyResult<()> {
+        let arguments = Strings::arguments(vm, "execve: argv", argv)?;
+        if !vm.is_mapping(env) {
+            raise!(vm, TypeError, "execve: environment must be a mapping object");
+        }
+        let environment = Strings::environment(vm, env)?;
+        vm.audit("os.exec", || (path.object(), argv, env))?;
+        let by_path = |path| syscall!(execve(path, arguments.as_ptr(), environment.as_ptr()));
+        path.call(vm, by_path, |program| syscall!(fexecve(program, arguments.as_ptr(), environment.as_ptr()))).map(drop)
     }
 
     /// Run a shell command, and return its wait status.
@@ -109,12 +129,14 @@ pub mod functions {
 
     /// Set an environment variable.
     fn putenv(vm: &Vm, name: OsPath, value: OsPath) -> PyResult<()> {
+        vm.audit("os.putenv", || (vm.new_bytes(name.text.as_bytes()).ok(), vm.new_bytes(value.text.as_bytes()).ok()))?;
         let name = variable_name(vm, name)?;
         syscall!(setenv(name.as_ptr(), value.as_ptr(), 1)).check(vm)
     }
 
     /// Remove an environment variable.
     fn unsetenv(vm: &Vm, name: OsPath) -> PyResult<()> {
+        vm.audit("os.unsetenv", || (vm.new_bytes(name.text.as_bytes()).ok(),))?;
         syscall!(unsetenv(name.as_ptr())).check(vm)
     }
 
@@ -145,7 +167,7 @@ pub mod functions {
     /// Like waitpid(), but also return what the child used.
     #[signature(pid, options)]
     fn wait4(vm: &Vm, pid: pid_t, options: c_int) -> PyResult<(pid_t, c_int, Value)> {
-        let (mut status, mut used) = (0, krait_runtime::os::zeroed());
+        let (mut status, mut used) = (0, os::zeroed());
         let child = vm.system_call(|| syscall!(wait4(pid, &mut status, options, &mut used)))?;
         Ok((child, status, crate::resource::usage_object(vm, &used)))
     }
@@ -154,6 +176,16 @@ pub mod functions {
     #[signature(options)]
     fn wait3(vm: &Vm, options: c_int) -> PyResult<(pid_t, c_int, Value)> {
         wait4(vm, -1, options)
+    }
+
+    /// Wait for a change in a child's state. Return None if there is none yet and options has WNOHANG.
+    fn waitid(vm: &Vm, idtype: c_int, id: pid_t, options: c_int) -> PyResult<Option<Value>> {
+        let mut event: libc::siginfo_t = os::zeroed();
+        vm.system_call(|| syscall!(waitid(idtype as _, id as _, &mut event, options)))?;
+        // SAFETY: the call has filled in the fields of SIGCHLD, or left them zero.
+        let (child, user, status) = unsafe { (event.si_pid(), event.si_uid(), event.si_status()) };
+        Ok((child != 0)
+            .then(|| ChildEvent::create(vm, values![vm; child, user, event.si_signo, status, event.si_code])))
     }
 
     /// Wait for any child, and return (id, wait status).

@@ -19,6 +19,26 @@ struct_sequence! {
     }
 }
 
+/// An argument that is a device's number, or -1 for none.
+#[derive(Clone, Copy)]
+pub struct Device(pub u64);
+
+impl FromArg<'_> for Device {
+    fn from_arg(vm: &Vm, value: &Value) -> Result<Self, ArgError> {
+        match i128::from_arg(vm, value)? {
+            -1 => Ok(Self(u64::MAX)),
+            number => {
+                Ok(Self(number.try_into().map_err(|_| error!(vm, OverflowError, "device number is out of range"))?))
+            }
+        }
+    }
+}
+
+/// The part of the number that stands for no device is -1 too.
+fn device_part(part: u32) -> i64 {
+    if part == u32::MAX { -1 } else { part.into() }
+}
+
 pub fn status_at(folder: c_int, path: *const c_char, follow_symlinks: bool) -> OsResult<libc::stat> {
     let mut status = os::zeroed();
     syscall!(fstatat(folder, path, &mut status, link_flag(follow_symlinks))).map(|_| status)
@@ -43,6 +63,7 @@ pub mod functions {
     /// Return the status of a file, given by path or descriptor.
     #[signature(path, *, dir_fd = None, follow_symlinks = True)]
     fn stat(vm: &Vm, path: Target, dir_fd: Option<c_int>, follow_symlinks: bool) -> PyResult {
+        path.check_options(vm, "stat", dir_fd, follow_symlinks)?;
         let by_path = |path| status_at(base(dir_fd), path, follow_symlinks);
         path.call(vm, by_path, os::status_of).map(|status| to_object(vm, status))
     }
@@ -92,17 +113,26 @@ pub mod functions {
     }
 
     /// Return the major part of a device's number.
-    fn major(device: u64) -> u32 {
-        libc::major(device)
+    fn major(device: Device) -> i64 {
+        device_part(libc::major(device.0))
     }
 
     /// Return the minor part of a device's number.
-    fn minor(device: u64) -> u32 {
-        libc::minor(device)
+    fn minor(device: Device) -> i64 {
+        device_part(libc::minor(device.0))
     }
 
     /// Return the device number that has these parts.
-    fn makedev(major: u32, minor: u32) -> u64 {
-        libc::makedev(major, minor)
+    fn makedev(vm: &Vm, major: Device, minor: Device) -> PyResult<i128> {
+        let part = |Device(part)| match part {
+            u64::MAX => Ok(u32::MAX),
+            _ => part
+                .try_into()
+                .map_err(|_| error!(vm, OverflowError, "Python int too large to convert to C unsigned int")),
+        };
+        Ok(match libc::makedev(part(major)?, part(minor)?) {
+            u64::MAX => -1,
+            device => device.into(),
+        })
     }
 }

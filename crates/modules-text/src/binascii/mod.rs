@@ -5,8 +5,8 @@ mod quoted;
 mod uu;
 
 use krait_runtime::prelude::*;
-use std::num::Wrapping;
 use krait_runtime::types::hex_string;
+use std::num::Wrapping;
 
 static ERROR: ErrorClass = ErrorClass { name: "binascii.Error", base: ValueError::class, doc: "" };
 static INCOMPLETE: ErrorClass = ErrorClass { name: "binascii.Incomplete", base: Exception::class, doc: "" };

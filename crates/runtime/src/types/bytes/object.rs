@@ -32,8 +32,7 @@ impl Bytes {
         }
         // SAFETY: the block has room for the contents and the NUL.
         unsafe {
-            let bytes =
-                Ref::with_items(vm, class, Self::of_length(length), Self::DATA_OFFSET + length + 1)?;
+            let bytes = Ref::with_items(vm, class, Self::of_length(length), Self::DATA_OFFSET + length + 1)?;
             bytes.data().add(length).write(0);
             Ok(bytes)
         }
