@@ -26,6 +26,7 @@ pub static MODULES: &[&ModuleDef] = &[
     &codecs::multibyte::module::MODULE,
     &codecs::multibyte::tw::MODULE,
     &hashes::blake2::module::MODULE,
+    &hashes::hmac::module::MODULE,
     &hashes::named::module::MODULE,
     &hashes::sha::md5_module::MODULE,
     &hashes::sha::sha1_module::MODULE,

@@ -26,6 +26,7 @@ build_time_vars: dict[str, str | int] = {
     "LIBPL": f"{sys.base_prefix}/lib/python3.14/config-3.14-{_multiarch}",
     "MACHDEP": "linux",
     "MULTIARCH": _multiarch,
+    "PY_SSL_DEFAULT_CIPHERS": 1,
     "Py_DEBUG": 0,
     "Py_ENABLE_SHARED": 0,
     "Py_GIL_DISABLED": 0,

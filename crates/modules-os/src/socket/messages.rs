@@ -186,21 +186,21 @@ impl Socket {
     }
 }
 
-fn control_size(vm: &Vm, function: &str, length: isize, alignment: usize) -> PyResult<usize> {
-    let size = usize::try_from(length).ok().map(|length| HEADER_SIZE + length.next_multiple_of(alignment));
-    size.filter(|&size| size <= MAX_CONTROL_SIZE)
-        .ok_or_else(|| error!(vm, OverflowError, "{function}() argument out of range"))
+/// Checks the size of a control message's data, leaving room for its header and for `padding`.
+fn data_size(vm: &Vm, function: &str, length: isize, padding: usize) -> PyResult<usize> {
+    let size = usize::try_from(length).ok().filter(|size| size + HEADER_SIZE + padding <= MAX_CONTROL_SIZE);
+    size.ok_or_else(|| error!(vm, OverflowError, "{function}() argument out of range"))
 }
 
 #[builtin]
 pub mod functions {
     /// Return the size of a control message with so many bytes of data.
     fn CMSG_LEN(vm: &Vm, length: isize) -> PyResult<usize> {
-        control_size(vm, "CMSG_LEN", length, 1)
+        Ok(HEADER_SIZE + data_size(vm, "CMSG_LEN", length, 0)?)
     }
 
     /// Like CMSG_LEN(), with the padding before the next message.
     fn CMSG_SPACE(vm: &Vm, length: isize) -> PyResult<usize> {
-        control_size(vm, "CMSG_SPACE", length, WORD)
+        Ok(HEADER_SIZE + data_size(vm, "CMSG_SPACE", length, WORD)?.next_multiple_of(WORD))
     }
 }

@@ -1,6 +1,8 @@
 //! The hash functions behind `hashlib`.
 
+mod algorithms;
 pub mod blake2;
+pub mod hmac;
 mod keyed;
 pub mod named;
 pub mod sha;

@@ -1,8 +1,8 @@
 //! `_hashlib`: hash functions chosen by name, HMAC, and the derivation of keys.
 
-use super::keyed::Hmac;
+use super::algorithms::{self, Algorithm, AnyHasher};
 use super::sha::output_length;
-use super::{Hasher, LARGE_INPUT, Shared};
+use super::{LARGE_INPUT, Shared};
 use krait_runtime::native::NativeFunction;
 use krait_runtime::prelude::*;
 use krait_runtime::types::{FrozenSet, MappingProxy};
@@ -10,121 +10,32 @@ use krait_runtime::types::{FrozenSet, MappingProxy};
 static UNSUPPORTED: ErrorClass =
     ErrorClass { name: "_hashlib.UnsupportedDigestmodError", base: ValueError::class, doc: "" };
 
-/// [`Hasher`], for a function that is chosen at run time.
-trait Erased {
-    fn absorb_erased(&mut self, bytes: &[u8]);
-    fn finish_erased(&self, out: &mut [u8]);
-    fn boxed(&self) -> AnyHasher;
-}
+/// `_operator._compare_digest`.
+#[derive(Default)]
+struct Comparison(Field<Value>);
 
-type AnyHasher = Box<dyn Erased>;
-
-impl<H: Hasher + 'static> Erased for H {
-    fn absorb_erased(&mut self, bytes: &[u8]) {
-        self.absorb(bytes);
-    }
-
-    fn finish_erased(&self, out: &mut [u8]) {
-        self.finish(out);
-    }
-
-    fn boxed(&self) -> AnyHasher {
-        Box::new(self.clone())
-    }
-}
-
-impl Clone for AnyHasher {
-    fn clone(&self) -> Self {
-        (**self).boxed()
-    }
-}
-
-impl Hasher for AnyHasher {
-    fn absorb(&mut self, bytes: &[u8]) {
-        (**self).absorb_erased(bytes);
-    }
-
-    fn finish(&self, out: &mut [u8]) {
-        (**self).finish_erased(out);
-    }
-}
-
-/// Takes the password, the salt, the number of rounds and the place for the key.
-type KeyDerivation = fn(&[u8], &[u8], u32, &mut [u8]);
-
-struct Algorithm {
-    name: &'static str,
-    block_size: usize,
-    /// Zero if the digest has any length.
-    digest_size: usize,
-    start: fn() -> AnyHasher,
-    derive_key: KeyDerivation,
-}
-
-macro_rules! algorithms {
-    ($($name:literal $($function:ident)? = $state:ty, $block_size:literal, $digest_size:literal;)*) => {
-        static ALGORITHMS: &[Algorithm] = &[$(Algorithm {
-            name: $name,
-            block_size: $block_size,
-            digest_size: $digest_size,
-            start: || Box::new(<$state>::default()),
-            derive_key: |password, salt, rounds, out| {
-                Hmac::new(<$state>::default(), $block_size, $digest_size, password).derive_key($digest_size, salt, rounds, out)
-            },
-        }),*];
-
+macro_rules! constructors {
+    ($($function:ident $algorithm:ident)*) => {
         #[builtin]
-        mod constructors {$($(
+        mod constructors {$(
             /// Return a new hash object, which has absorbed data.
             #[signature(data = b"", *, usedforsecurity = True, string = None)]
             fn $function(vm: &Vm, data: Option<&Value>, _usedforsecurity: bool, string: Option<&Value>) -> PyResult {
-                let index = const { position(&ALGORITHM_NAMES, $name) };
-                ALGORITHMS[index].create(vm, data, string)
+                algorithms::$algorithm.create(vm, data, string)
             }
-        )?)*}
-
-        const ALGORITHM_NAMES: [&str; [$($name),*].len()] = [$($name),*];
+        )*}
     };
 }
 
-const fn position(names: &[&str], wanted: &str) -> usize {
-    let mut index = 0;
-    while !names[index].eq_ignore_ascii_case(wanted) {
-        index += 1;
-    }
-    index
-}
-
-algorithms! {
-    "md5" openssl_md5 = md5::Md5, 64, 16;
-    "sha1" openssl_sha1 = sha1::Sha1, 64, 20;
-    "sha224" openssl_sha224 = sha2::Sha224, 64, 28;
-    "sha256" openssl_sha256 = sha2::Sha256, 64, 32;
-    "sha384" openssl_sha384 = sha2::Sha384, 128, 48;
-    "sha512" openssl_sha512 = sha2::Sha512, 128, 64;
-    "sha512_224" = sha2::Sha512_224, 128, 28;
-    "sha512_256" = sha2::Sha512_256, 128, 32;
-    "sha3_224" openssl_sha3_224 = sha3::Sha3_224, 144, 28;
-    "sha3_256" openssl_sha3_256 = sha3::Sha3_256, 136, 32;
-    "sha3_384" openssl_sha3_384 = sha3::Sha3_384, 104, 48;
-    "sha3_512" openssl_sha3_512 = sha3::Sha3_512, 72, 64;
-    "shake_128" openssl_shake_128 = shake::Shake128, 168, 0;
-    "shake_256" openssl_shake_256 = shake::Shake256, 136, 0;
-    "blake2b" = blake2b_simd::State, 128, 64;
-    "blake2s" = blake2s_simd::State, 64, 32;
+constructors! {
+    openssl_md5 MD5 openssl_sha1 SHA1 openssl_sha224 SHA224 openssl_sha256 SHA256 openssl_sha384 SHA384
+    openssl_sha512 SHA512 openssl_sha3_224 SHA3_224 openssl_sha3_256 SHA3_256 openssl_sha3_384 SHA3_384
+    openssl_sha3_512 SHA3_512 openssl_shake_128 SHAKE_128 openssl_shake_256 SHAKE_256
 }
 
 impl Algorithm {
-    /// OpenSSL's spellings are accepted too, such as `SHA-256`, `SHA2-256` and `blake2b512`.
-    fn named(vm: &Vm, name: &str) -> PyResult<&'static Self> {
-        let letters = |name: &str| name.to_ascii_lowercase().replace("sha2-", "sha").replace(['-', '_', '/'], "");
-        let is_alias = |algorithm: &&Self| {
-            let (wanted, own) = (letters(name), letters(algorithm.name));
-            wanted == own || own.starts_with("blake") && wanted == format!("{own}{}", 8 * algorithm.digest_size)
-        };
-        let found =
-            ALGORITHMS.iter().find(|algorithm| algorithm.name == name).or_else(|| ALGORITHMS.iter().find(is_alias));
-        found.ok_or_else(|| UNSUPPORTED.error(vm, format_args!("unsupported hash type {name}")))
+    fn required(vm: &Vm, name: &str) -> PyResult<&'static Self> {
+        Self::named(name).ok_or_else(|| UNSUPPORTED.error(vm, format_args!("unsupported hash type {name}")))
     }
 
     /// One with a digest of a fixed size, by its name or its constructor.
@@ -133,7 +44,7 @@ impl Algorithm {
             .downcast::<NativeFunction>()
             .and_then(|function| function.definition().name.strip_prefix("openssl_"));
         let name = chosen.downcast::<Str>().map(|name| name.utf8(vm)).transpose()?.or(constructor);
-        match name.map(|name| Self::named(vm, name)).transpose()?.filter(|algorithm| algorithm.digest_size > 0) {
+        match name.map(|name| Self::required(vm, name)).transpose()?.filter(|algorithm| algorithm.digest_size > 0) {
             Some(algorithm) => Ok(algorithm),
             None => Err(UNSUPPORTED.error(vm, format_args!("Unsupported digestmod {}", vm.repr(chosen)?))),
         }
@@ -144,15 +55,14 @@ impl Algorithm {
         Ok(if self.digest_size == 0 { ExtendableHash(hash).into_value(vm) } else { hash.into_value(vm) })
     }
 
-    fn keyed(&'static self, vm: &Vm, key: &[u8], message: Option<&Value>) -> PyResult<Mac> {
-        let state: AnyHasher = Box::new(Hmac::new((self.start)(), self.block_size, self.digest_size, key));
-        Ok(Mac(Hash { algorithm: self, state: Shared::new(state).started(vm, message, None)? }))
+    pub(super) fn keyed(&'static self, vm: &Vm, key: &[u8], message: Option<&Value>) -> PyResult<Hash> {
+        Ok(Hash { algorithm: self, state: Shared::new((self.start_keyed)(key)).started(vm, message, None)? })
     }
 }
 
 /// The state of a hash function part of the way through a message.
 #[builtin(name = "_hashlib.HASH", subclassable, with(STATE))]
-struct Hash {
+pub(super) struct Hash {
     algorithm: &'static Algorithm,
     state: Shared<AnyHasher>,
 }
@@ -162,8 +72,12 @@ struct Hash {
 struct ExtendableHash;
 
 /// The state of a keyed hash part of the way through a message.
-#[builtin(name = "_hashlib.HMAC", with(STATE))]
+#[builtin(name = "_hashlib.HMAC", bare, with(STATE, KEYED))]
 struct Mac(Hash);
+
+/// The state of a keyed hash part of the way through a message.
+#[builtin(name = "_hmac.HMAC", bare, with(STATE, KEYED))]
+pub(super) struct PlainMac(pub Hash);
 
 impl Hash {
     fn hash(&self) -> &Self {
@@ -172,12 +86,6 @@ impl Hash {
 
     fn duplicate(&self, vm: &Vm) -> PyResult<Self> {
         Ok(Self { algorithm: self.algorithm, state: self.state.copy(vm)? })
-    }
-}
-
-impl Mac {
-    fn hash(&self) -> &Hash {
-        &self.0
     }
 }
 
@@ -192,7 +100,7 @@ macro_rules! state_methods {
             }
 
             /// Return the digest of the message so far.
-            fn digest(&self, vm: &Vm) -> PyResult<Ref<Bytes>> {
+            pub(super) fn digest(&self, vm: &Vm) -> PyResult<Ref<Bytes>> {
                 self.hash().state.digest(vm, self.digest_size())
             }
 
@@ -214,7 +122,7 @@ macro_rules! state_methods {
     )*};
 }
 
-state_methods!(Hash obj, Mac msg);
+state_methods!(Hash obj, Mac msg, PlainMac msg);
 
 #[builtin]
 impl Hash {
@@ -253,22 +161,34 @@ impl ExtendableHash {
     }
 }
 
-#[builtin]
-impl Mac {
-    /// Return another object with the same key and the same message so far.
-    fn copy(&self, vm: &Vm) -> PyResult<Mac> {
-        self.0.duplicate(vm).map(Self)
-    }
+macro_rules! keyed_methods {
+    ($($class:ident)*) => {$(
+        impl $class {
+            fn hash(&self) -> &Hash {
+                &self.0
+            }
+        }
 
-    #[getter]
-    fn name(&self) -> String {
-        format!("hmac-{}", self.0.algorithm.name)
-    }
+        #[builtin(KEYED)]
+        impl $class {
+            /// Return another object with the same key and the same message so far.
+            fn copy(&self, vm: &Vm) -> PyResult<$class> {
+                self.0.duplicate(vm).map(Self)
+            }
 
-    fn __repr__(this: &Obj<Self>) -> String {
-        format!("<{} HMAC object @ {:#x}>", this.0.algorithm.name, this.as_value().id())
-    }
+            #[getter]
+            fn name(&self) -> String {
+                format!("hmac-{}", self.0.algorithm.name)
+            }
+
+            fn __repr__(this: &Obj<Self>) -> String {
+                format!("<{} HMAC object @ {:#x}>", this.0.algorithm.name, this.as_value().id())
+            }
+        }
+    )*};
 }
+
+keyed_methods!(Mac PlainMac);
 
 fn positive(vm: &Vm, what: &str, number: i64) -> PyResult<u32> {
     match number {
@@ -305,18 +225,15 @@ pub mod module {
 
     #[init]
     fn init(vm: &Vm, module: &Obj<Module>) -> PyResult<()> {
-        let (names, constructors) = (ALGORITHM_NAMES.map(|name| name.into_value(vm)), Dict::new(vm));
-        for name in &ALGORITHM_NAMES {
+        let (names, constructors) = (algorithms::ALL.iter().map(|algorithm| algorithm.name), Dict::new(vm));
+        for name in names.clone() {
             if let Some(function) = module.dict.get_str(&vm.intern(&format!("openssl_{name}"))) {
                 constructors.set(vm, function, name.into_value(vm))?;
             }
         }
         module.add(vm, "_constructors", MappingProxy::new(constructors.into()));
-        module.add(
-            vm,
-            "openssl_md_meth_names",
-            vm.call(&FrozenSet::class().as_value(), &[vm.new_tuple(names).into()])?,
-        );
+        module.add(vm, "openssl_md_meth_names", FrozenSet::from_values(vm, names.map(|name| name.into_value(vm)))?);
+        vm.state::<Comparison>().0.set(vm.import_from("_operator", "_compare_digest")?);
         module.add(vm, "UnsupportedDigestmodError", UNSUPPORTED.get(vm)?);
         Ok(())
     }
@@ -324,14 +241,14 @@ pub mod module {
     /// Return a new object for the named hash function, which has absorbed data.
     #[signature(name, data = b"", *, usedforsecurity = True, string = None)]
     fn new(vm: &Vm, name: &str, data: Option<&Value>, _usedforsecurity: bool, string: Option<&Value>) -> PyResult {
-        Algorithm::named(vm, name)?.create(vm, data, string)
+        Algorithm::required(vm, name)?.create(vm, data, string)
     }
 
     /// Return a new HMAC object, which has absorbed msg.
     #[signature(key, msg = None, digestmod = None)]
     fn hmac_new(vm: &Vm, key: Buffer, msg: Option<&Value>, digestmod: Option<&Value>) -> PyResult<Mac> {
         let digestmod = digestmod.ok_or_else(|| error!(vm, TypeError, "Missing required parameter 'digestmod'."))?;
-        Algorithm::for_keying(vm, digestmod)?.keyed(vm, &key, msg)
+        Algorithm::for_keying(vm, digestmod)?.keyed(vm, &key, msg).map(Mac)
     }
 
     /// Return the HMAC of a whole message.
@@ -385,7 +302,7 @@ pub mod module {
 
     /// Return whether a equals b, in a time that does not reveal where they differ.
     fn compare_digest(vm: &Vm, a: &Value, b: &Value) -> PyResult {
-        vm.call_with(&vm.import_from("_operator", "_compare_digest")?, &[a, b])
+        vm.call_with(&vm.state::<Comparison>().0.get(), &[a, b])
     }
 
     /// Return 0: no function is withheld for the sake of FIPS.

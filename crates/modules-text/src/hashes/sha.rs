@@ -18,7 +18,7 @@ macro_rules! fixed_hasher {
     )+};
 }
 
-fixed_hasher!(sha2::Sha512_224, sha2::Sha512_256);
+fixed_hasher!(sha2::Sha512_224, sha2::Sha512_256, ripemd::Ripemd160, sm3::Sm3);
 
 macro_rules! fixed_hash {
     ($class:ident($algorithm:ty), $type_name:literal, $name:literal, $block_size:literal, $($group:ident)?) => {

@@ -57,6 +57,14 @@ impl std::ops::Deref for Connection {
     }
 }
 
+impl Drop for Connection {
+    /// Programs close the socket without a word, which would make OpenSSL forbid resuming the session.
+    fn drop(&mut self) {
+        // SAFETY: the connection is still alive.
+        unsafe { ffi::SSL_set_shutdown(self.pointer(), self.shutdown_state() | ffi::SSL_SENT_SHUTDOWN) }
+    }
+}
+
 impl Connection {
     pub fn new(context: &Context, is_server: bool, authenticates_later: bool) -> Outcome<Self> {
         let mut ssl = Ssl::new(context)?;
