@@ -27,6 +27,9 @@ impl<T> Shared<T> {
 
 /// A codec whose failures are Python's exceptions.
 pub trait Reporting: Codec {
+    /// Whether it takes a new stream after a failure.
+    const STARTS_AFRESH: bool = false;
+
     fn report(&mut self, vm: &Vm, fault: Self::Fault) -> Error;
 
     /// Converts all of `input`.
@@ -117,7 +120,7 @@ impl<C: Reporting> Decoder<C> {
                     return Ok(pumped.output);
                 }
                 Ok(true) => self.end(vm, &self.pending.pin())?,
-                Err(_) => self.needs_input.set(true),
+                Err(_) => self.needs_input.set(C::STARTS_AFRESH),
             }
             self.pending.resize(vm, 0)?;
             pumped.is_complete.map(|_| pumped.output).map_err(|fault| codec.report(vm, fault))

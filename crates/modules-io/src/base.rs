@@ -118,7 +118,6 @@ pub struct IOBase {
     #[get("closed")]
     pub is_closed: Cell<bool>,
     /// It is being closed because nothing refers to it.
-    #[get_set("_finalizing")]
     pub is_finalizing: Cell<bool>,
     /// How many native streams wrap this one.
     wrappers: Cell<i32>,
@@ -281,6 +280,25 @@ impl IOBase {
     pub fn __next__(this: &Value, vm: &Vm) -> PyResult<Option<Value>> {
         let line = call!(vm, this, "readline")?;
         Ok((vm.len(&line)? > 0).then_some(line))
+    }
+
+    #[getter]
+    fn _finalizing(&self) -> bool {
+        self.is_finalizing.get()
+    }
+
+    #[setter]
+    fn set__finalizing(&self, vm: &Vm, value: Option<&Value>) -> PyResult<()> {
+        let value = value.ok_or_else(|| error!(vm, TypeError, "can't delete numeric/char attribute"))?;
+        self.is_finalizing
+            .set(value.as_bool().ok_or_else(|| error!(vm, TypeError, "attribute value type must be bool"))?);
+        Ok(())
+    }
+
+    /// Reduce as for protocol 2 at least: the older way would rebuild a subclass from a stream of the native class.
+    fn __reduce_ex__(this: Value, vm: &Vm, protocol: i32) -> PyResult {
+        let inherited = vm.getattr(&Object::class().as_value(), name!(vm, "__reduce_ex__"))?;
+        vm.call(&inherited, &[this, Value::small_int(protocol.max(2))])
     }
 
     fn __del__(this: &Obj<Self>, vm: &Vm) {

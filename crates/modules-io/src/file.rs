@@ -222,7 +222,9 @@ impl FileIO {
 
     /// Write with one system call, and return how many bytes were taken; None if it would have had to wait.
     fn write(&self, vm: &Vm, b: Buffer) -> PyResult<Option<usize>> {
-        self.write_slice(vm, &b)
+        let count = self.write_slice(vm, &b)?;
+        // A signal can cut a write short without making it fail.
+        if count.is_some_and(|count| count < b.len()) { vm.poll().map(|()| count) } else { Ok(count) }
     }
 
     /// Move to a position, and return it.

@@ -26,6 +26,9 @@ pub struct Map {
     file: RefCell<Option<OwnedFd>>,
     offset: i64,
     access: usize,
+    is_shared: bool,
+    /// `trackfd`.
+    is_resizable: bool,
 }
 
 impl Map {
@@ -147,8 +150,18 @@ impl Map {
         let file = copy.map(|descriptor| unsafe { OwnedFd::from_raw_fd(descriptor) }).into();
         let start = syscall!(mmap(std::ptr::null_mut(), length, prot, flags & !libc::MAP_FIXED, fileno, offset))
             .or_raise(vm)?;
+        let is_shared = flags & MAP_PRIVATE == 0;
         let memory = NonNull::new(std::ptr::slice_from_raw_parts_mut(start.cast(), length)).into();
-        Ok(Self { memory, loans: Cell::new(0), position: Cell::new(0), file, offset, access })
+        Ok(Self {
+            memory,
+            loans: Cell::new(0),
+            position: Cell::new(0),
+            file,
+            offset,
+            access,
+            is_shared,
+            is_resizable: trackfd,
+        })
     }
 
     /// Release the memory.
@@ -247,6 +260,8 @@ impl Map {
         let memory = self.memory(vm)?;
         if self.loans.get() > 0 {
             raise!(vm, BufferError, "mmap can't resize with extant buffers exported.");
+        } else if !self.is_resizable {
+            raise!(vm, ValueError, "mmap can't resize with trackfd=False.");
         } else if self.access == READ || self.access == COPY {
             raise!(vm, TypeError, "mmap can't resize a readonly or copy-on-write memory map.");
         }
@@ -254,7 +269,9 @@ impl Map {
         match (self.file.borrow().as_ref(), size) {
             (_, None) => return Err(Errno(libc::EINVAL).raise(vm)),
             (Some(file), Some(size)) => syscall!(ftruncate(file.as_raw_fd(), size)).check(vm)?,
-            (None, _) if newsize > memory.len() => raise!(vm, ValueError, "mmap: can't expand a map without a file"),
+            (None, _) if self.is_shared && newsize > memory.len() => {
+                raise!(vm, ValueError, "mmap: can't expand a shared anonymous mapping on Linux")
+            }
             (None, _) => {}
         }
         let start =
@@ -273,12 +290,19 @@ impl Map {
 
     /// Tell the system how part of the map will be used.
     #[signature(option, start = 0, length = None, /)]
-    fn madvise(&self, vm: &Vm, option: c_int, start: usize, length: Option<usize>) -> PyResult<()> {
-        let Some(rest) = self.bytes(vm)?.get(start..).filter(|rest| !rest.is_empty()) else {
+    fn madvise(&self, vm: &Vm, option: c_int, start: isize, length: Option<isize>) -> PyResult<()> {
+        let Some(rest) = self.bytes(vm)?.get(start as usize..).filter(|rest| !rest.is_empty()) else {
             raise!(vm, ValueError, "madvise start out of bounds")
         };
-        syscall!(madvise(rest.as_ptr().cast_mut().cast(), rest.len().min(length.unwrap_or(usize::MAX)), option))
-            .check(vm)
+        let length = match length {
+            None => rest.len(),
+            Some(..0) => raise!(vm, ValueError, "madvise length invalid"),
+            Some(length) if start.checked_add(length).is_none() => {
+                raise!(vm, OverflowError, "madvise length too large")
+            }
+            Some(length) => rest.len().min(length as usize),
+        };
+        syscall!(madvise(rest.as_ptr().cast_mut().cast(), length, option)).check(vm)
     }
 
     fn __len__(&self, vm: &Vm) -> PyResult<usize> {

@@ -101,7 +101,7 @@ pub mod termios {
 
     /// Apply settings in the form that tcgetattr() gives.
     fn tcsetattr(vm: &Vm, fd: Fileno, when: c_int, attributes: &List) -> PyResult<()> {
-        let [input, output, control, local, _, speed, characters] = &attributes.to_vec()[..] else {
+        let [input, output, control, local, input_speed, speed, characters] = &attributes.to_vec()[..] else {
             raise!(vm, TypeError, "tcsetattr, arg 3: must be 7 element list");
         };
         let Some(characters) = characters.downcast::<List>().filter(|characters| characters.len() == libc::NCCS) else {
@@ -110,6 +110,8 @@ pub mod termios {
         let (mut settings, flags) =
             (settings_of(vm, fd)?, |flags: &Value| vm.convert::<i64>(flags).map(|flags| flags as libc::tcflag_t));
         (settings.c_iflag, settings.c_oflag, settings.c_lflag) = (flags(input)?, flags(output)?, flags(local)?);
+        // Linux has one speed for both directions.
+        flags(input_speed)?;
         settings.c_cflag = flags(control)? & !libc::CBAUD | flags(speed)? & libc::CBAUD;
         for (slot, character) in settings.c_cc.iter_mut().zip(characters.to_vec()) {
             *slot = match character.downcast::<Bytes>().map(|bytes| &bytes[..]) {

@@ -60,9 +60,12 @@ impl Registry {
         if let Some(adapter) = self.adapters(vm).get(vm, &(object.class(), protocol).into_value(vm))? {
             return vm.call_with(&adapter, &[object]).map(Some);
         }
-        for (owner, name, argument) in [(protocol, name!(vm, "__adapt__"), object), (object, name!(vm, "__conform__"), protocol)] {
+        for (owner, name, argument) in
+            [(protocol, name!(vm, "__adapt__"), object), (object, name!(vm, "__conform__"), protocol)]
+        {
             if let Some(method) = vm.getattr_opt(owner, name)?
-                && let Some(adapted) = vm.call_with(&method, &[argument]).map(Value::unless_none).or_else(Error::catch::<TypeError, _>)?
+                && let Some(adapted) =
+                    vm.call_with(&method, &[argument]).map(Value::unless_none).or_else(Error::catch::<TypeError, _>)?
             {
                 return Ok(Some(adapted));
             }
@@ -79,7 +82,13 @@ impl Registry {
     }
 
     /// The converter for each of a statement's columns. It is empty if none has one.
-    pub fn converters_for(&self, vm: &Vm, turn: &Turn, statement: &mut Prepared, detection: i32) -> PyResult<Vec<Option<Value>>> {
+    pub fn converters_for(
+        &self,
+        vm: &Vm,
+        turn: &Turn,
+        statement: &mut Prepared,
+        detection: i32,
+    ) -> PyResult<Vec<Option<Value>>> {
         let find = |name: Option<&[u8]>| match name {
             Some(name) => self.converters(vm).get(vm, &converter_key(vm, values::text(vm, name)?.as_value())?),
             None => Ok(None),

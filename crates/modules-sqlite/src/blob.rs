@@ -126,7 +126,11 @@ impl Blob {
             Subscript::Slice(bounds) => bounds.within(self.handle.length),
             Subscript::Index(index) => {
                 let (index, byte) = (self.index(vm, index)?, vm.to_clamped_isize(value)?.try_into());
-                return self.handle.write(vm, index, &[byte.map_err(|_| error!(vm, ValueError, "byte must be in range(0, 256)"))?]);
+                return self.handle.write(
+                    vm,
+                    index,
+                    &[byte.map_err(|_| error!(vm, ValueError, "byte must be in range(0, 256)"))?],
+                );
             }
         };
         let (first, data) = (span(range).start, vm.buffer(value)?);

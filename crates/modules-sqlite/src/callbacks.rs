@@ -33,7 +33,8 @@ fn fail(vm: &Vm, callable: &Value, call: &Call, error: Error, message: &str) {
 /// Calls a function with SQLite's arguments, after `receiver` if there is one.
 fn call_with_arguments(vm: &Vm, function: &Value, receiver: Option<Value>, call: &Call) -> PyResult {
     let arguments = call.arguments().map(|datum| values::to_python(vm, datum.ok_or_else(|| vm.memory_error())?));
-    let (count, arguments) = (arguments.len() + usize::from(receiver.is_some()), receiver.map(Ok).into_iter().chain(arguments));
+    let (count, arguments) =
+        (arguments.len() + usize::from(receiver.is_some()), receiver.map(Ok).into_iter().chain(arguments));
     let mut few = [const { Value::none() }; 4];
     let Some(few) = few.get_mut(..count) else { return vm.call(function, &arguments.collect::<PyResult<Vec<_>>>()?) };
     few.iter_mut().zip(arguments).try_for_each(|(place, argument)| argument.map(|argument| *place = argument))?;
@@ -99,14 +100,17 @@ fn or_report<T>(vm: &Vm, callable: &Value, fallback: T, outcome: PyResult<T>) ->
 }
 
 pub fn collate(vm: &Vm, callable: &Value, [left, right]: [&[u8]; 2]) -> i32 {
-    let compare = || vm.to_clamped_isize(&vm.call(callable, &[values::text(vm, left)?.into(), values::text(vm, right)?.into()])?);
+    let compare =
+        || vm.to_clamped_isize(&vm.call(callable, &[values::text(vm, left)?.into(), values::text(vm, right)?.into()])?);
     or_report(vm, callable, 0, compare()).signum() as i32
 }
 
 pub fn authorize(vm: &Vm, callable: &Value, action: i32, details: [Option<&[u8]>; 4]) -> i32 {
     let ask = || {
-        let details = details.map(|detail| detail.map_or(Ok(Value::none()), |text| values::text(vm, text).map(Value::from)));
-        let verdict = vm.call(callable, &[Ok(action.into_value(vm))].into_iter().chain(details).collect::<PyResult<Vec<_>>>()?)?;
+        let details =
+            details.map(|detail| detail.map_or(Ok(Value::none()), |text| values::text(vm, text).map(Value::from)));
+        let verdict =
+            vm.call(callable, &[Ok(action.into_value(vm))].into_iter().chain(details).collect::<PyResult<Vec<_>>>()?)?;
         if verdict.is_a::<Int>() { vm.convert(&verdict) } else { Ok(ffi::SQLITE_DENY) }
     };
     or_report(vm, callable, ffi::SQLITE_DENY, ask())

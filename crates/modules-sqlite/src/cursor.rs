@@ -4,6 +4,7 @@ use crate::Name;
 use crate::adaptation::Registry;
 use crate::connection::Connection;
 use crate::errors::{OperationalError, ProgrammingError};
+use crate::factory::Factory;
 use crate::library::{Datum, Prepared, Turn};
 use crate::row::Row;
 use crate::session::{Control, Session};
@@ -34,7 +35,7 @@ pub struct Cursor {
     rowcount: Cell<i64>,
     /// None, or a function that makes each row from the cursor and a tuple.
     #[get_set]
-    pub row_factory: Field<Value>,
+    pub row_factory: Factory,
     batch_size: Cell<u32>,
     is_closed: Cell<bool>,
     is_busy: Cell<bool>,
@@ -79,7 +80,11 @@ impl Busy<'_> {
     }
 
     fn begin_transaction(&self, vm: &Vm, run: &Run) -> PyResult<()> {
-        if run.statement.changes_rows { self.session.begin_implicitly(vm, self.connection.isolation.get()) } else { Ok(()) }
+        if run.statement.changes_rows {
+            self.session.begin_implicitly(vm, self.connection.isolation.get())
+        } else {
+            Ok(())
+        }
     }
 
     fn execute(&self, vm: &Vm, sql: &Str, parameters: Option<&Value>) -> PyResult<()> {
@@ -94,7 +99,11 @@ impl Busy<'_> {
             cursor.rowcount.set(if has_row { 0 } else { turn.changes() });
         }
         if has_row {
-            let converters = if detection == 0 { Vec::new() } else { registry.converters_for(vm, &turn, run.prepared(), detection)? };
+            let converters = if detection == 0 {
+                Vec::new()
+            } else {
+                registry.converters_for(vm, &turn, run.prepared(), detection)?
+            };
             cursor.converters.replace(converters);
             cursor.run.set(Some(run));
         }
@@ -129,11 +138,13 @@ impl Busy<'_> {
             let (turn, statement) = run.enter(vm)?;
             let (function, bytes) = match &converter {
                 Some(converter) => match turn.column_bytes(statement, index)? {
-                    Some(bytes) => (converter, vm.new_bytes(bytes)?),
-                    None => return Ok(Value::none()),
+                    Some(bytes @ [_, ..]) => (converter, vm.new_bytes(bytes)?),
+                    _ => return Ok(Value::none()),
                 },
                 None => match turn.column(statement, index)? {
-                    Datum::Text(text) if !text_factory.is(&Str::class().as_value()) => (text_factory, vm.new_bytes(text)?),
+                    Datum::Text(text) if !text_factory.is(&Str::class().as_value()) => {
+                        (text_factory, vm.new_bytes(text)?)
+                    }
                     _ => return plain_column(vm, &turn, statement, index),
                 },
             };
@@ -182,7 +193,7 @@ impl Cursor {
             description: None.into(),
             lastrowid: Cell::new(None),
             rowcount: Cell::new(-1),
-            row_factory: row_factory.into(),
+            row_factory: Factory::new(row_factory),
             batch_size: Cell::new(1),
             is_closed: Cell::new(false),
             is_busy: Cell::new(false),
@@ -197,7 +208,8 @@ impl Cursor {
     /// Allows a closed cursor.
     #[inline]
     fn occupy_regardless(&self, vm: &Vm) -> PyResult<Busy<'_>> {
-        let connection = self.connection.get().ok_or_else(|| error!(vm, ProgrammingError, "Base Cursor.__init__ not called."))?;
+        let connection =
+            self.connection.get().ok_or_else(|| error!(vm, ProgrammingError, "Base Cursor.__init__ not called."))?;
         self.check_idle(vm)?;
         let session = connection.session(vm)?;
         self.is_busy.set(true);
@@ -326,7 +338,8 @@ impl Cursor {
 
     #[setter]
     fn set_arraysize(&self, vm: &Vm, size: Option<&Value>) -> PyResult<()> {
-        let missing = || error!(vm, AttributeError, "attribute 'arraysize' of 'sqlite3.Cursor' objects cannot be deleted");
+        let missing =
+            || error!(vm, AttributeError, "attribute 'arraysize' of 'sqlite3.Cursor' objects cannot be deleted");
         vm.convert(size.ok_or_else(missing)?).map(|size| self.batch_size.set(size))
     }
 }

@@ -61,7 +61,8 @@ pub fn failure(vm: &Vm, code: i32, message: &str) -> Error {
     };
     let error = vm.new_error(class, &[message.into_value(vm)]);
     let set = |name, value: Value| vm.setattr(error.exception().as_value(), name, &value);
-    let described = set(name!(vm, "sqlite_errorcode"), code.into_value(vm))
-        .and_then(|()| set(name!(vm, "sqlite_errorname"), constants::result_name(code).unwrap_or("unknown").into_value(vm)));
+    let described = set(name!(vm, "sqlite_errorcode"), code.into_value(vm)).and_then(|()| {
+        set(name!(vm, "sqlite_errorname"), constants::result_name(code).unwrap_or("unknown").into_value(vm))
+    });
     described.err().unwrap_or(error)
 }

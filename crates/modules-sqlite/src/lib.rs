@@ -9,6 +9,7 @@ mod connection;
 mod constants;
 mod cursor;
 mod errors;
+mod factory;
 mod library;
 mod mathematics;
 mod row;
@@ -41,8 +42,21 @@ impl FromArg<'_> for Name {
 #[builtin(
     module = "_sqlite3",
     classes(
-        Blob, Connection, Cursor, PrepareProtocol, Row, SqliteWarning, SqliteError, InterfaceError, DatabaseError,
-        DataError, OperationalError, IntegrityError, InternalError, ProgrammingError, NotSupportedError
+        Blob,
+        Connection,
+        Cursor,
+        PrepareProtocol,
+        Row,
+        SqliteWarning,
+        SqliteError,
+        InterfaceError,
+        DatabaseError,
+        DataError,
+        OperationalError,
+        IntegrityError,
+        InternalError,
+        ProgrammingError,
+        NotSupportedError
     )
 )]
 pub mod _sqlite3 {

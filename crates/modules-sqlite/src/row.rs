@@ -16,7 +16,10 @@ impl Row {
     }
 
     fn names(&self) -> impl Iterator<Item = &Obj<Str>> {
-        self.description.iter().flat_map(|columns| columns.iter()).filter_map(|column| column.downcast::<Tuple>()?.first()?.downcast())
+        self.description
+            .iter()
+            .flat_map(|columns| columns.iter())
+            .filter_map(|column| column.downcast::<Tuple>()?.first()?.downcast())
     }
 
     fn contents(&self, vm: &Vm) -> Value {
@@ -25,7 +28,9 @@ impl Row {
 }
 
 fn is_same_name(left: &Str, right: &Str) -> bool {
-    left.as_ascii().zip(right.as_ascii()).map_or_else(|| left.equals(right), |(left, right)| left.eq_ignore_ascii_case(right))
+    left.as_ascii()
+        .zip(right.as_ascii())
+        .map_or_else(|| left.equals(right), |(left, right)| left.eq_ignore_ascii_case(right))
 }
 
 #[builtin]

@@ -26,7 +26,9 @@ impl FromArg<'_> for Control {
         match value.as_bool() {
             Some(is_automatic) => Ok(if is_automatic { Self::Automatic } else { Self::Manual }),
             None if value.as_int().and_then(|number| number.small()) == Some(LEGACY_CONTROL.into()) => Ok(Self::Legacy),
-            None => Err(error!(vm, ValueError, "autocommit must be True, False, or sqlite3.LEGACY_TRANSACTION_CONTROL"))?,
+            None => {
+                Err(error!(vm, ValueError, "autocommit must be True, False, or sqlite3.LEGACY_TRANSACTION_CONTROL"))?
+            }
         }
     }
 }
@@ -43,7 +45,10 @@ impl FromArg<'_> for Isolation {
             None => Err(error!(vm, TypeError, "isolation_level must be str or None"))?,
         };
         match ["", "DEFERRED", "IMMEDIATE", "EXCLUSIVE"].into_iter().find(|known| known.eq_ignore_ascii_case(level)) {
-            None => Err(error!(vm, ValueError, "isolation_level string must be '', 'DEFERRED', 'IMMEDIATE', or 'EXCLUSIVE'"))?,
+            None => Err(error!(
+                vm,
+                ValueError, "isolation_level string must be '', 'DEFERRED', 'IMMEDIATE', or 'EXCLUSIVE'"
+            ))?,
             known => Ok(Self(known)),
         }
     }
@@ -65,7 +70,13 @@ impl Session {
         turn.switch(ffi::SQLITE_DBCONFIG_ENABLE_FKEY, Some(false))?;
         mathematics::FUNCTIONS.iter().try_for_each(|function| turn.define_numeric(function))?;
         drop(turn);
-        let session = Self { database, statements: Dict::new(vm), most_statements, blobs: RefCell::default(), control: control.into() };
+        let session = Self {
+            database,
+            statements: Dict::new(vm),
+            most_statements,
+            blobs: RefCell::default(),
+            control: control.into(),
+        };
         session.set_control(vm, control).map(|()| session)
     }
 
@@ -78,7 +89,8 @@ impl Session {
         }
         let statement = Statement::compile(vm, &self.database, sql)?;
         let run = Run::begin(statement.clone()).expect("a new statement is idle");
-        let key = if sql.as_value().is_exactly::<Str>() { sql.to_value() } else { Str::from_text(vm, sql.text())?.into() };
+        let key =
+            if sql.as_value().is_exactly::<Str>() { sql.to_value() } else { Str::from_text(vm, sql.text())?.into() };
         self.statements.set(vm, key, statement.into())?;
         if self.statements.len() > self.most_statements {
             self.statements.remove_at(vm, self.statements.first_position());

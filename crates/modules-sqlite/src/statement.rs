@@ -42,14 +42,17 @@ enum Parameter {
 
 impl Statement {
     pub fn compile(vm: &Vm, database: &Rc<Database>, sql: &Str) -> PyResult<Ref<Self>> {
-        let Ok(sql) = CString::new(sql.utf8(vm)?) else { raise!(vm, ProgrammingError, "the query contains a null character") };
+        let Ok(sql) = CString::new(sql.utf8(vm)?) else {
+            raise!(vm, ProgrammingError, "the query contains a null character")
+        };
         let turn = database.enter(vm)?;
         let (prepared, rest) = turn.prepare(&sql)?;
         if !skip_blanks(rest.to_bytes()).is_empty() {
             raise!(vm, ProgrammingError, "You can only execute one statement at a time.");
         }
         let start = skip_blanks(sql.as_bytes());
-        let starts_with = |word: &str| start.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word.as_bytes()));
+        let starts_with =
+            |word: &str| start.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word.as_bytes()));
         let parameters = turn.parameter_names(&prepared).map(|name| match name {
             Some([sign, name @ ..]) => values::text(vm, name).map(|name| Parameter::Named(char::from(*sign), name)),
             _ => Ok(Parameter::Plain),
@@ -94,7 +97,9 @@ impl Run {
     #[inline]
     fn bind_one(&mut self, vm: &Vm, registry: &Registry, index: usize, parameter: Value) -> PyResult<()> {
         let parameter = registry.adapt_parameter(vm, parameter)?;
-        let bound = values::with_datum(vm, &parameter, |datum| self.enter(vm).and_then(|(turn, prepared)| turn.bind(prepared, index, datum)));
+        let bound = values::with_datum(vm, &parameter, |datum| {
+            self.enter(vm).and_then(|(turn, prepared)| turn.bind(prepared, index, datum))
+        });
         bound?.unwrap_or_else(|| {
             let (number, class) = (index + 1, parameter.type_name());
             raise!(vm, ProgrammingError, "Error binding parameter {number}: type '{class}' is not supported")
@@ -109,9 +114,15 @@ impl Run {
             for (index, parameter) in wanted {
                 let Parameter::Named(_, name) = parameter else {
                     let number = index + 1;
-                    raise!(vm, ProgrammingError, "Binding {number} has no name, but you supplied a dictionary (which has only names).")
+                    raise!(
+                        vm,
+                        ProgrammingError,
+                        "Binding {number} has no name, but you supplied a dictionary (which has only names)."
+                    )
                 };
-                let Some(value) = vm.getitem(given, name.as_value()).map(Some).or_else(Error::catch::<LookupError, _>)? else {
+                let Some(value) =
+                    vm.getitem(given, name.as_value()).map(Some).or_else(Error::catch::<LookupError, _>)?
+                else {
                     raise!(vm, ProgrammingError, "You did not supply a value for binding parameter :{name}.")
                 };
                 self.bind_one(vm, registry, index, value)?;
@@ -136,7 +147,8 @@ impl Run {
                 let advice = "but you supplied a sequence which requires nameless (qmark) placeholders.";
                 raise!(vm, ProgrammingError, "Binding {} ('{sign}{name}') is a named parameter, {advice}", index + 1);
             }
-            let value = tuple.map_or_else(|| vm.getitem(given, &index.into_value(vm)), |tuple| Ok(tuple[index].clone()))?;
+            let value =
+                tuple.map_or_else(|| vm.getitem(given, &index.into_value(vm)), |tuple| Ok(tuple[index].clone()))?;
             self.bind_one(vm, registry, index, value)?;
         }
         Ok(())
@@ -150,7 +162,8 @@ impl Run {
         }
         let columns = (0..turn.column_count(self.prepared())).map(|index| {
             let name = turn.column_name(self.prepared(), index)?;
-            let name = values::text(vm, if detection & BY_COLUMN_NAME == 0 { name } else { adaptation::unbracketed(name) })?;
+            let name =
+                values::text(vm, if detection & BY_COLUMN_NAME == 0 { name } else { adaptation::unbracketed(name) })?;
             let mut column = [const { Value::none() }; 7];
             column[0] = name.into();
             Ok(vm.new_tuple(column).into())
@@ -176,7 +189,9 @@ impl Drop for Run {
             let outcome = turn.reset(&mut prepared);
             self.statement.prepared.set(Some(prepared));
             drop(turn);
-            outcome.unwrap_or_else(|error| vm.write_unraisable(error, Some("Exception ignored while resetting an SQLite statement"), None));
+            outcome.unwrap_or_else(|error| {
+                vm.write_unraisable(error, Some("Exception ignored while resetting an SQLite statement"), None)
+            });
         }
     }
 }

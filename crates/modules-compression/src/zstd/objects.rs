@@ -17,6 +17,8 @@ impl Reporting for CompressionContext {
 }
 
 impl Reporting for DecompressionContext {
+    const STARTS_AFRESH: bool = true;
+
     fn report(&mut self, vm: &Vm, fault: Fault) -> Error {
         self.abandon_frame();
         failure(vm, "decompress Zstandard data", fault)

@@ -63,6 +63,8 @@ impl Codec {
         let (spelling, handler) = (name.utf8(vm)?, errors.utf8(vm)?);
         if spelling.contains('\0') || handler.contains('\0') {
             raise!(vm, ValueError, "embedded null character");
+        } else if codecs::checks_names_early(vm).get() {
+            codecs::lookup_error(vm, handler)?;
         }
         let native = Encoding::from_name(spelling.as_bytes())
             .map(|(encoding, _)| encoding)

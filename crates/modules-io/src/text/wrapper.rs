@@ -152,6 +152,9 @@ impl TextIOWrapper {
         if changes_codec && this.decoded.is_some() {
             return unsupported(vm, "It is not possible to set the encoding or newline of stream after the first read");
         }
+        if let Some(encoding) = encoding.as_ref().filter(|encoding| encoding.text().chars().any(|code| code == 0)) {
+            raise!(vm, LookupError, "unknown encoding: {}", vm.repr(encoding.as_value())?);
+        }
         let newline = newline.map_or(Ok(this.codec.newline.get()), |newline| Newline::parse(vm, newline))?;
         call!(vm, &this.as_value(), "flush")?;
         let errors =
@@ -212,7 +215,8 @@ impl TextIOWrapper {
     /// Flush and close the stream.
     fn close(this: &Obj<Self>, vm: &Vm) -> PyResult<()> {
         let buffer = this.wrapped(vm)?;
-        if vm.is_true(&this.closed(vm)?)? {
+        // Asking can run code that detaches the buffer.
+        if vm.is_true(&this.closed(vm)?)? || this.buffer().is_none() {
             return Ok(());
         } else if this.is_finalizing.get() {
             _ = call!(vm, &buffer, "_dealloc_warn", this);
@@ -264,7 +268,9 @@ impl TextIOWrapper {
     #[setter]
     fn set__CHUNK_SIZE(&self, vm: &Vm, size: Option<&Value>) -> PyResult<()> {
         let size = vm.to_index_sized(
-            size.ok_or_else(|| error!(vm, AttributeError, "cannot delete attribute"))?,
+            size.ok_or_else(|| {
+                error!(vm, AttributeError, "attribute '_CHUNK_SIZE' of '_io.TextIOWrapper' objects cannot be deleted")
+            })?,
             ValueError::class(),
         )?;
         if size <= 0 {

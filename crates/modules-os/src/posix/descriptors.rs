@@ -1,6 +1,6 @@
 //! Opening, closing and adjusting file descriptors.
 
-use super::base;
+use super::{Folder, Path, base};
 use crate::OrRaise;
 use krait_runtime::os::{Fileno, OsPath, numbered};
 use krait_runtime::{prelude::*, syscall};
@@ -18,7 +18,7 @@ pub fn close_range(first: c_int, end: c_int) {
 pub mod functions {
     /// Open a file, and return its descriptor.
     #[signature(path, flags, mode = 0o777, *, dir_fd = None)]
-    fn open(vm: &Vm, path: OsPath, flags: c_int, mode: c_int, dir_fd: Option<c_int>) -> PyResult<c_int> {
+    fn open(vm: &Vm, path: Path, flags: c_int, mode: c_int, dir_fd: Option<Folder>) -> PyResult<c_int> {
         vm.audit("open", || (&path.object, (), flags | O_CLOEXEC))?;
         path.call(vm, || syscall!(openat(base(dir_fd), path.as_ptr(), flags | O_CLOEXEC, mode)))
     }

@@ -1,7 +1,7 @@
 //! Making, changing and removing files by name.
 
 use super::status::Device;
-use super::{Id, Target, base, link_flag};
+use super::{Folder, Id, Path, Target, audited, base, link_flag};
 use crate::OrRaise;
 use krait_runtime::os::{OsPath, OsResult};
 use krait_runtime::{prelude::*, syscall};
@@ -30,48 +30,48 @@ fn file_time(vm: &Vm, time: &Value, is_nanoseconds: bool) -> PyResult<libc::time
 pub mod functions {
     /// Remove a file.
     #[signature(path, *, dir_fd = None)]
-    fn unlink(vm: &Vm, path: OsPath, dir_fd: Option<c_int>) -> PyResult<()> {
-        vm.audit("os.remove", || (&path.object, dir_fd.unwrap_or(-1)))?;
+    fn unlink(vm: &Vm, path: Path, dir_fd: Option<Folder>) -> PyResult<()> {
+        vm.audit("os.remove", || (&path.object, audited(dir_fd)))?;
         path.call(vm, || syscall!(unlinkat(base(dir_fd), path.as_ptr(), 0))).map(drop)
     }
 
     /// Remove a file.
     #[signature(path, *, dir_fd = None)]
-    fn remove(vm: &Vm, path: OsPath, dir_fd: Option<c_int>) -> PyResult<()> {
+    fn remove(vm: &Vm, path: Path, dir_fd: Option<Folder>) -> PyResult<()> {
         unlink(vm, path, dir_fd)
     }
 
     /// Give a file or folder another path.
     #[signature(src, dst, *, src_dir_fd = None, dst_dir_fd = None)]
-    fn rename(vm: &Vm, src: OsPath, dst: OsPath, from: Option<c_int>, to: Option<c_int>) -> PyResult<()> {
-        vm.audit("os.rename", || (&src.object, &dst.object, from.unwrap_or(-1), to.unwrap_or(-1)))?;
+    fn rename(vm: &Vm, src: Path, dst: Path, from: Option<Folder>, to: Option<Folder>) -> PyResult<()> {
+        vm.audit("os.rename", || (&src.object, &dst.object, audited(from), audited(to)))?;
         call_on_both(vm, &src, &dst, || syscall!(renameat(base(from), src.as_ptr(), base(to), dst.as_ptr())))
     }
 
     /// Give a file or folder another path, in place of whatever has it.
     #[signature(src, dst, *, src_dir_fd = None, dst_dir_fd = None)]
-    fn replace(vm: &Vm, src: OsPath, dst: OsPath, from: Option<c_int>, to: Option<c_int>) -> PyResult<()> {
+    fn replace(vm: &Vm, src: Path, dst: Path, from: Option<Folder>, to: Option<Folder>) -> PyResult<()> {
         rename(vm, src, dst, from, to)
     }
 
     /// Give a file a second name.
     #[signature(src, dst, *, src_dir_fd = None, dst_dir_fd = None, follow_symlinks = True)]
-    fn link(vm: &Vm, src: OsPath, dst: OsPath, from: Option<c_int>, to: Option<c_int>, follows: bool) -> PyResult<()> {
-        vm.audit("os.link", || (&src.object, &dst.object, from.unwrap_or(-1), to.unwrap_or(-1)))?;
+    fn link(vm: &Vm, src: Path, dst: Path, from: Option<Folder>, to: Option<Folder>, follows: bool) -> PyResult<()> {
+        vm.audit("os.link", || (&src.object, &dst.object, audited(from), audited(to)))?;
         let flags = if follows { libc::AT_SYMLINK_FOLLOW } else { 0 };
         call_on_both(vm, &src, &dst, || syscall!(linkat(base(from), src.as_ptr(), base(to), dst.as_ptr(), flags)))
     }
 
     /// Make dst a symbolic link to src.
     #[signature(src, dst, target_is_directory = False, *, dir_fd = None)]
-    fn symlink(vm: &Vm, src: OsPath, dst: OsPath, _is_folder: bool, dir_fd: Option<c_int>) -> PyResult<()> {
-        vm.audit("os.symlink", || (&src.object, &dst.object, dir_fd.unwrap_or(-1)))?;
+    fn symlink(vm: &Vm, src: Path, dst: Path, _is_folder: bool, dir_fd: Option<Folder>) -> PyResult<()> {
+        vm.audit("os.symlink", || (&src.object, &dst.object, audited(dir_fd)))?;
         call_on_both(vm, &src, &dst, || syscall!(symlinkat(src.as_ptr(), base(dir_fd), dst.as_ptr())))
     }
 
     /// Return the path that a symbolic link holds.
     #[signature(path, *, dir_fd = None)]
-    fn readlink(vm: &Vm, path: OsPath, dir_fd: Option<c_int>) -> PyResult {
+    fn readlink(vm: &Vm, path: Path, dir_fd: Option<Folder>) -> PyResult {
         let mut target = [0; libc::PATH_MAX as usize];
         let length = path
             .call(vm, || syscall!(readlinkat(base(dir_fd), path.as_ptr(), target.as_mut_ptr().cast(), target.len())))?;
@@ -80,21 +80,21 @@ pub mod functions {
 
     /// Make a named pipe.
     #[signature(path, mode = 0o666, *, dir_fd = None)]
-    fn mkfifo(vm: &Vm, path: OsPath, mode: u32, dir_fd: Option<c_int>) -> PyResult<()> {
+    fn mkfifo(vm: &Vm, path: Path, mode: u32, dir_fd: Option<Folder>) -> PyResult<()> {
         mknod(vm, path, mode | libc::S_IFIFO, None, dir_fd)
     }
 
     /// Make a file of any kind.
     #[signature(path, mode = 0o600, device = 0, *, dir_fd = None)]
-    fn mknod(vm: &Vm, path: OsPath, mode: u32, device: Option<Device>, dir_fd: Option<c_int>) -> PyResult<()> {
+    fn mknod(vm: &Vm, path: Path, mode: u32, device: Option<Device>, dir_fd: Option<Folder>) -> PyResult<()> {
         vm.system_call(|| syscall!(mknodat(base(dir_fd), path.as_ptr(), mode, device.map_or(0, |device| device.0))))
             .map(drop)
     }
 
     /// Change a file's permissions.
     #[signature(path, mode, *, dir_fd = None, follow_symlinks = True)]
-    fn chmod(vm: &Vm, path: Target, mode: c_int, dir_fd: Option<c_int>, follow_symlinks: bool) -> PyResult<()> {
-        vm.audit("os.chmod", || (path.object(), mode, dir_fd.unwrap_or(-1)))?;
+    fn chmod(vm: &Vm, path: Target, mode: c_int, dir_fd: Option<Folder>, follow_symlinks: bool) -> PyResult<()> {
+        vm.audit("os.chmod", || (path.object(), mode, audited(dir_fd)))?;
         let by_path = |path| syscall!(fchmodat(base(dir_fd), path, mode as _, link_flag(follow_symlinks)));
         path.call(vm, by_path, |descriptor| syscall!(fchmod(descriptor, mode as _))).map(drop).map_err(|error| {
             let errno =
@@ -114,9 +114,9 @@ pub mod functions {
 
     /// Change a file's owner and group; -1 leaves one as it is.
     #[signature(path, uid, gid, *, dir_fd = None, follow_symlinks = True)]
-    fn chown(vm: &Vm, path: Target, uid: Id, gid: Id, dir_fd: Option<c_int>, follow_symlinks: bool) -> PyResult<()> {
+    fn chown(vm: &Vm, path: Target, uid: Id, gid: Id, dir_fd: Option<Folder>, follow_symlinks: bool) -> PyResult<()> {
         path.check_options(vm, "chown", dir_fd, follow_symlinks)?;
-        vm.audit("os.chown", || (path.object(), uid.0 as i32, gid.0 as i32, dir_fd.unwrap_or(-1)))?;
+        vm.audit("os.chown", || (path.object(), uid.0 as i32, gid.0 as i32, audited(dir_fd)))?;
         let by_path = |path| syscall!(fchownat(base(dir_fd), path, uid.0, gid.0, link_flag(follow_symlinks)));
         path.call(vm, by_path, |descriptor| syscall!(fchown(descriptor, uid.0, gid.0))).map(drop)
     }
@@ -129,8 +129,8 @@ pub mod functions {
 
     /// Like chown(), for a symbolic link itself.
     #[signature(path, uid, gid)]
-    fn lchown(vm: &Vm, path: OsPath, uid: Id, gid: Id) -> PyResult<()> {
-        chown(vm, Target::Path(path), uid, gid, None, false)
+    fn lchown(vm: &Vm, path: Path, uid: Id, gid: Id) -> PyResult<()> {
+        chown(vm, Target::Path(path.0), uid, gid, None, false)
     }
 
     /// Set a file's times of access and modification, by default to the present.
@@ -140,7 +140,7 @@ pub mod functions {
         path: Target,
         times: Option<&Value>,
         ns: Option<&Value>,
-        dir_fd: Option<c_int>,
+        dir_fd: Option<Folder>,
         follows: bool,
     ) -> PyResult<()> {
         let pair = match times.xor(ns).map(|pair| pair.downcast::<Tuple>().map(|pair| &pair[..])) {
@@ -155,7 +155,7 @@ pub mod functions {
             Some(_) => raise!(vm, TypeError, "utime: 'times' must be either a tuple of two ints or None"),
         };
         path.check_options(vm, "utime", dir_fd, follows)?;
-        vm.audit("os.utime", || (path.object(), times, ns, dir_fd.unwrap_or(-1)))?;
+        vm.audit("os.utime", || (path.object(), times, ns, audited(dir_fd)))?;
         let by_path = |path| syscall!(utimensat(base(dir_fd), path, pair.as_ptr(), link_flag(follows)));
         path.call(vm, by_path, |descriptor| syscall!(futimens(descriptor, pair.as_ptr()))).map(drop)
     }

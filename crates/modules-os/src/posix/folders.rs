@@ -1,8 +1,8 @@
 //! Folders and their entries.
 #![allow(unsafe_code)]
 
-use super::{Target, base, status};
-use krait_runtime::os::{self, Errno, Fileno, OsPath, OsResult};
+use super::{Folder, Path, Target, audited, base, status};
+use krait_runtime::os::{self, Errno, Fileno, OsResult};
 use krait_runtime::types::GenericAlias;
 use krait_runtime::{prelude::*, syscall};
 use libc::c_int;
@@ -233,15 +233,15 @@ pub mod functions {
 
     /// Make a folder.
     #[signature(path, mode = 0o777, *, dir_fd = None)]
-    fn mkdir(vm: &Vm, path: OsPath, mode: c_int, dir_fd: Option<c_int>) -> PyResult<()> {
-        vm.audit("os.mkdir", || (&path.object, mode, dir_fd.unwrap_or(-1)))?;
+    fn mkdir(vm: &Vm, path: Path, mode: c_int, dir_fd: Option<Folder>) -> PyResult<()> {
+        vm.audit("os.mkdir", || (&path.object, mode, audited(dir_fd)))?;
         path.call(vm, || syscall!(mkdirat(base(dir_fd), path.as_ptr(), mode as _))).map(drop)
     }
 
     /// Remove an empty folder.
     #[signature(path, *, dir_fd = None)]
-    fn rmdir(vm: &Vm, path: OsPath, dir_fd: Option<c_int>) -> PyResult<()> {
-        vm.audit("os.rmdir", || (&path.object, dir_fd.unwrap_or(-1)))?;
+    fn rmdir(vm: &Vm, path: Path, dir_fd: Option<Folder>) -> PyResult<()> {
+        vm.audit("os.rmdir", || (&path.object, audited(dir_fd)))?;
         path.call(vm, || syscall!(unlinkat(base(dir_fd), path.as_ptr(), libc::AT_REMOVEDIR))).map(drop)
     }
 
@@ -254,7 +254,7 @@ pub mod functions {
 
     /// Make a folder the root of the process's paths.
     #[signature(path)]
-    fn chroot(vm: &Vm, path: OsPath) -> PyResult<()> {
+    fn chroot(vm: &Vm, path: Path) -> PyResult<()> {
         path.call(vm, || syscall!(chroot(path.as_ptr()))).map(drop)
     }
 

@@ -46,6 +46,48 @@ impl FromArg<'_> for Id {
     }
 }
 
+fn path_of(vm: &Vm, value: &Value, expected: &str) -> PyResult<OsPath> {
+    let path = vm.try_fspath(value)?;
+    OsPath::new(vm, &path.ok_or_else(|| error!(vm, TypeError, "path should be {expected}, not {}", value.type_name()))?)
+}
+
+/// An argument that names a file by path.
+pub struct Path(OsPath);
+
+impl FromArg<'_> for Path {
+    fn from_arg(vm: &Vm, value: &Value) -> Result<Self, ArgError> {
+        Ok(Self(path_of(vm, value, "string, bytes or os.PathLike")?))
+    }
+}
+
+impl std::ops::Deref for Path {
+    type Target = OsPath;
+
+    fn deref(&self) -> &OsPath {
+        &self.0
+    }
+}
+
+/// An argument that is the descriptor of the folder that a relative path starts from.
+#[derive(Clone, Copy)]
+pub struct Folder(c_int);
+
+impl FromArg<'_> for Folder {
+    fn from_arg(vm: &Vm, value: &Value) -> Result<Self, ArgError> {
+        if !vm.is_index(value) {
+            Err(error!(vm, TypeError, "argument should be integer or None, not {}", value.type_name()))?;
+        }
+        descriptor_of(vm, value).map(Self)
+    }
+}
+
+fn descriptor_of(vm: &Vm, value: &Value) -> Result<c_int, ArgError> {
+    if value.is_a::<Bool>() {
+        vm.warn(RuntimeWarning::class(), "bool is used as a file descriptor", 1)?;
+    }
+    c_int::from_arg(vm, value)
+}
+
 /// An argument that names a file by path or by descriptor.
 pub enum Target {
     Path(OsPath),
@@ -54,14 +96,10 @@ pub enum Target {
 
 impl FromArg<'_> for Target {
     fn from_arg(vm: &Vm, value: &Value) -> Result<Self, ArgError> {
-        if value.is_a::<Bool>() {
-            vm.warn(RuntimeWarning::class(), "bool is used as a file descriptor", 1)?;
-        }
         if vm.is_index(value) {
-            return c_int::from_arg(vm, value).map(Self::Descriptor);
+            return descriptor_of(vm, value).map(Self::Descriptor);
         }
-        let path = vm.try_fspath(value)?.ok_or(ArgError::Expected("string, bytes, os.PathLike or integer"))?;
-        OsPath::from_arg(vm, &path).map(Self::Path)
+        Ok(Self::Path(path_of(vm, value, "string, bytes, os.PathLike or integer")?))
     }
 }
 
@@ -79,7 +117,7 @@ impl Target {
     }
 
     /// Refuses the options that make sense only for a path.
-    fn check_options(&self, vm: &Vm, function: &str, dir_fd: Option<c_int>, follow_symlinks: bool) -> PyResult<()> {
+    fn check_options(&self, vm: &Vm, function: &str, dir_fd: Option<Folder>, follow_symlinks: bool) -> PyResult<()> {
         match self {
             Self::Descriptor(_) if dir_fd.is_some() => {
                 raise!(vm, ValueError, "{function}: can't specify both dir_fd and fd")
@@ -116,9 +154,13 @@ fn unambiguous<T: From<i8>>(call: impl FnOnce() -> OsResult<T>) -> OsResult<T> {
     call().or_else(|errno| if errno.0 == 0 { Ok((-1).into()) } else { Err(errno) })
 }
 
-/// The folder that a relative path starts from.
-fn base(dir_fd: Option<c_int>) -> c_int {
-    dir_fd.unwrap_or(libc::AT_FDCWD)
+fn base(dir_fd: Option<Folder>) -> c_int {
+    dir_fd.map_or(libc::AT_FDCWD, |folder| folder.0)
+}
+
+/// What auditing events give for it.
+fn audited(dir_fd: Option<Folder>) -> c_int {
+    dir_fd.map_or(-1, |folder| folder.0)
 }
 
 fn link_flag(follow_symlinks: bool) -> c_int {

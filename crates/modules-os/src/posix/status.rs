@@ -1,8 +1,8 @@
 //! The status of files and file systems.
 
-use super::{Target, base, link_flag};
+use super::{Folder, Path, Target, base, link_flag};
 use crate::values;
-use krait_runtime::os::{self, OsPath, OsResult};
+use krait_runtime::os::{self, OsResult};
 use krait_runtime::{prelude::*, struct_sequence, syscall};
 use libc::{c_char, c_int};
 
@@ -62,7 +62,7 @@ pub fn to_object(vm: &Vm, status: libc::stat) -> Value {
 pub mod functions {
     /// Return the status of a file, given by path or descriptor.
     #[signature(path, *, dir_fd = None, follow_symlinks = True)]
-    fn stat(vm: &Vm, path: Target, dir_fd: Option<c_int>, follow_symlinks: bool) -> PyResult {
+    fn stat(vm: &Vm, path: Target, dir_fd: Option<Folder>, follow_symlinks: bool) -> PyResult {
         path.check_options(vm, "stat", dir_fd, follow_symlinks)?;
         let by_path = |path| status_at(base(dir_fd), path, follow_symlinks);
         path.call(vm, by_path, os::status_of).map(|status| to_object(vm, status))
@@ -70,8 +70,8 @@ pub mod functions {
 
     /// Like stat(), but describe a symbolic link itself.
     #[signature(path, *, dir_fd = None)]
-    fn lstat(vm: &Vm, path: OsPath, dir_fd: Option<c_int>) -> PyResult {
-        stat(vm, Target::Path(path), dir_fd, false)
+    fn lstat(vm: &Vm, path: Path, dir_fd: Option<Folder>) -> PyResult {
+        stat(vm, Target::Path(path.0), dir_fd, false)
     }
 
     /// Return the status of an open file.
@@ -102,9 +102,9 @@ pub mod functions {
     #[signature(path, mode, *, dir_fd = None, effective_ids = False, follow_symlinks = True)]
     fn access(
         vm: &Vm,
-        path: OsPath,
+        path: Path,
         mode: c_int,
-        dir_fd: Option<c_int>,
+        dir_fd: Option<Folder>,
         effective_ids: bool,
         follow_symlinks: bool,
     ) -> bool {

@@ -17,7 +17,10 @@ struct Method {
 impl Method {
     const fn new(name: &'static str, parameters: &'static [&'static str], required: usize, deprecated: usize) -> Self {
         let signature = Signature::optional("Connection", parameters);
-        Self { signature: Signature { name, positional: required, required: (1 << required) - 1, ..signature }, deprecated }
+        Self {
+            signature: Signature { name, positional: required, required: (1 << required) - 1, ..signature },
+            deprecated,
+        }
     }
 
     /// An argument that is left out is `None`.
@@ -51,13 +54,24 @@ fn given(value: &Value) -> Option<&Value> {
 }
 
 impl Connection {
-    fn define(&self, vm: &Vm, method: &Method, [name, arity, callable]: [&Value; 3], kind: FunctionKind) -> PyResult<()> {
+    fn define(
+        &self,
+        vm: &Vm,
+        method: &Method,
+        [name, arity, callable]: [&Value; 3],
+        kind: FunctionKind,
+    ) -> PyResult<()> {
         let signature = &method.signature;
         let (Name(name), arity) = (signature.convert(vm, 0, name)?, signature.convert(vm, 1, arity)?);
         self.during_turn(vm, |turn| {
             let most = turn.limit(ffi::SQLITE_LIMIT_FUNCTION_ARG, -1).unwrap_or(0);
             if !(-1..=most).contains(&arity) {
-                raise!(vm, ProgrammingError, "'{}' must be between -1 and {most}, not {arity}", signature.parameters[1]);
+                raise!(
+                    vm,
+                    ProgrammingError,
+                    "'{}' must be between -1 and {most}, not {arity}",
+                    signature.parameters[1]
+                );
             }
             turn.define_function(&name, arity, kind, given(callable)).map_err(|cause| match kind {
                 FunctionKind::Scalar { .. } => error!(vm, OperationalError, "Error creating function").during(cause),
@@ -85,7 +99,13 @@ impl Connection {
     }
 
     /// Define a window function by a class that has step(), inverse(), value() and finalize().
-    fn create_window_function(&self, vm: &Vm, name: &Value, num_params: &Value, aggregate_class: &Value) -> PyResult<()> {
+    fn create_window_function(
+        &self,
+        vm: &Vm,
+        name: &Value,
+        num_params: &Value,
+        aggregate_class: &Value,
+    ) -> PyResult<()> {
         self.define(vm, &CREATE_WINDOW, [name, num_params, aggregate_class], FunctionKind::Window)
     }
 

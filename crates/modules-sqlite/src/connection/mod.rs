@@ -2,13 +2,14 @@
 
 mod extension;
 
+use crate::Name;
 use crate::blob::Blob;
 use crate::cursor::Cursor;
 use crate::errors::*;
+use crate::factory::Factory;
 use crate::library::{Database, Turn};
 use crate::session::{Control, Isolation, LEGACY_CONTROL, Session};
 use crate::statement::Statement;
-use crate::Name;
 use krait_runtime::native::Signature;
 use krait_runtime::object::{Trace, Visitor};
 use krait_runtime::os::OsPath;
@@ -24,7 +25,17 @@ const OPTIONS: Signature = Signature {
     required: 1,
     ..Signature::optional(
         "Connection",
-        &["database", "timeout", "detect_types", "isolation_level", "check_same_thread", "factory", "cached_statements", "uri", "autocommit"],
+        &[
+            "database",
+            "timeout",
+            "detect_types",
+            "isolation_level",
+            "check_same_thread",
+            "factory",
+            "cached_statements",
+            "uri",
+            "autocommit",
+        ],
     )
 };
 
@@ -66,10 +77,10 @@ pub struct Connection {
     pub detection: Cell<i32>,
     /// What new cursors make their rows with: None, or a function of the cursor and a tuple.
     #[get_set]
-    row_factory: Field<Value>,
+    row_factory: Factory,
     /// What turns the bytes of a TEXT value into an object.
     #[get_set]
-    pub text_factory: Field<Value>,
+    pub text_factory: Factory,
 }
 
 fn schema_or_main(name: &Option<Name>) -> &CStr {
@@ -146,8 +157,8 @@ impl Connection {
             thread: Cell::new(None),
             isolation: Isolation(None).into(),
             detection: Cell::new(0),
-            row_factory: Field::default(),
-            text_factory: Field::default(),
+            row_factory: Factory::new(Value::none()),
+            text_factory: Factory::new(Value::none()),
         }
     }
 
@@ -157,7 +168,8 @@ impl Connection {
         }
         warn_of_positional_options(vm, "_sqlite3.Connection", args)?;
         let given = OPTIONS.bind::<9>(vm, args)?;
-        let (database, timeout, detection) = (option(vm, &given, 0, Value::none_ref())?, option(vm, &given, 1, 5.0)?, option(vm, &given, 2, 0)?);
+        let (database, timeout, detection) =
+            (option(vm, &given, 0, Value::none_ref())?, option(vm, &given, 1, 5.0)?, option(vm, &given, 2, 0)?);
         let (isolation, checks_thread) = (option(vm, &given, 3, Isolation(Some("")))?, option(vm, &given, 4, true)?);
         let (most_statements, is_uri) = (option(vm, &given, 6, 128i32)?.max(0) as usize, option(vm, &given, 7, false)?);
         let control = option(vm, &given, 8, Control::Legacy)?;
@@ -182,13 +194,16 @@ impl Connection {
             return Ok(());
         }
         let this_value = this.as_value();
-        let warned = vm.repr(&this_value).and_then(|shown| vm.warn_unclosed(&this_value, &format!("unclosed database in {shown}")));
+        let warned = vm
+            .repr(&this_value)
+            .and_then(|shown| vm.warn_unclosed(&this_value, &format!("unclosed database in {shown}")));
         warned.and(this.end_session(vm))
     }
 
     /// Compile a statement.
     fn __call__(&self, vm: &Vm, args: Args) -> PyResult<Ref<Statement>> {
-        const SIGNATURE: Signature = Signature { positional_only: 1, required: 1, ..Signature::optional("Connection", &["sql"]) };
+        const SIGNATURE: Signature =
+            Signature { positional_only: 1, required: 1, ..Signature::optional("Connection", &["sql"]) };
         let (session, [sql]) = (self.session(vm)?, SIGNATURE.bind(vm, args)?);
         Statement::compile(vm, &session.database, SIGNATURE.convert(vm, 0, sql.unwrap_or(Value::none_ref()))?)
     }
@@ -235,7 +250,8 @@ impl Connection {
         let Some(factory) = factory else { return Self::plain_cursor(this, vm) };
         this.session(vm)?;
         let cursor = vm.call(factory, &[this.to_value()])?.into_ref::<Cursor>();
-        let cursor = cursor.map_err(|other| error!(vm, TypeError, "factory must return a cursor, not {}", other.type_name()))?;
+        let cursor =
+            cursor.map_err(|other| error!(vm, TypeError, "factory must return a cursor, not {}", other.type_name()))?;
         this.row_factory.get().unless_none().into_iter().for_each(|factory| cursor.row_factory.set(factory));
         Ok(cursor)
     }
@@ -257,9 +273,18 @@ impl Connection {
 
     /// Open a stored value, to be read and written like a file.
     #[signature(table, column, rowid, /, *, readonly = False, name = "main")]
-    fn blobopen(this: Ref<Self>, vm: &Vm, table: Name, column: Name, rowid: i64, readonly: bool, name: Option<Name>) -> PyResult<Blob> {
+    fn blobopen(
+        this: Ref<Self>,
+        vm: &Vm,
+        table: Name,
+        column: Name,
+        rowid: i64,
+        readonly: bool,
+        name: Option<Name>,
+    ) -> PyResult<Blob> {
         let session = this.session(vm)?;
-        let handle = session.database.enter(vm)?.open_blob([schema_or_main(&name), &table.0, &column.0], rowid, !readonly)?;
+        let handle =
+            session.database.enter(vm)?.open_blob([schema_or_main(&name), &table.0, &column.0], rowid, !readonly)?;
         Ok(Blob::new(this, session.adopt(handle)))
     }
 
@@ -279,15 +304,26 @@ impl Connection {
 
     /// Copy the database into another, some pages at a time. progress gets (status, remaining, total) after each step.
     #[signature(target, *, pages = -1, progress = None, name = "main", sleep = 0.25)]
-    fn backup(&self, vm: &Vm, target: &Connection, pages: i32, progress: Option<&Value>, name: Option<Name>, sleep: f64) -> PyResult<()> {
+    fn backup(
+        &self,
+        vm: &Vm,
+        target: &Connection,
+        pages: i32,
+        progress: Option<&Value>,
+        name: Option<Name>,
+        sleep: f64,
+    ) -> PyResult<()> {
         let (source, destination) = (self.session(vm)?, target.session_on_any_thread(vm)?);
         if std::ptr::eq(self, target) {
             raise!(vm, ValueError, "target cannot be the same connection instance");
         } else if progress.is_some_and(|progress| !vm.is_callable(progress)) {
             raise!(vm, TypeError, "progress argument must be a callable");
         }
-        let report = |figures: [i32; 3]| progress.map_or(Ok(()), |progress| vm.call(progress, &figures.map(Value::small_int)).map(drop));
-        let (pages, pause) = (if pages == 0 { -1 } else { pages }, Duration::try_from_secs_f64(sleep).unwrap_or_default());
+        let report = |figures: [i32; 3]| {
+            progress.map_or(Ok(()), |progress| vm.call(progress, &figures.map(Value::small_int)).map(drop))
+        };
+        let (pages, pause) =
+            (if pages == 0 { -1 } else { pages }, Duration::try_from_secs_f64(sleep).unwrap_or_default());
         destination.database.enter(vm)?.restore((&source.database, schema_or_main(&name)), pages, pause, report)
     }
 
@@ -311,7 +347,9 @@ impl Connection {
 
     /// Set one of the SQLITE_LIMIT_* limits, unless the number is negative. Return the old one.
     fn setlimit(&self, vm: &Vm, category: i32, limit: i32) -> PyResult<i32> {
-        self.during_turn(vm, |turn| turn.limit(category, limit).ok_or_else(|| error!(vm, ProgrammingError, "'category' is out of bounds")))
+        self.during_turn(vm, |turn| {
+            turn.limit(category, limit).ok_or_else(|| error!(vm, ProgrammingError, "'category' is out of bounds"))
+        })
     }
 
     /// Return whether one of the SQLITE_DBCONFIG_* options is on.
@@ -364,7 +402,8 @@ impl Connection {
 
     #[setter]
     fn set_autocommit(&self, vm: &Vm, control: Option<&Value>) -> PyResult<()> {
-        let control = vm.convert(control.ok_or_else(|| error!(vm, AttributeError, "cannot delete autocommit attribute"))?)?;
+        let control =
+            vm.convert(control.ok_or_else(|| error!(vm, AttributeError, "cannot delete autocommit attribute"))?)?;
         self.session(vm)?.set_control(vm, control)
     }
 }

@@ -14,6 +14,7 @@ pub struct BlobHandle {
     /// Null once it is closed.
     raw: Cell<*mut ffi::sqlite3_blob>,
     database: Field<Option<Rc<Database>>>,
+    last_status: Cell<c_int>,
     pub length: usize,
 }
 
@@ -22,11 +23,24 @@ impl Turn<'_> {
         let (database, mut raw) = (self.raw(), ptr::null_mut());
         // SAFETY: the names are terminated.
         self.check(unlocked(self.vm, || unsafe {
-            ffi::sqlite3_blob_open(database, schema.as_ptr(), table.as_ptr(), column.as_ptr(), row, is_writable.into(), &mut raw)
+            ffi::sqlite3_blob_open(
+                database,
+                schema.as_ptr(),
+                table.as_ptr(),
+                column.as_ptr(),
+                row,
+                is_writable.into(),
+                &mut raw,
+            )
         }))?;
         // SAFETY: the blob is open.
         let length = unsafe { ffi::sqlite3_blob_bytes(raw) } as usize;
-        Ok(BlobHandle { raw: raw.into(), database: Some(self.database.clone()).into(), length })
+        Ok(BlobHandle {
+            raw: raw.into(),
+            database: Some(self.database.clone()).into(),
+            last_status: Cell::new(ffi::SQLITE_OK),
+            length,
+        })
     }
 }
 
@@ -44,13 +58,16 @@ impl BlobHandle {
         let raw = self.raw.replace(ptr::null_mut());
         let status = call(raw);
         self.raw.set(raw);
+        self.last_status.set(status);
         turn.check(status)
     }
 
     pub fn read(&self, vm: &Vm, offset: usize, space: &mut [u8]) -> PyResult<()> {
         assert!(offset + space.len() <= self.length);
         // SAFETY: the blob is open, and the pointer and the length are a slice's.
-        self.call(vm, |raw| unsafe { ffi::sqlite3_blob_read(raw, space.as_mut_ptr().cast(), space.len() as _, offset as _) })
+        self.call(vm, |raw| unsafe {
+            ffi::sqlite3_blob_read(raw, space.as_mut_ptr().cast(), space.len() as _, offset as _)
+        })
     }
 
     pub fn write(&self, vm: &Vm, offset: usize, data: &[u8]) -> PyResult<()> {
@@ -67,7 +84,11 @@ impl BlobHandle {
             self.database.set(None);
         }
         // SAFETY: the handle is null or open, and is not used again.
-        turn.check(unlocked(vm, || unsafe { ffi::sqlite3_blob_close(raw) }))
+        match unlocked(vm, || unsafe { ffi::sqlite3_blob_close(raw) }) {
+            // SQLite repeats the latest failure, which has been reported.
+            status if status == self.last_status.get() => Ok(()),
+            status => turn.check(status),
+        }
     }
 }
 

@@ -13,7 +13,8 @@ impl Turn<'_> {
         let (database, mut size) = (self.raw(), 0);
         // SAFETY: the image is null, or has that size. It is ours to free unless SQLite was asked not to copy it.
         unsafe {
-            let mut fetch = |flags| unlocked(self.vm, || ffi::sqlite3_serialize(database, schema.as_ptr(), &mut size, flags));
+            let mut fetch =
+                |flags| unlocked(self.vm, || ffi::sqlite3_serialize(database, schema.as_ptr(), &mut size, flags));
             let lent = fetch(ffi::SQLITE_SERIALIZE_NOCOPY as _);
             let image = if lent.is_null() { fetch(0) } else { lent };
             if image.is_null() {
@@ -32,7 +33,8 @@ impl Turn<'_> {
         // SAFETY: the copy has room for the image, and SQLite frees it whatever happens.
         unsafe {
             // SQLite would free the pages from under a statement that is reading them.
-            if ffi::sqlite3_txn_state(database, schema.as_ptr()) > ffi::SQLITE_TXN_NONE && self.is_running_statements() {
+            if ffi::sqlite3_txn_state(database, schema.as_ptr()) > ffi::SQLITE_TXN_NONE && self.is_running_statements()
+            {
                 return Err(self.failure(ffi::SQLITE_BUSY));
             }
             let copy = ffi::sqlite3_malloc64(size.max(1) as u64).cast::<u8>();
@@ -41,7 +43,9 @@ impl Turn<'_> {
             }
             copy.copy_from_nonoverlapping(image.as_ptr(), image.len());
             let flags = (ffi::SQLITE_DESERIALIZE_FREEONCLOSE | ffi::SQLITE_DESERIALIZE_RESIZEABLE) as _;
-            self.check(unlocked(self.vm, || ffi::sqlite3_deserialize(database, schema.as_ptr(), copy, size, size, flags)))
+            self.check(unlocked(self.vm, || {
+                ffi::sqlite3_deserialize(database, schema.as_ptr(), copy, size, size, flags)
+            }))
         }
     }
 
@@ -66,7 +70,8 @@ impl Turn<'_> {
     ) -> PyResult<()> {
         let vm = self.vm;
         // SAFETY: it is a turn at both databases.
-        let backup = unsafe { ffi::sqlite3_backup_init(self.raw(), c"main".as_ptr(), source.enter(vm)?.raw(), schema.as_ptr()) };
+        let backup =
+            unsafe { ffi::sqlite3_backup_init(self.raw(), c"main".as_ptr(), source.enter(vm)?.raw(), schema.as_ptr()) };
         if backup.is_null() {
             // SAFETY: the database is open.
             return Err(self.failure(unsafe { ffi::sqlite3_errcode(self.raw()) }));

@@ -36,7 +36,8 @@ impl Database {
         let (flags, mut raw) = (flags | if is_uri { ffi::SQLITE_OPEN_URI } else { 0 }, ptr::null_mut());
         // SAFETY: the path is terminated. Even a failure gives a handle, which holds the message, or else null.
         let status = vm.blocking(|| unsafe { ffi::sqlite3_open_v2(path.as_ptr(), &mut raw, flags, ptr::null()) });
-        let database = Rc::new(Self { raw, lock: Default::default(), orphans: Default::default(), callbacks: Default::default() });
+        let database =
+            Rc::new(Self { raw, lock: Default::default(), orphans: Default::default(), callbacks: Default::default() });
         let turn = database.enter(vm)?;
         turn.check(status)?;
         // SAFETY: the database is open.
@@ -156,7 +157,8 @@ impl Turn<'_> {
         }
         let mut state: c_int = 0;
         // SAFETY: as above, and every switch takes these two arguments.
-        let status = unsafe { ffi::sqlite3_db_config(self.raw(), option, setting.map_or(-1, c_int::from), &raw mut state) };
+        let status =
+            unsafe { ffi::sqlite3_db_config(self.raw(), option, setting.map_or(-1, c_int::from), &raw mut state) };
         self.check(status).map(|()| state != 0)
     }
 

@@ -59,8 +59,12 @@ impl Datum<'_> {
                 Self::Null => ffi::sqlite3_bind_null(statement, number),
                 Self::Integer(integer) => ffi::sqlite3_bind_int64(statement, number, integer),
                 Self::Real(real) => ffi::sqlite3_bind_double(statement, number, real),
-                Self::Text(text) => ffi::sqlite3_bind_text64(statement, number, text.as_ptr().cast(), text.len() as _, copy, utf8),
-                Self::Blob(blob) => ffi::sqlite3_bind_blob64(statement, number, blob.as_ptr().cast(), blob.len() as _, copy),
+                Self::Text(text) => {
+                    ffi::sqlite3_bind_text64(statement, number, text.as_ptr().cast(), text.len() as _, copy, utf8)
+                }
+                Self::Blob(blob) => {
+                    ffi::sqlite3_bind_blob64(statement, number, blob.as_ptr().cast(), blob.len() as _, copy)
+                }
             }
         }
     }
@@ -75,7 +79,9 @@ impl Datum<'_> {
                 Self::Null => ffi::sqlite3_result_null(context),
                 Self::Integer(integer) => ffi::sqlite3_result_int64(context, integer),
                 Self::Real(real) => ffi::sqlite3_result_double(context, real),
-                Self::Text(text) => ffi::sqlite3_result_text64(context, text.as_ptr().cast(), text.len() as _, copy, utf8),
+                Self::Text(text) => {
+                    ffi::sqlite3_result_text64(context, text.as_ptr().cast(), text.len() as _, copy, utf8)
+                }
                 Self::Blob(blob) => ffi::sqlite3_result_blob64(context, blob.as_ptr().cast(), blob.len() as _, copy),
             }
         }

@@ -35,7 +35,10 @@ impl Call<'_> {
     /// These are what SQLite has passed to a function, and the result does not outlive that.
     unsafe fn new(context: Context, count: c_int, values: Values) -> Self {
         // SAFETY: the caller's promise.
-        Self { context, arguments: if count == 0 { &[] } else { unsafe { std::slice::from_raw_parts(values, count as usize) } } }
+        Self {
+            context,
+            arguments: if count == 0 { &[] } else { unsafe { std::slice::from_raw_parts(values, count as usize) } },
+        }
     }
 
     /// Each is `None` if memory ran out.
@@ -80,7 +83,9 @@ unsafe fn run_aggregate(stage: Stage, context: Context, count: c_int, values: Va
     relocked(|vm| unsafe {
         let (call, size) = (Call::new(context, count, values), size_of::<Field<Option<Value>>>() as c_int);
         match ffi::sqlite3_aggregate_context(context, size).cast::<Field<Option<Value>>>().as_ref() {
-            Some(instance) => callbacks::aggregate(vm, &Callback::callable(ffi::sqlite3_user_data(context)), instance, stage, &call),
+            Some(instance) => {
+                callbacks::aggregate(vm, &Callback::callable(ffi::sqlite3_user_data(context)), instance, stage, &call)
+            }
             None => call.fail_for_memory(),
         }
     });
@@ -124,7 +129,13 @@ unsafe extern "C" fn call_numeric(context: Context, count: c_int, values: Values
 
 impl Turn<'_> {
     /// `None` removes the function. An arity of -1 is any.
-    pub fn define_function(&self, name: &CStr, arity: c_int, kind: FunctionKind, callable: Option<&Value>) -> PyResult<()> {
+    pub fn define_function(
+        &self,
+        name: &CStr,
+        arity: c_int,
+        kind: FunctionKind,
+        callable: Option<&Value>,
+    ) -> PyResult<()> {
         let data = self.database.callbacks.lend(callable.cloned().unwrap_or_default());
         let (raw, name, release) = (self.raw(), name.as_ptr(), Some(Callback::release as _));
         // SAFETY: SQLite releases the data, even after a failure.
@@ -132,13 +143,34 @@ impl Turn<'_> {
             match kind {
                 FunctionKind::Scalar { is_deterministic } => {
                     let flags = ffi::SQLITE_UTF8 | if is_deterministic { ffi::SQLITE_DETERMINISTIC } else { 0 };
-                    ffi::sqlite3_create_function_v2(raw, name, arity, flags, data, callable.and(Some(call_scalar)), None, None, release)
+                    ffi::sqlite3_create_function_v2(
+                        raw,
+                        name,
+                        arity,
+                        flags,
+                        data,
+                        callable.and(Some(call_scalar)),
+                        None,
+                        None,
+                        release,
+                    )
                 }
                 FunctionKind::Aggregate | FunctionKind::Window => {
                     let window = callable.filter(|_| matches!(kind, FunctionKind::Window));
                     let (step, last) = (callable.and(Some(add_row as _)), callable.and(Some(finalize as _)));
                     let (value, inverse) = (window.and(Some(give_value as _)), window.and(Some(remove_row as _)));
-                    ffi::sqlite3_create_window_function(raw, name, arity, ffi::SQLITE_UTF8, data, step, last, value, inverse, release)
+                    ffi::sqlite3_create_window_function(
+                        raw,
+                        name,
+                        arity,
+                        ffi::SQLITE_UTF8,
+                        data,
+                        step,
+                        last,
+                        value,
+                        inverse,
+                        release,
+                    )
                 }
             }
         })
@@ -149,7 +181,17 @@ impl Turn<'_> {
         let flags = ffi::SQLITE_UTF8 | ffi::SQLITE_DETERMINISTIC | ffi::SQLITE_INNOCUOUS;
         // SAFETY: the data is static.
         self.check(unsafe {
-            ffi::sqlite3_create_function_v2(self.raw(), name, function.arity, flags, data, Some(call_numeric), None, None, None)
+            ffi::sqlite3_create_function_v2(
+                self.raw(),
+                name,
+                function.arity,
+                flags,
+                data,
+                Some(call_numeric),
+                None,
+                None,
+                None,
+            )
         })
     }
 }

@@ -122,11 +122,18 @@ unsafe extern "C" fn trace(_event: c_uint, data: *mut c_void, statement: *mut c_
     0
 }
 
-unsafe extern "C" fn collate(data: *mut c_void, left_length: c_int, left: *const c_void, right_length: c_int, right: *const c_void) -> c_int {
+unsafe extern "C" fn collate(
+    data: *mut c_void,
+    left_length: c_int,
+    left: *const c_void,
+    right_length: c_int,
+    right: *const c_void,
+) -> c_int {
     // SAFETY: SQLite passes our data, and two strings with their lengths. An empty one may be null.
     unsafe {
-        let pair = [(left, left_length), (right, right_length)]
-            .map(|(start, length)| if length == 0 { &[][..] } else { std::slice::from_raw_parts(start.cast(), length as usize) });
+        let pair = [(left, left_length), (right, right_length)].map(|(start, length)| {
+            if length == 0 { &[][..] } else { std::slice::from_raw_parts(start.cast(), length as usize) }
+        });
         consult(data, |vm, callable| callbacks::collate(vm, callable, pair)).unwrap_or(0)
     }
 }
@@ -159,7 +166,8 @@ impl Turn<'_> {
         // SAFETY: SQLite releases the data, except after a failure.
         unsafe {
             let (compare, release) = (callable.and(Some(collate as _)), Some(Callback::release as _));
-            let status = ffi::sqlite3_create_collation_v2(self.raw(), name.as_ptr(), ffi::SQLITE_UTF8, data, compare, release);
+            let status =
+                ffi::sqlite3_create_collation_v2(self.raw(), name.as_ptr(), ffi::SQLITE_UTF8, data, compare, release);
             self.check(status).inspect_err(|_| Callback::release(data))
         }
     }

@@ -25,7 +25,9 @@ impl Turn<'_> {
         }
         let (database, mut raw, mut rest) = (self.raw(), ptr::null_mut(), ptr::null());
         // SAFETY: the SQL is terminated.
-        self.check(unlocked(self.vm, || unsafe { ffi::sqlite3_prepare_v2(database, sql.as_ptr(), -1, &mut raw, &mut rest) }))?;
+        self.check(unlocked(self.vm, || unsafe {
+            ffi::sqlite3_prepare_v2(database, sql.as_ptr(), -1, &mut raw, &mut rest)
+        }))?;
         Ok((Prepared { raw, database: self.database.clone() }, &sql[rest.addr() - sql.as_ptr().addr()..]))
     }
 
@@ -66,7 +68,13 @@ impl Turn<'_> {
     pub fn reset(&self, statement: &mut Prepared) -> PyResult<()> {
         let raw = self.own(statement);
         // SAFETY: as above.
-        unsafe { if ffi::sqlite3_stmt_busy(raw) == 0 { Ok(()) } else { self.check(unlocked(self.vm, || ffi::sqlite3_reset(raw))) } }
+        unsafe {
+            if ffi::sqlite3_stmt_busy(raw) == 0 {
+                Ok(())
+            } else {
+                self.check(unlocked(self.vm, || ffi::sqlite3_reset(raw)))
+            }
+        }
     }
 
     pub fn is_read_only(&self, statement: &Prepared) -> bool {
@@ -78,7 +86,10 @@ impl Turn<'_> {
     pub fn parameter_names<'a>(&'a self, statement: &'a Prepared) -> impl Iterator<Item = Option<&'a [u8]>> {
         let raw = self.own(statement);
         // SAFETY: as above.
-        unsafe { (1..=ffi::sqlite3_bind_parameter_count(raw)).map(move |number| optional_text(ffi::sqlite3_bind_parameter_name(raw, number))) }
+        unsafe {
+            (1..=ffi::sqlite3_bind_parameter_count(raw))
+                .map(move |number| optional_text(ffi::sqlite3_bind_parameter_name(raw, number)))
+        }
     }
 
     /// How often a change of schema has made SQLite compile the statement again, which can change its columns.
@@ -95,7 +106,8 @@ impl Turn<'_> {
 
     pub fn column_name<'a>(&self, statement: &'a mut Prepared, index: usize) -> PyResult<&'a [u8]> {
         // SAFETY: as above.
-        unsafe { optional_text(ffi::sqlite3_column_name(self.own(statement), index as c_int)) }.ok_or_else(|| self.vm.memory_error())
+        unsafe { optional_text(ffi::sqlite3_column_name(self.own(statement), index as c_int)) }
+            .ok_or_else(|| self.vm.memory_error())
     }
 
     /// Only a table's own column has one.
@@ -107,7 +119,8 @@ impl Turn<'_> {
     #[inline]
     pub fn column<'a>(&'a self, statement: &'a mut Prepared, index: usize) -> PyResult<Datum<'a>> {
         // SAFETY: as above. Without SQLite's mutex, a column's value may be read like an argument's.
-        unsafe { Datum::read(ffi::sqlite3_column_value(self.own(statement), index as c_int)) }.ok_or_else(|| self.vm.memory_error())
+        unsafe { Datum::read(ffi::sqlite3_column_value(self.own(statement), index as c_int)) }
+            .ok_or_else(|| self.vm.memory_error())
     }
 
     /// A column of any kind as bytes, or `None` for null.
