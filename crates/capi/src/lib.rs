@@ -8,7 +8,7 @@
 //! the C function or slot concerned, and the caller holds the interpreter's lock.
 #![allow(unsafe_code, unsafe_op_in_unsafe_fn, non_snake_case, non_upper_case_globals, clippy::missing_safety_doc)]
 
-mod boundary;
+pub mod boundary;
 mod buffers;
 mod building;
 mod calls;

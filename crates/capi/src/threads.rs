@@ -2,23 +2,17 @@
 
 use crate::boundary::*;
 use krait_runtime::os::{sleep_on, wake};
-use krait_runtime::threads::Released;
-use std::cell::Cell;
 use std::sync::atomic::{AtomicU32, Ordering};
-
-thread_local! {
-    static RELEASED: Cell<Option<Released>> = const { Cell::new(None) };
-}
 
 #[unsafe(no_mangle)]
 pub extern "C" fn PyEval_SaveThread() -> *const Vm {
-    RELEASED.set(Some(Vm::current().release_lock()));
+    Vm::current().release_lock();
     Vm::current()
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn PyEval_RestoreThread(vm: &Vm) {
-    RELEASED.take().into_iter().for_each(|released| vm.retake_lock(released));
+    vm.retake_lock();
 }
 
 const FREE: u32 = 0;

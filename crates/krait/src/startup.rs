@@ -72,7 +72,7 @@ impl Drop for Session {
     fn drop(&mut self) {
         shutdown::finalize(self, false);
         // Daemon threads never run again, but they still point into the interpreter, as do extensions' statics.
-        let is_unshared = self.threads().other_count() == 0 && !krait_capi::has_loaded_extensions(self);
+        let is_unshared = !self.threads().is_shared() && !krait_capi::has_loaded_extensions(self);
         // SAFETY: neither field is used again, and no object is left outside the interpreter.
         unsafe {
             ManuallyDrop::drop(&mut self.vm);

@@ -14,6 +14,7 @@ pub fn expand(options: TokenStream, mut item: ItemStruct) -> Result<TokenStream>
     let name = options.value("name")?.map_or_else(|| class.to_string().to_token_stream(), |name| quote!(#name));
     let doc = markers::documentation(&item.attrs);
     let base = options.value("base")?;
+    let metaclass = options.value("metaclass")?.map_or_else(|| quote!(__native::Type), |class| quote!(#class));
     // A unit struct with a base adds nothing to the base's layout.
     let shares_layout = base.is_some() && matches!(item.fields, Fields::Unit);
     if shares_layout {
@@ -58,7 +59,9 @@ pub fn expand(options: TokenStream, mut item: ItemStruct) -> Result<TokenStream>
     let allowances = allowances();
     let generated = scoped(quote! {
         #export
-        static TYPE: __native::StaticType = __native::StaticType::new(<#class as __native::Class>::SPEC, &INFO);
+        static TYPE: __native::StaticType = __native::StaticType::new(
+            <#class as __native::Class>::SPEC, &INFO, <#metaclass as __native::Class>::TYPE,
+        );
         static INFO: __native::TypeInfo = __native::TypeInfo::new(<#class as __native::Class>::SPEC);
 
         unsafe impl __native::Class for #class {

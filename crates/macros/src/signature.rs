@@ -43,7 +43,7 @@ impl Parameter {
         match &self.default {
             Some(default) => {
                 let text = default.to_string();
-                let text = if text.starts_with('"') { text.replace('"', "'") } else { text.replace(' ', "") };
+                let text = if text.starts_with(['"', '\'']) { text.replace('"', "'") } else { text.replace(' ', "") };
                 format!("{}={text}", self.name)
             }
             None if self.is_option() => format!("{}=<unrepresentable>", self.name),

@@ -33,7 +33,7 @@ impl Vm {
         self.getattr(&self.import(module)?, &self.intern(name))
     }
 
-    fn import_absolute(&self, name: &Str) -> PyResult {
+    pub fn import_absolute(&self, name: &Str) -> PyResult {
         if let Some(module) = self.modules().get(self, &name.as_value())?.and_then(Value::unless_none) {
             if is_initialising(self, self.getattr_opt(&module, name!(self, "__spec__"))?)? {
                 // Another thread may be running its body.

@@ -4,6 +4,7 @@
 //! the holder to yield once the switch interval has passed. While there is one thread, nothing is locked at all.
 #![allow(unsafe_code)]
 
+use crate::Interpreter;
 use crate::poll::YIELD_LOCK;
 use crate::prelude::*;
 use std::cell::{Cell, RefCell};
@@ -73,6 +74,8 @@ pub struct Threads {
     lock: RefCell<Arc<Lock>>,
     /// Threads that have been started and have not yet ended, the first one aside.
     others: Cell<usize>,
+    /// Whether threads that C has started may come for the lock.
+    expects_visitors: Cell<bool>,
     attached: RefCell<Vec<(u64, *const Vm)>>,
     main: Cell<u64>,
     is_finalizing: Cell<bool>,
@@ -83,6 +86,7 @@ impl Default for Threads {
         Self {
             lock: Lock::held(Duration::from_millis(5)).into(),
             others: Cell::new(0),
+            expects_visitors: Cell::new(false),
             attached: RefCell::default(),
             main: current_ident().into(),
             is_finalizing: Cell::new(false),
@@ -103,6 +107,11 @@ impl Threads {
 
     pub fn other_count(&self) -> usize {
         self.others.get()
+    }
+
+    /// Whether any thread but the caller's has, or may get, a use for the interpreter.
+    pub fn is_shared(&self) -> bool {
+        self.other_count() > 0 || self.expects_visitors.get()
     }
 
     pub fn switch_interval(&self) -> Duration {
@@ -142,27 +151,55 @@ impl Vm {
     /// Lets other threads run during `wait`, which must touch no Python object. `errno` survives.
     #[inline]
     pub fn blocking<R>(&self, wait: impl FnOnce() -> R) -> R {
-        let released = self.release_lock();
+        self.release_lock();
         let result = wait();
-        self.retake_lock(released);
+        self.retake_lock();
         result
     }
 
     /// The first half of [`Self::blocking`], for callers that cannot use a closure.
-    pub fn release_lock(&self) -> Released {
+    pub fn release_lock(&self) {
         let threads = self.threads();
-        let lock = (threads.other_count() > 0 && !threads.is_finalizing()).then(|| threads.lock.borrow().clone());
-        Released(lock.inspect(|lock| lock.release()))
+        let lock = (threads.is_shared() && !threads.is_finalizing()).then(|| threads.lock.borrow().clone());
+        self.released.set(Some(Released(lock.inspect(|lock| lock.release()))));
     }
 
+    /// Returns whether the thread had let go of the lock.
     #[inline]
-    pub fn retake_lock(&self, released: Released) {
-        if let Some(lock) = released.0 {
+    pub fn retake_lock(&self) -> bool {
+        let Some(Released(lock)) = self.released.take() else { return false };
+        if let Some(lock) = lock {
             let errno = io::Error::last_os_error().raw_os_error().unwrap_or(0);
             lock.acquire();
             lock.record_holder(self);
             crate::os::set_errno(errno);
         }
+        true
+    }
+
+    /// Runs `body` with the lock, in a callback from C code that may have been called in [`Self::blocking`].
+    pub fn reenter<R>(&self, body: impl FnOnce() -> R) -> R {
+        let was_released = self.retake_lock();
+        let result = body();
+        if was_released {
+            self.release_lock();
+        }
+        result
+    }
+
+    fn expect_company(&self) {
+        let threads = self.threads();
+        threads.lock.borrow().record_holder(self);
+        if threads.attached.borrow().is_empty() {
+            threads.attached.borrow_mut().push((current_ident(), self));
+        }
+    }
+
+    /// Lets any thread into the interpreter from now on, which is therefore never dropped.
+    pub fn entrance(&self) -> Entrance {
+        self.expect_company();
+        self.threads().expects_visitors.set(true);
+        Entrance(self.interpreter())
     }
 
     /// Runs `body` on a new thread, and `afterwards` once that thread's state is gone. Returns its identifier.
@@ -176,27 +213,17 @@ impl Vm {
     ) -> io::Result<u64> {
         let threads = self.threads();
         let lock = threads.lock.borrow().clone();
-        lock.record_holder(self);
-        if threads.attached.borrow().is_empty() {
-            threads.attached.borrow_mut().push((current_ident(), self));
-        }
+        self.expect_company();
         let start = UnderLock((ptr::from_ref(self.interpreter()), body));
         let builder = thread::Builder::new().stack_size(if stack_size == 0 { DEFAULT_STACK_SIZE } else { stack_size });
         let handle = builder.spawn(move || {
             lock.acquire();
             let UnderLock((interpreter, body)) = { start };
             // SAFETY: this thread holds the lock, and is counted, so the interpreter stays.
-            let (threads, vm) = unsafe { (&(*interpreter).threads, Vm::attach(&*interpreter)) };
-            lock.record_holder(&vm);
-            threads.attached.borrow_mut().push((current_ident(), &*vm));
-            body(&vm);
-            vm.clear_thread_states();
-            threads.attached.borrow_mut().retain(|&(_, other)| !ptr::eq(other, &*vm));
-            // A fork in `body` replaces the lock, and makes this the only thread.
-            let lock = threads.lock.borrow().clone();
-            lock.queue().holder = 0;
-            drop(vm);
-            threads.others.set(threads.other_count().saturating_sub(1));
+            let interpreter = unsafe { &*interpreter };
+            // SAFETY: this thread holds the lock.
+            let ((), lock) = unsafe { attached(interpreter, body) };
+            interpreter.threads.others.update(|count| count.saturating_sub(1));
             afterwards();
             lock.release();
         })?;
@@ -226,8 +253,45 @@ impl Vm {
     }
 }
 
+/// Gives the calling thread a state for the length of `body`. Returns the lock too, which a fork in `body` replaces.
+///
+/// # Safety
+/// The thread holds the interpreter's lock, and has no state yet.
+unsafe fn attached<R>(interpreter: &Interpreter, body: impl FnOnce(&Vm) -> R) -> (R, Arc<Lock>) {
+    // SAFETY: the caller's promise.
+    let (threads, vm) = (&interpreter.threads, unsafe { Vm::attach(interpreter) });
+    threads.lock.borrow().record_holder(&vm);
+    threads.attached.borrow_mut().push((current_ident(), &*vm));
+    let result = body(&vm);
+    vm.clear_thread_states();
+    threads.attached.borrow_mut().retain(|&(_, other)| !ptr::eq(other, &*vm));
+    let lock = threads.lock.borrow().clone();
+    lock.queue().holder = 0;
+    (result, lock)
+}
+
+/// The way into an interpreter for a callback that C may make on any thread.
+#[derive(Clone, Copy)]
+pub struct Entrance(*const Interpreter);
+
+impl Entrance {
+    pub fn enter<R>(self, body: impl FnOnce(&Vm) -> R) -> R {
+        if let Some(vm) = Vm::try_current() {
+            return vm.reenter(|| body(vm));
+        }
+        // SAFETY: the interpreter is never dropped. Its lock is replaced only in a child with no other thread, so it
+        // can be read without being held; and it is held before anything else is touched.
+        let (result, lock) = unsafe {
+            (*(*self.0).threads.lock.as_ptr()).acquire();
+            attached(&*self.0, body)
+        };
+        lock.release();
+        result
+    }
+}
+
 /// The interpreter lock, while a thread has let go of it. A lone thread keeps it.
-pub struct Released(Option<Arc<Lock>>);
+pub(crate) struct Released(Option<Arc<Lock>>);
 
 /// A lock for Python code to wait on. Any thread may release it. It is used only under the interpreter lock.
 #[derive(Default)]

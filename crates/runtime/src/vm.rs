@@ -55,6 +55,7 @@ pub struct Vm {
     pub coroutine_origin_depth: Cell<usize>,
     /// The containers whose `repr` is being computed.
     pub(crate) in_repr: std::cell::RefCell<Vec<RawValue>>,
+    pub(crate) released: Cell<Option<crate::threads::Released>>,
     states: std::cell::RefCell<Vec<Box<dyn std::any::Any>>>,
 }
 
@@ -92,6 +93,7 @@ impl Vm {
             compiled_stack_limit: stack_limit.midpoint(ptr::from_ref(&stack_limit).addr()),
             coroutine_origin_depth: Cell::new(0),
             in_repr: Default::default(),
+            released: Cell::new(None),
             states: Default::default(),
         });
         vm.handled.set(&vm.outermost_handled);

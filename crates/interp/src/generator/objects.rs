@@ -1,6 +1,6 @@
 //! The `generator` and `coroutine` classes, and the members that all three kinds share.
 
-use super::protocol::{check_throw_arguments, report_ignored, stop_with};
+use super::protocol::{check_throw_arguments, stop_with};
 use super::{Body, Outcome, State};
 use crate::frame::Activation;
 use crate::inspect;
@@ -206,7 +206,7 @@ pub(super) fn warn_never_awaited(vm: &Vm, body: &Body, coroutine: &Value) -> PyR
     if let Ok(warn) = vm.import_from("warnings", "_warn_unawaited_coroutine") {
         match vm.call_with(&warn, &[coroutine]) {
             Err(error) if !error.is::<RuntimeWarning>() => {
-                report_ignored(vm, error, "finalizing coroutine", coroutine);
+                vm.write_unraisable_about(error, "finalizing coroutine", coroutine);
             }
             outcome => return outcome,
         }

@@ -93,11 +93,6 @@ pub fn exception_to_throw(vm: &Vm, arguments: &[Value]) -> PyResult<Error> {
     Ok(Error::resume(exception))
 }
 
-pub(super) fn report_ignored(vm: &Vm, error: Error, activity: &str, subject: &Value) {
-    let subject = vm.repr(subject).map(|text| format!(" {text}")).unwrap_or_default();
-    vm.write_unraisable(error, Some(&format!("Exception ignored while {activity}{subject}")), None);
-}
-
 fn close_delegate(vm: &Vm, delegate: &Value) -> PyResult<()> {
     if let Some(body) = Body::of_delegate(delegate) {
         return body.close(vm).map(drop);
@@ -105,7 +100,7 @@ fn close_delegate(vm: &Vm, delegate: &Value) -> PyResult<()> {
     match vm.getattr_opt(delegate, name!(vm, "close")) {
         Ok(method) => method.map_or(Ok(()), |method| vm.call(&method, &[]).map(drop)),
         Err(error) => {
-            report_ignored(vm, error, "closing generator", delegate);
+            vm.write_unraisable_about(error, "closing generator", delegate);
             Ok(())
         }
     }
@@ -222,7 +217,7 @@ impl Body {
                 None => (self.close(vm), "closing generator"),
             };
         if let Err(error) = outcome {
-            report_ignored(vm, error, activity, &this);
+            vm.write_unraisable_about(error, activity, &this);
         }
     }
 }

@@ -223,7 +223,7 @@ impl Export {
     /// Takes the same bytes, which are contiguous, for other items.
     pub fn reinterpret(&mut self, format: Cow<'static, CStr>, item_size: usize, shape: Extents) {
         let len = self.len();
-        assert!(self.is_empty() || self.is_contiguous(Order::C));
+        assert!(self.is_empty() || self.is_contiguous(Order::C) || self.is_contiguous(Order::Fortran));
         (self.strides, self.format) = (dense_strides(&shape, item_size), format);
         (self.item_size, self.shape) = (item_size, shape);
         assert_eq!(len, self.len());

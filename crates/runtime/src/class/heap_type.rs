@@ -25,6 +25,8 @@ pub struct HeapFields {
     c_names: std::cell::OnceCell<Box<RefCell<Vec<CString>>>>,
     /// The extension module that made the class.
     pub module: Field<Option<Value>>,
+    /// What a native metaclass records about the class.
+    pub metadata: Field<Option<Value>>,
 }
 
 /// What the instances of a new class have beyond those of its base.

@@ -105,12 +105,12 @@ pub struct StaticType(Obj<Type>);
 unsafe impl Sync for StaticType {}
 
 impl StaticType {
-    pub const fn new(spec: &'static ClassSpec, info: &'static TypeInfo) -> Self {
+    pub const fn new(spec: &'static ClassSpec, info: &'static TypeInfo, metaclass: *const Self) -> Self {
         let mut raw = RawType::new(info, &spec.layout, spec.flags & !flags::UNHASHABLE);
         raw.name = spec.name.as_ptr().cast();
         raw.base = Cell::new(spec.base.cast());
         raw.dict_offset = spec.dict_offset as isize;
-        Self(Obj { header: Header::immortal(Type::TYPE), payload: Type(UnsafeCell::new(raw)) })
+        Self(Obj { header: Header::immortal(metaclass), payload: Type(UnsafeCell::new(raw)) })
     }
 
     #[inline(always)]
@@ -265,7 +265,7 @@ impl Trace for Type {
         raw.dict.trace(visitor);
         raw.bases.trace(visitor);
         raw.mro.trace(visitor);
-        self.heap_fields().inspect(|fields| fields.module.trace(visitor));
+        self.heap_fields().inspect(|fields| [&fields.module, &fields.metadata].iter().for_each(|it| it.trace(visitor)));
         if let Some(base) = self.base() {
             visitor.visit(&base.as_value());
         }
@@ -275,6 +275,7 @@ impl Trace for Type {
     fn clear_references(&self) {
         self.invalidate(Vm::current());
         self.raw().mro.set(None);
+        self.heap_fields().inspect(|fields| fields.metadata.set(None));
     }
 }
 

@@ -116,6 +116,7 @@ pub struct Reversed {
 
 #[builtin]
 impl Reversed {
+    #[text_signature("(sequence, /)")]
     fn __new__(cls: &Type, vm: &Vm, args: Args) -> PyResult {
         let sequence = &args.for_new::<Self>(vm, cls, 1..=1)?[0];
         match vm.lookup_special(sequence, name!(vm, "__reversed__"))? {

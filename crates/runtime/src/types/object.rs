@@ -131,6 +131,7 @@ impl Object {
 
     /// Called when the class is subclassed. This one does nothing.
     #[classmethod]
+    #[text_signature("($type, /)")]
     fn __init_subclass__(cls: &Type, vm: &Vm, args: Args) -> PyResult<()> {
         match args.positional().len() {
             _ if args.has_keywords() => {

@@ -33,6 +33,7 @@ impl SimpleNamespace {
         Self { dict: Some(Dict::new(vm)).into() }
     }
 
+    #[text_signature("(mapping_or_iterable=(), /, **kwargs)")]
     fn __init__(&self, vm: &Vm, mapping_or_iterable: Option<&Value>, kwargs: Keywords) -> PyResult<()> {
         let source =
             mapping_or_iterable.map(|source| vm.call_with(&Dict::class().as_value(), &[source])).transpose()?;

@@ -51,7 +51,8 @@ impl Type {
         error!(vm, AttributeError, "type object '{}' has no attribute '{name}'", self.name())
     }
 
-    fn assign(&self, vm: &Vm, name: &Str, value: Option<&Value>) -> PyResult<()> {
+    /// `type.__setattr__`, or with no value `type.__delattr__`.
+    pub fn assign(&self, vm: &Vm, name: &Str, value: Option<&Value>) -> PyResult<()> {
         let name = match name.is_interned() {
             true => name.to_ref(),
             false => vm.intern_str(&*Str::with_class(vm, Str::class(), name.text())?),

@@ -77,6 +77,7 @@ impl Complex {
 
 #[builtin]
 impl Complex {
+    #[text_signature("(real=0, imag=0)")]
     fn __new__(cls: &Type, vm: &Vm, args: Args) -> PyResult {
         let number = match (args.values(), args.has_keywords()) {
             ([only], false) if only.is_exactly::<Self>() && cls.is(Self::class()) => return Ok(only.clone()),

@@ -61,6 +61,7 @@ impl Float {
 
 #[builtin]
 impl Float {
+    #[text_signature("(x=0, /)")]
     fn __new__(cls: &Type, vm: &Vm, args: Args) -> PyResult {
         let given = args.for_new::<Self>(vm, cls, 0..=1)?.first();
         let float = given.map_or_else(|| Ok(Value::float(vm, 0.0)), |value| Self::convert(vm, value))?;

@@ -57,6 +57,7 @@ impl List {
         Self::with_class(vm, cls)
     }
 
+    #[text_signature("(iterable=(), /)")]
     fn __init__(&self, vm: &Vm, args: Args) -> PyResult<()> {
         let iterable = args.for_init::<Self>(vm, self.object().class(), 0..=1)?.first();
         self.clear();
@@ -196,6 +197,7 @@ impl List {
     }
 
     /// Return the position of the first item equal to value, or raise ValueError.
+    #[text_signature("($self, value, start=0, stop=sys.maxsize, /)")]
     fn index(&self, vm: &Vm, value: &Value, start: Option<SliceIndex>, stop: Option<SliceIndex>) -> PyResult<usize> {
         let found = vm.find_item(|position| self.get(position), value, search_range(start, stop, self.len()))?;
         found.ok_or_else(|| error!(vm, ValueError, "list.index(x): x not in list"))

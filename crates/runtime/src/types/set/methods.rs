@@ -204,6 +204,7 @@ shared_members!(Set FrozenSet);
 
 #[builtin]
 impl FrozenSet {
+    #[text_signature("(iterable=(), /)")]
     fn __new__(cls: &Type, vm: &Vm, args: Args) -> PyResult {
         let table = match args.for_new::<Self>(vm, cls, 0..=1)?.first() {
             Some(same) if same.is_exactly::<Self>() && cls.is(Self::class()) => return Ok(same.clone()),
@@ -232,6 +233,7 @@ impl Set {
         SetTable::default().into()
     }
 
+    #[text_signature("(iterable=(), /)")]
     fn __init__(&self, vm: &Vm, iterable: Option<&Value>) -> PyResult<()> {
         self.table.clear();
         iterable.map_or(Ok(()), |iterable| self.table.update(vm, iterable))

@@ -53,6 +53,7 @@ generic_class!(Tuple);
 
 #[builtin]
 impl Tuple {
+    #[text_signature("(iterable=(), /)")]
     fn __new__(cls: &Type, vm: &Vm, args: Args) -> PyResult<Ref<Self>> {
         match args.for_new::<Self>(vm, cls, 0..=1)?.first() {
             None => Self::with_class(vm, cls, []),
@@ -127,6 +128,7 @@ impl Tuple {
     }
 
     /// Return the position of the first item equal to value, or raise ValueError.
+    #[text_signature("($self, value, start=0, stop=sys.maxsize, /)")]
     fn index(&self, vm: &Vm, value: &Value, start: Option<SliceIndex>, stop: Option<SliceIndex>) -> PyResult<usize> {
         let found = vm.find_item(|position| self.get(position), value, search_range(start, stop, self.len()))?;
         found.ok_or_else(|| error!(vm, ValueError, "tuple.index(x): x not in tuple"))
