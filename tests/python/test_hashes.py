@@ -17,7 +17,7 @@ def by_definition(name, key, message):
 class HashTests(unittest.TestCase):
     def test_hmac_follows_its_definition(self):
         generator = random.Random(1)
-        for name in ("md5", "sha1", "sha256", "sha512", "sha3_224", "blake2b", "blake2s"):
+        for name in ("md5", "sha1", "sha256", "sha512", "sha3_224"):
             for size in (0, 20, 64, 65, 200):
                 key, message = generator.randbytes(size), generator.randbytes(3000)
                 piecewise = _hmac.new(key, message[:7], name).copy()

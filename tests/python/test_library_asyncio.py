@@ -72,7 +72,7 @@ class ServerTests(LoopCase):
         server = await asyncio.start_server(callback, "127.0.0.1", 0)
         reader, writer = await asyncio.open_connection(*server.sockets[0].getsockname())
         self.addCleanup(server.close)
-        self.addCleanup(writer.transport.abort)
+        self.addCleanup(lambda: writer.transport.abort())
         return server, reader, writer
 
     async def test_cancelled_server_drops_idle_clients(self):
@@ -135,7 +135,7 @@ class GraphTests(LoopCase):
         await asyncio.wait([pending, failed], return_when=asyncio.FIRST_COMPLETED)
         self.assertFalse(pending._asyncio_awaited_by)
         with self.assertRaises(KeyError):
-            await asyncio.gather(pending, failed)
+            await asyncio.gather(pending, self.loop.run_in_executor(None, {}.pop, 0))
         self.assertFalse(pending._asyncio_awaited_by)
         asyncio.shield(pending).cancel()
         await settle()

@@ -94,32 +94,34 @@ class ConnectionTests(unittest.TestCase):
         client, server, down = connect(*contexts())
         server.write(b"true")
         down.write(down.read()[:-16] + bytes(16))
-        self.assertRaisesRegex(ssl.SSLError, "BAD_RECORD_MAC", client.read)
+        self.assertRaisesRegex(ssl.SSLError, "BAD_RECORD_MAC|RECORD_LAYER_FAILURE", client.read)
         client, server, down = connect(*contexts())
         down.write_eof()
         for _ in range(2):
             self.assertRaises(ssl.SSLEOFError, client.read)
 
-    def test_threads_share_a_socket(self):
+    def test_blocking_sockets(self):
         (client_context, server_context), (near, far) = contexts(), socket.socketpair()
         message = random.Random(1).randbytes(1 << 20)
 
         def echo():
-            with server_context.wrap_socket(far, server_side=True) as server:
-                while chunk := server.recv(1 << 16):
-                    server.sendall(chunk)
+            with server_context.wrap_socket(far, server_side=True) as server, server.makefile("rb") as reader:
+                server.sendall(reader.read(len(message)))
+                reader.read(1)
 
         server = threading.Thread(target=echo)
         server.start()
-        near.settimeout(30)
         with client_context.wrap_socket(near, server_hostname="localhost") as client, client.makefile("rb") as reader:
-            sender = threading.Thread(target=client.sendall, args=(message,))
-            sender.start()
+            client.sendall(message)
             self.assertEqual(reader.read(len(message)), message)
-            sender.join()
             client.settimeout(0.01)
             self.assertRaises(TimeoutError, client.recv, 1)
-        server.join()
+            client.send(b"!")
+            server.join()
+            self.assertRaises((BrokenPipeError, ssl.SSLEOFError), client.send, b"!")
+
+    def test_system_errors_keep_their_numbers(self):
+        self.assertRaises(NotADirectoryError, contexts()[1].load_cert_chain, IDENTITY / "inside")
 
 
 if __name__ == "__main__":

@@ -168,7 +168,7 @@ impl SslSocket {
     }
 
     fn explain_stack(&self, vm: &Vm, stack: &ErrorStack) -> PyResult<Error> {
-        let Some(entry) = stack.errors().last() else { return Ok(errors::from_stack(vm, stack)) };
+        let Some(entry) = errors::newest(stack) else { return Ok(errors::from_newest(vm, stack)) };
         Ok(match errors::reason_of(entry).as_deref() {
             Some("UNEXPECTED_EOF_WHILE_READING") => {
                 self.has_vanished.set(true);
@@ -192,7 +192,7 @@ impl SslSocket {
                 let error = errors::annotate(vm, error, name!(vm, "verify_code"), verdict.as_raw());
                 errors::annotate(vm, error, name!(vm, "verify_message"), why)
             }
-            _ => errors::from_stack(vm, stack),
+            _ => errors::from_newest(vm, stack),
         })
     }
 

@@ -116,9 +116,19 @@ pub fn annotate(vm: &Vm, error: Error, name: &Str, value: impl IntoValue) -> Err
 /// An `OSError` if a system call is at the root of it, and otherwise an `SSLError` for the newest entry.
 pub fn from_stack(vm: &Vm, stack: &ErrorStack) -> Error {
     if let Some(entry) = stack.errors().iter().find(|entry| entry.library_code() == openssl_sys::ERR_LIB_SYS) {
-        return Errno(entry.reason_code()).raise(vm);
+        // `reason_code` gets this wrong for the system's errors.
+        return Errno(entry.code() as c_int & c_int::MAX).raise(vm);
     }
-    match stack.errors().last() {
+    from_newest(vm, stack)
+}
+
+/// The newest entry that is not about a system call.
+pub fn newest(stack: &ErrorStack) -> Option<&Entry> {
+    stack.errors().iter().rfind(|entry| entry.library_code() != openssl_sys::ERR_LIB_SYS)
+}
+
+pub fn from_newest(vm: &Vm, stack: &ErrorStack) -> Error {
+    match newest(stack) {
         Some(entry) => detailed(vm, SslError::class(), SSL_ERROR_SSL, entry, entry.reason().unwrap_or("unknown error")),
         None => plain(vm, SslError::class(), SSL_ERROR_SSL, "A failure in the SSL library occurred"),
     }

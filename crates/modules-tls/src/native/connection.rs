@@ -30,6 +30,8 @@ unsafe extern "C" {
     fn SSL_CIPHER_get_digest_nid(cipher: *const SSL_CIPHER) -> c_int;
 }
 
+const ERR_LIB_SSL: c_int = 20;
+
 /// Why an operation has not finished.
 pub enum Failure {
     WantsRead,
@@ -166,11 +168,15 @@ impl Connection {
                 ffi::SSL_ERROR_WANT_READ => Failure::WantsRead,
                 ffi::SSL_ERROR_WANT_WRITE => Failure::WantsWrite,
                 ffi::SSL_ERROR_ZERO_RETURN => Failure::Closed,
-                ffi::SSL_ERROR_SYSCALL if ffi::ERR_peek_last_error() == 0 => match operation.errno.get() {
-                    0 => Failure::Vanished,
-                    errno => Failure::System(errno),
+                kind => match (ErrorStack::get(), operation.errno.get()) {
+                    (stack, 0) if kind == ffi::SSL_ERROR_SYSCALL && stack.errors().is_empty() => Failure::Vanished,
+                    (stack, 0) => Failure::Protocol(stack),
+                    // A failure to send an alert matters less than its cause.
+                    (stack, _) if stack.errors().iter().any(|entry| entry.library_code() == ERR_LIB_SSL) => {
+                        Failure::Protocol(stack)
+                    }
+                    (_, errno) => Failure::System(errno),
                 },
-                _ => Failure::Protocol(ErrorStack::get()),
             })
         }
     }
