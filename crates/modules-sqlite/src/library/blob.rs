@@ -1,7 +1,6 @@
 //! Reading and writing part of a stored value.
 
 use super::database::Orphan;
-use super::unlocked::unlocked;
 use super::{Database, Turn, ffi};
 use crate::errors::ProgrammingError;
 use krait_runtime::prelude::*;
@@ -22,7 +21,7 @@ impl Turn<'_> {
     pub fn open_blob(&self, [schema, table, column]: [&CStr; 3], row: i64, is_writable: bool) -> PyResult<BlobHandle> {
         let (database, mut raw) = (self.raw(), ptr::null_mut());
         // SAFETY: the names are terminated.
-        self.check(unlocked(self.vm, || unsafe {
+        self.check(self.vm.blocking(|| unsafe {
             ffi::sqlite3_blob_open(
                 database,
                 schema.as_ptr(),
@@ -84,7 +83,7 @@ impl BlobHandle {
             self.database.set(None);
         }
         // SAFETY: the handle is null or open, and is not used again.
-        match unlocked(vm, || unsafe { ffi::sqlite3_blob_close(raw) }) {
+        match vm.blocking(|| unsafe { ffi::sqlite3_blob_close(raw) }) {
             // SQLite repeats the latest failure, which has been reported.
             status if status == self.last_status.get() => Ok(()),
             status => turn.check(status),

@@ -1,6 +1,5 @@
 //! Copying a whole database: to another, to bytes, or from them.
 
-use super::unlocked::unlocked;
 use super::{Database, Turn, ffi};
 use crate::errors::OperationalError;
 use krait_runtime::prelude::*;
@@ -14,7 +13,7 @@ impl Turn<'_> {
         // SAFETY: the image is null, or has that size. It is ours to free unless SQLite was asked not to copy it.
         unsafe {
             let mut fetch =
-                |flags| unlocked(self.vm, || ffi::sqlite3_serialize(database, schema.as_ptr(), &mut size, flags));
+                |flags| self.vm.blocking(|| ffi::sqlite3_serialize(database, schema.as_ptr(), &mut size, flags));
             let lent = fetch(ffi::SQLITE_SERIALIZE_NOCOPY as _);
             let image = if lent.is_null() { fetch(0) } else { lent };
             if image.is_null() {
@@ -43,9 +42,9 @@ impl Turn<'_> {
             }
             copy.copy_from_nonoverlapping(image.as_ptr(), image.len());
             let flags = (ffi::SQLITE_DESERIALIZE_FREEONCLOSE | ffi::SQLITE_DESERIALIZE_RESIZEABLE) as _;
-            self.check(unlocked(self.vm, || {
-                ffi::sqlite3_deserialize(database, schema.as_ptr(), copy, size, size, flags)
-            }))
+            self.check(
+                self.vm.blocking(|| ffi::sqlite3_deserialize(database, schema.as_ptr(), copy, size, size, flags)),
+            )
         }
     }
 
@@ -80,7 +79,7 @@ impl Turn<'_> {
             let turn = source.enter(vm)?;
             // SAFETY: it is a turn at both databases, and the backup is unfinished.
             let progress @ [status, ..] = unsafe {
-                let status = unlocked(vm, || ffi::sqlite3_backup_step(backup, pages_per_step));
+                let status = vm.blocking(|| ffi::sqlite3_backup_step(backup, pages_per_step));
                 [status, ffi::sqlite3_backup_remaining(backup), ffi::sqlite3_backup_pagecount(backup)]
             };
             drop(turn);
@@ -101,7 +100,7 @@ impl Turn<'_> {
             }
         };
         // SAFETY: as above, and the backup is not used again.
-        let status = unlocked(vm, || unsafe { ffi::sqlite3_backup_finish(backup) });
+        let status = vm.blocking(|| unsafe { ffi::sqlite3_backup_finish(backup) });
         outcome.and_then(|()| self.check(status))
     }
 }

@@ -1,7 +1,6 @@
 //! An open database, and the turns that threads take at it.
 
 use super::hooks::Callbacks;
-use super::unlocked::unlocked;
 use super::{ffi, lossy_text};
 use crate::errors::{self, OperationalError};
 use krait_runtime::prelude::*;
@@ -73,7 +72,7 @@ impl Database {
 impl Drop for Database {
     fn drop(&mut self) {
         // SAFETY: nothing that belongs to the database is left, and it is not used again.
-        unlocked(Vm::current(), || unsafe { ffi::sqlite3_close(self.raw) });
+        Vm::current().blocking(|| unsafe { ffi::sqlite3_close(self.raw) });
     }
 }
 
@@ -96,7 +95,7 @@ impl Turn<'_> {
         let next = || self.database.orphans.borrow_mut().pop();
         while let Some(orphan) = next() {
             // SAFETY: its owner has given it up.
-            unlocked(self.vm, || unsafe {
+            self.vm.blocking(|| unsafe {
                 match orphan {
                     Orphan::Statement(statement) => ffi::sqlite3_finalize(statement),
                     Orphan::Blob(blob) => ffi::sqlite3_blob_close(blob),

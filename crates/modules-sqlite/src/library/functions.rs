@@ -1,6 +1,6 @@
 //! SQL functions: scalar, aggregate and window functions in Python, and numeric ones in Rust.
 
-use super::unlocked::relocked;
+use super::relocked;
 use super::{Callback, Datum, Turn, ffi};
 use crate::callbacks::{self, Stage};
 use krait_runtime::prelude::*;

@@ -1,6 +1,6 @@
 //! The Python objects that SQLite holds, and the callbacks that are not SQL functions.
 
-use super::unlocked::relocked;
+use super::relocked;
 use super::{Turn, ffi, optional_text};
 use crate::callbacks;
 use krait_runtime::object::{Trace, Visitor};

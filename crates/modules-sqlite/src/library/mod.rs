@@ -14,7 +14,6 @@ mod datum;
 mod functions;
 mod hooks;
 mod prepared;
-mod unlocked;
 
 pub use blob::BlobHandle;
 pub use database::{Database, Turn};
@@ -48,4 +47,10 @@ pub fn version() -> String {
 pub fn is_complete(sql: &CStr) -> bool {
     // SAFETY: the string is terminated.
     unsafe { ffi::sqlite3_complete(sql.as_ptr()) != 0 }
+}
+
+/// Runs a callback with the interpreter lock. It gives `None` on a thread of SQLite's own.
+#[inline]
+fn relocked<R>(callback: impl FnOnce(&krait_runtime::Vm) -> R) -> Option<R> {
+    krait_runtime::Vm::try_current().map(|vm| vm.reenter(|| callback(vm)))
 }

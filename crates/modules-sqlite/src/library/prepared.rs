@@ -2,7 +2,6 @@
 
 use super::database::Orphan;
 use super::datum::bytes_of;
-use super::unlocked::unlocked;
 use super::{Database, Datum, Turn, ffi, optional_text};
 use crate::errors::DataError;
 use krait_runtime::prelude::*;
@@ -25,9 +24,9 @@ impl Turn<'_> {
         }
         let (database, mut raw, mut rest) = (self.raw(), ptr::null_mut(), ptr::null());
         // SAFETY: the SQL is terminated.
-        self.check(unlocked(self.vm, || unsafe {
-            ffi::sqlite3_prepare_v2(database, sql.as_ptr(), -1, &mut raw, &mut rest)
-        }))?;
+        self.check(
+            self.vm.blocking(|| unsafe { ffi::sqlite3_prepare_v2(database, sql.as_ptr(), -1, &mut raw, &mut rest) }),
+        )?;
         Ok((Prepared { raw, database: self.database.clone() }, &sql[rest.addr() - sql.as_ptr().addr()..]))
     }
 
@@ -54,7 +53,7 @@ impl Turn<'_> {
             self.limit(ffi::SQLITE_LIMIT_WORKER_THREADS, 0);
         }
         // SAFETY: as above.
-        let outcome = match unlocked(self.vm, || unsafe { ffi::sqlite3_step(raw) }) {
+        let outcome = match self.vm.blocking(|| unsafe { ffi::sqlite3_step(raw) }) {
             ffi::SQLITE_ROW => return Ok(true),
             ffi::SQLITE_DONE => Ok(false),
             status => Err(self.failure(status)),
@@ -72,7 +71,7 @@ impl Turn<'_> {
             if ffi::sqlite3_stmt_busy(raw) == 0 {
                 Ok(())
             } else {
-                self.check(unlocked(self.vm, || ffi::sqlite3_reset(raw)))
+                self.check(self.vm.blocking(|| ffi::sqlite3_reset(raw)))
             }
         }
     }
