@@ -1,6 +1,7 @@
 //! The functions that talk to the user.
 
 use krait_runtime::prelude::*;
+use std::io::{self, IsTerminal};
 
 fn from_sys(vm: &Vm, name: &Str) -> PyResult {
     vm.sys().get_str(name).ok_or_else(|| error!(vm, RuntimeError, "lost sys.{name}"))
@@ -16,6 +17,18 @@ fn write(vm: &Vm, file: &Value, value: &Value) -> PyResult<()> {
 
 fn flush_file(vm: &Vm, file: &Value) -> PyResult<()> {
     vm.call_method(file, name!(vm, "flush"), &[]).map(drop)
+}
+
+/// Once `readline` has been imported, it reads the lines that are typed at the process's terminal.
+fn line_editor(vm: &Vm, stdin: &Value, stdout: &Value) -> PyResult<Option<Value>> {
+    let Some(module) = vm.modules().get_str(name!(vm, "readline")) else { return Ok(None) };
+    let is_descriptor =
+        |file, number| vm.call_method(file, name!(vm, "fileno"), &[]).is_ok_and(|it| it.as_i64() == Some(number));
+    if !(is_descriptor(stdin, 0) && is_descriptor(stdout, 1) && io::stdin().is_terminal() && io::stdout().is_terminal())
+    {
+        return Ok(None);
+    }
+    vm.getattr_opt(&module, name!(vm, "_edit_line"))
 }
 
 fn separator<'a>(vm: &Vm, parameter: &str, given: Option<&'a Value>, default: &'a Value) -> PyResult<&'a Value> {
@@ -43,6 +56,11 @@ pub mod functions {
         let (stdin, stdout) = (stream(vm, name!(vm, "stdin"))?, stream(vm, name!(vm, "stdout"))?);
         // A stream that cannot be flushed must not prevent reading.
         _ = flush_file(vm, &stream(vm, name!(vm, "stderr"))?);
+        if let Some(edit_line) = line_editor(vm, &stdin, &stdout)? {
+            _ = flush_file(vm, &stdout);
+            let prompt = prompt.map_or(Ok(vm.new_str("")), |prompt| vm.str(prompt))?;
+            return vm.str(&vm.call(&edit_line, &[prompt.into()])?);
+        }
         prompt.map(|prompt| write(vm, &stdout, prompt)).transpose()?;
         _ = flush_file(vm, &stdout);
         let line = vm.call_method(&stdin, name!(vm, "readline"), &[])?;
