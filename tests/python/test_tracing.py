@@ -1,5 +1,8 @@
 """Trace functions."""
 
+import cProfile
+import itertools
+import pstats
 import sys
 import unittest
 
@@ -54,3 +57,14 @@ class TracingTests(unittest.TestCase):
 
         expected = [("call", 0), ("line", 1), ("return", 1), ("call", 1), ("line", 2), ("return", 2)]
         self.assertEqual(events_of(list, twice()), [*expected, ("call", 2), ("return", 2)])
+
+
+class Profiles(unittest.TestCase):
+    def test_counts_and_times(self):
+        def countdown(number):
+            return number and countdown(number - 1)
+
+        profile = cProfile.Profile(itertools.count().__next__, 1.0, builtins=False)
+        profile.runcall(countdown, 2)
+        result = pstats.Stats(profile).get_stats_profile().func_profiles["countdown"]
+        self.assertEqual((result.ncalls, result.cumtime), ("3/1", 5))

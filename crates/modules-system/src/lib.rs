@@ -11,6 +11,7 @@ pub mod imp;
 pub mod library;
 pub mod marshal;
 mod opcode;
+mod profiler;
 pub mod report;
 pub mod signal;
 mod symtable;
@@ -31,6 +32,7 @@ pub static MODULES: &[&ModuleDef] = &[
     &imp::_imp::MODULE,
     &marshal::marshal::MODULE,
     &opcode::_opcode::MODULE,
+    &profiler::module::MODULE,
     &report::_suggestions::MODULE,
     &signal::_signal::MODULE,
     &symtable::_symtable::MODULE,
