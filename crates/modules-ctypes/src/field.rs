@@ -116,6 +116,15 @@ impl CField {
 
     fn __set__(&self, vm: &Vm, object: &Value, value: &Value) -> PyResult<()> {
         let ((data, at), size) = (self.place(vm, object)?, self.byte_size());
+        let terminated;
+        let value = match value.downcast::<Bytes>() {
+            _ if self.character_form() != Some(Form::Char) => value,
+            Some(bytes) => {
+                terminated = vm.new_bytes(bytes.split(|&byte| byte == 0).next().unwrap_or_default())?;
+                terminated.as_value()
+            }
+            None => raise!(vm, TypeError, "expected bytes, {} found", value.type_name()),
+        };
         match (self.bits, self.character_form()) {
             (Some(Bits { unit, width, shift }), _) => {
                 let (mask, bits) = (u64::MAX >> (64 - width) << shift, unit.to_bits(vm, value)? << shift);

@@ -38,10 +38,6 @@ pub extern "C" fn cast(target: Address, source: Address, class: Address) -> Ptr 
     })
 }
 
-fn length(vm: &Vm, size: isize) -> PyResult<usize> {
-    usize::try_from(size).map_err(|_| error!(vm, ValueError, "size must not be negative"))
-}
-
 pub extern "C" fn string_at(start: Address, size: c_int) -> Ptr {
     from_c(|vm| {
         vm.audit("ctypes.string_at", || (start, size))?;
@@ -58,7 +54,8 @@ pub extern "C" fn wstring_at(start: Address, size: c_int) -> Ptr {
         vm.audit("ctypes.wstring_at", || (start, size))?;
         match size {
             -1 => scalar::terminated_wide_text(vm, start, usize::MAX),
-            _ => scalar::wide_text(vm, scalar::wide_units(start).take(length(vm, size as isize)?)),
+            ..0 => raise!(vm, SystemError, "bad argument to internal function"),
+            _ => scalar::wide_text(vm, scalar::wide_units(start).take(size as usize)),
         }
     })
 }
@@ -66,6 +63,7 @@ pub extern "C" fn wstring_at(start: Address, size: c_int) -> Ptr {
 pub extern "C" fn memoryview_at(start: Address, size: isize, is_read_only: c_int) -> Ptr {
     from_c(|vm| {
         vm.audit("ctypes.memoryview_at", || (start, size, is_read_only))?;
-        Ok(MemoryView::from_export(vm, start.export(Value::none(), length(vm, size)?, is_read_only != 0, None)))
+        let size = usize::try_from(size).map_err(|_| error!(vm, ValueError, "size must not be negative"))?;
+        Ok(MemoryView::from_export(vm, start.export(Value::none(), size, is_read_only != 0, None)))
     })
 }

@@ -72,13 +72,13 @@ impl PointerClass {
 #[builtin(name = "_ctypes._Pointer", base = CData, metaclass = PointerClass, subclassable)]
 pub struct Pointer;
 
-/// The description is fetched each time, because a structure may be completed after pointers to it exist.
-fn target_type(vm: &Vm, pointer: &CData) -> PyResult<Element> {
-    let target = pointer.ctype.item_class().and_then(|class| Element::of(class.as_value()));
+/// Descriptions are fetched each time, because either class may be completed after it has become a field's type.
+fn target_type(vm: &Vm, pointer: &Obj<CData>) -> PyResult<Element> {
+    let target = CType::of(pointer.class()).and_then(|ctype| Element::of(ctype.item_class()?.as_value()));
     target.ok_or_else(|| error!(vm, TypeError, "Cannot create instance: has no _type_"))
 }
 
-fn pointee(vm: &Vm, pointer: &CData, index: isize) -> PyResult<(Element, Address)> {
+fn pointee(vm: &Vm, pointer: &Obj<CData>, index: isize) -> PyResult<(Element, Address)> {
     let start = pointer.address().follow().non_null().ok_or_else(|| error!(vm, ValueError, "NULL pointer access"))?;
     let element = target_type(vm, pointer)?;
     let at = start.offset(index, element.ctype.size);
@@ -107,8 +107,8 @@ impl Pointer {
         CData::zeroed(vm, cls).map(Self)
     }
 
-    fn __init__(&self, vm: &Vm, target: Option<&Value>) -> PyResult<()> {
-        target.map_or(Ok(()), |target| self.set_contents(vm, Some(target)))
+    fn __init__(this: &Obj<CData>, vm: &Vm, target: Option<&Value>) -> PyResult<()> {
+        target.map_or(Ok(()), |target| Self::set_contents(this, vm, Some(target)))
     }
 
     /// An object for the memory that is pointed to.
@@ -119,15 +119,15 @@ impl Pointer {
     }
 
     #[setter]
-    fn set_contents(&self, vm: &Vm, value: Option<&Value>) -> PyResult<()> {
+    fn set_contents(this: &Obj<CData>, vm: &Vm, value: Option<&Value>) -> PyResult<()> {
         let value = value.ok_or_else(|| error!(vm, TypeError, "Pointer does not support item deletion"))?;
-        let Element { class, .. } = target_type(vm, self)?;
+        let Element { class, .. } = target_type(vm, this)?;
         let (Some(data), true) = (value.downcast::<CData>(), vm.is_instance(value, class.as_value())?) else {
             raise!(vm, TypeError, "expected {} instead of {}", class.name(), value.type_name());
         };
-        self.address().point_to(data.address());
-        self.keep(vm, 1, value.clone())?;
-        self.keep(vm, 0, data.keeper(vm))
+        this.address().point_to(data.address());
+        this.keep(vm, 1, value.clone())?;
+        this.keep(vm, 0, data.keeper(vm))
     }
 
     fn __getitem__(this: &Obj<CData>, vm: &Vm, key: &Value) -> PyResult {
@@ -143,10 +143,10 @@ impl Pointer {
         CData::load(this, vm, &element, index, at)
     }
 
-    fn __setitem__(&self, vm: &Vm, key: &Value, value: &Value) -> PyResult<()> {
+    fn __setitem__(this: &Obj<CData>, vm: &Vm, key: &Value, value: &Value) -> PyResult<()> {
         let index = vm.to_index_sized(key, IndexError::class())?;
-        let (element, at) = pointee(vm, self, index)?;
-        self.store(vm, &element, index, at, value)
+        let (element, at) = pointee(vm, this, index)?;
+        this.store(vm, &element, index, at, value)
     }
 
     fn __delitem__(vm: &Vm, _key: &Value) -> PyResult<()> {

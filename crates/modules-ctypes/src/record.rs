@@ -56,7 +56,7 @@ fn lay_out(vm: &Vm, class: &Type, declared: &Value, is_struct: bool) -> PyResult
         fields.push(field);
     }
     if incomplete.is_final.get() {
-        raise!(vm, AttributeError, "_fields_ is final");
+        raise!(vm, AttributeError, "Structure or union cannot contain itself");
     }
     let ctype = CType::new(Kind::Record { fields }, size, alignment, vm.convert(&part("format_spec")?)?);
     ctype.is_final.set(true);

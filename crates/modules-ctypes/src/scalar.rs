@@ -35,7 +35,7 @@ pub struct Scalar {
 }
 
 impl Scalar {
-    pub const CODES: &str = "cbBhHiIlLdDFGfuzZqQPXOv?g";
+    pub const CODES: &str = "cbBhHiIlLdDFGfuzZqQPOv?g";
     pub const INT: Self = Self::new(b'i', Form::Signed, 4);
     pub const POINTER: Self = Self::new(b'P', Form::Pointer, POINTER_SIZE);
     pub const STRING: Self = Self::new(b'z', Form::String, POINTER_SIZE);

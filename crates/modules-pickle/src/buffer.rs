@@ -12,8 +12,14 @@ pub struct PickleBuffer {
 }
 
 impl PickleBuffer {
-    pub fn view(&self, vm: &Vm) -> PyResult<Ref<MemoryView>> {
-        self.view.get().ok_or_else(|| error!(vm, ValueError, "operation forbidden on released PickleBuffer object"))
+    fn owner(&self, vm: &Vm) -> PyResult {
+        let owner = self.view.get().and_then(|view| view.exporter());
+        owner.ok_or_else(|| error!(vm, ValueError, "operation forbidden on released PickleBuffer object"))
+    }
+
+    /// The loan is the owner's own, so that a view of it names the owner as its `obj`.
+    pub fn lend(&self, vm: &Vm, request: i32) -> PyResult<Export> {
+        vm.export(&self.owner(vm)?, request)
     }
 }
 
@@ -25,7 +31,7 @@ impl PickleBuffer {
 
     /// Return a one-dimensional view of the memory as bytes. It must be contiguous.
     fn raw(&self, vm: &Vm) -> PyResult<Ref<MemoryView>> {
-        let mut export = vm.export(self.view(vm)?.as_value(), flags::FULL_READ_ONLY)?;
+        let mut export = self.lend(vm, flags::FULL_READ_ONLY)?;
         if !export.is_contiguous(Order::C) && !export.is_contiguous(Order::Fortran) {
             raise!(vm, BufferError, "cannot extract raw buffer from non-contiguous buffer");
         }
@@ -38,13 +44,12 @@ impl PickleBuffer {
         self.view.set(None);
     }
 
-    /// The loan is the owner's own, so that a view of it names the owner as its `obj`.
     fn __buffer__(&self, vm: &Vm, request: i32) -> PyResult<Export> {
-        vm.export(&self.view(vm)?.exporter().unwrap_or_default(), request)
+        self.lend(vm, request)
     }
 
     /// Release a view that __buffer__ returned.
     fn __release_buffer__(&self, vm: &Vm, buffer: &Value) -> PyResult<()> {
-        buffer::release_view_of(vm, &self.view(vm)?.exporter().unwrap_or_default(), buffer)
+        buffer::release_view_of(vm, &self.owner(vm)?, buffer)
     }
 }

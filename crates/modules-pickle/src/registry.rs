@@ -80,3 +80,7 @@ pub fn split_path(vm: &Vm, name: &Obj<Str>) -> PyResult<Vec<Ref<Str>>> {
 pub fn follow_path(vm: &Vm, root: &Value, path: &[Ref<Str>]) -> PyResult {
     path.iter().try_fold(root.clone(), |object, name| vm.getattr(&object, name))
 }
+
+pub fn import(vm: &Vm, module: &Str) -> PyResult {
+    if module.is_empty() { raise!(vm, ValueError, "Empty module name") } else { vm.import_absolute(module) }
+}

@@ -1,7 +1,7 @@
 //! Classes, functions and other objects that are written as the name under which they can be imported.
 
 use super::Saver;
-use crate::registry::{Registry, follow_path, split_path};
+use crate::registry::{Registry, follow_path, import, split_path};
 use crate::{opcode::*, pickling_error};
 use krait_runtime::prelude::*;
 
@@ -90,7 +90,7 @@ fn home_of(vm: &Vm, object: &Value, name: &Str, path: &[Ref<Str>]) -> PyResult<R
         None => search_modules(vm, object, path)?,
     };
     let home: Ref<Str> = vm.convert(&home)?;
-    let module = vm.import_absolute(&home).map_err(|error| match vm.str(error.exception().as_value()) {
+    let module = import(vm, &home).map_err(|error| match vm.str(error.exception().as_value()) {
         Ok(reason) if error.is::<ImportError>() || error.is::<ValueError>() => {
             refusal("", format!(": {reason}")).during(error)
         }

@@ -135,7 +135,7 @@ impl Saver<'_> {
         if self.protocol < 5 {
             return Err(pickling_error(vm, "PickleBuffer can only be pickled with protocol >= 5"));
         }
-        let export = vm.export(buffer.view(vm)?.as_value(), flags::FULL_READ_ONLY)?;
+        let export = buffer.lend(vm, flags::FULL_READ_ONLY)?;
         let Some(bytes) = export.as_bytes(Order::C).or(export.as_bytes(Order::Fortran)) else {
             return Err(pickling_error(vm, "PickleBuffer can not be pickled when pointing to a non-contiguous buffer"));
         };

@@ -1,10 +1,10 @@
 //! The instructions that find, make and fill objects.
 
 use super::Machine;
-use crate::registry::{GlobalName, Registry, as_global_name, follow_path, split_path};
+use crate::registry::{GlobalName, Registry, as_global_name, follow_path, import, split_path};
 use crate::unpickling_error;
 use krait_runtime::class::instance::Attributes;
-use krait_runtime::class::slot;
+use krait_runtime::class::{flags, slot};
 use krait_runtime::native::OwnedArgs;
 use krait_runtime::prelude::*;
 use krait_runtime::types::Set;
@@ -98,10 +98,11 @@ impl Machine<'_> {
             )
         };
         let class = class.downcast::<Type>().ok_or_else(|| misfit("class", "type", &class))?;
-        let Some(new) = class.slot(slot::__new__) else {
+        if class.has_flag(flags::DISALLOW_INSTANTIATION) {
             let message = format!("{instruction} class argument '{}' doesn't have __new__", class.name());
             return Err(unpickling_error(vm, message));
-        };
+        }
+        let new = class.slot(slot::__new__).unwrap_or(Object::construct);
         let positional = positional.downcast::<Tuple>().ok_or_else(|| misfit("args", "tuple", &positional))?;
         let Some(keywords) = keywords else { return new(vm, class, Args::with_names(positional, None)) };
         let keywords = keywords.downcast::<Dict>().ok_or_else(|| misfit("kwargs", "dict", &keywords))?;
@@ -185,7 +186,7 @@ pub fn find_global(vm: &Vm, mut names: GlobalName, protocol: u8, fix_imports: bo
         names = Registry::of(vm)?.from_python_2.apply(vm, names)?;
     }
     let (module_name, name) = names;
-    let module = vm.import_absolute(&module_name)?;
+    let module = import(vm, &module_name)?;
     if protocol < 4 || !name.text().chars().any(|code| code == u32::from('.')) {
         return vm.getattr(&module, &name);
     }
