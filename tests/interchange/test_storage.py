@@ -1,4 +1,4 @@
-"""SQLite files, archives and compressed streams that either of Krait and CPython writes read back equal in the other."""
+"""SQLite files, archives and compressed streams that Krait or CPython writes read back equal in the other."""
 
 import bz2
 import gzip

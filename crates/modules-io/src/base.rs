@@ -295,6 +295,11 @@ impl IOBase {
         Ok(())
     }
 
+    /// Return the attributes. They are all the state that a stream has, unless its class says otherwise.
+    fn __getstate__(this: Value, vm: &Vm) -> PyResult {
+        vm.call(&vm.getattr(&Object::class().as_value(), name!(vm, "__getstate__"))?, &[this])
+    }
+
     /// Reduce as for protocol 2 at least: the older way would rebuild a subclass from a stream of the native class.
     fn __reduce_ex__(this: Value, vm: &Vm, protocol: i32) -> PyResult {
         let inherited = vm.getattr(&Object::class().as_value(), name!(vm, "__reduce_ex__"))?;

@@ -171,9 +171,11 @@ pub mod _posixsubprocess {
         let given = |value: &Value| value.clone().unless_none();
         let kept: Option<Vec<c_int>> = pass_fds.iter().map(|number| number.as_i64()?.try_into().ok()).collect();
         let kept = kept.filter(|kept| kept.is_sorted_by(|a, b| a < b) && kept.first().is_none_or(|&first| first >= 0));
-        let groups = |groups: Value| {
-            vm.collect(&groups)?.iter().map(|id| vm.convert(id).map(|Id(id)| id)).collect::<PyResult<_>>()
+        let group = |id: &Value| match vm.convert(id) {
+            Err(error) if error.is::<OverflowError>() => raise!(vm, ValueError, "invalid group id"),
+            outcome => outcome.map(|Id(id)| id),
         };
+        let groups = |groups: Value| vm.collect(&groups)?.iter().map(group).collect::<PyResult<_>>();
         let mut child = Child {
             kept: kept.ok_or_else(|| error!(vm, ValueError, "bad value(s) in fds_to_keep"))?,
             executables: Strings::of(vm, executable_list)?,
