@@ -3,6 +3,7 @@
 use crate::base::{IOBase, RawIOBase, refuse_pickling, shown_attribute, unsupported};
 use crate::{DEFAULT_BUFFER_SIZE, Limit, finally};
 use krait_runtime::os::{self, Errno, Fileno, OsPath, OsResult};
+use krait_runtime::types::BytesWriter;
 use krait_runtime::{prelude::*, syscall};
 use libc::c_int;
 use std::cell::Cell;
@@ -71,14 +72,6 @@ fn transferred(vm: &Vm, call: impl FnMut() -> OsResult<isize>) -> PyResult<Optio
     }
 }
 
-/// Bytes that `fill` reads, unless it has nothing yet.
-pub fn read_bytes(vm: &Vm, size: usize, fill: impl FnOnce(&mut [u8]) -> PyResult<Option<usize>>) -> PyResult {
-    let mut count = None;
-    let bytes =
-        Bytes::build(vm, size, |space| fill(space).inspect(|&filled| count = filled).map(Option::unwrap_or_default))?;
-    Ok(count.map(|_| bytes).into_value(vm))
-}
-
 impl FileIO {
     fn descriptor_for(&self, vm: &Vm, is_allowed: bool, purpose: &str) -> PyResult<c_int> {
         let descriptor = self.fileno(vm)?;
@@ -88,6 +81,15 @@ impl FileIO {
     pub fn read_slice(&self, vm: &Vm, space: &mut [u8]) -> PyResult<Option<usize>> {
         let descriptor = self.descriptor_for(vm, self.access.get().reads, "reading")?;
         transferred(vm, || syscall!(read(descriptor, space.as_mut_ptr().cast(), space.len())))
+    }
+
+    /// Reads into the spare room, which needs no zeroing first.
+    #[allow(unsafe_code)]
+    fn read_onto(&self, vm: &Vm, writer: &mut BytesWriter) -> PyResult<Option<usize>> {
+        let (descriptor, space) = (self.descriptor_for(vm, self.access.get().reads, "reading")?, writer.spare());
+        let count = transferred(vm, || syscall!(read(descriptor, space.as_mut_ptr().cast(), space.len())))?;
+        // SAFETY: the system has written that many.
+        Ok(count.inspect(|&count| unsafe { writer.advance(count) }))
     }
 
     pub fn write_slice(&self, vm: &Vm, data: &[u8]) -> PyResult<Option<usize>> {
@@ -179,7 +181,10 @@ impl FileIO {
     fn read(&self, vm: &Vm, size: Option<Limit>) -> PyResult {
         match Limit::of(size) {
             Limit::NONE => self.readall(vm),
-            size => read_bytes(vm, size, |space| self.read_slice(vm, space)),
+            size => {
+                let mut writer = BytesWriter::with_capacity(vm, size)?;
+                Ok(self.read_onto(vm, &mut writer)?.map(|_| writer.finish(vm)).transpose()?.into_value(vm))
+            }
         }
     }
 
@@ -191,27 +196,15 @@ impl FileIO {
         if expected > DEFAULT_BUFFER_SIZE as i64 {
             expected -= syscall!(lseek(descriptor, 0, libc::SEEK_CUR)).unwrap_or(0).min(expected);
         }
-        let (mut parts, mut size, mut is_complete) =
-            (Vec::new(), if expected > 0 { expected as usize + 1 } else { 8192 }, false);
-        while !is_complete {
-            let part = read_bytes(vm, size, |space| {
-                let mut filled = 0;
-                while filled < space.len() && !is_complete {
-                    let count = self.read_slice(vm, &mut space[filled..])?;
-                    (filled, is_complete) = (filled + count.unwrap_or(0), count.unwrap_or(0) == 0);
-                    if count.is_none() && filled == 0 {
-                        return Ok(None);
-                    }
-                }
-                Ok(Some(filled))
-            })?;
-            parts.extend(part.unless_none());
-            size = (2 * size).min(64 << 20);
-        }
-        if parts.len() <= 1 {
-            Ok(parts.pop().unwrap_or_default())
-        } else {
-            crate::call!(vm, vm.new_bytes(b"")?.as_value(), "join", parts)
+        // The extra byte is room for the read that finds the end.
+        let mut writer = BytesWriter::with_capacity(vm, if expected > 0 { expected as usize + 1 } else { 8192 })?;
+        loop {
+            match self.read_onto(vm, &mut writer)? {
+                None if writer.written() == 0 => return Ok(Value::none()),
+                None | Some(0) => return writer.finish(vm).map(Value::from),
+                Some(_) if writer.spare().is_empty() => writer.set_room(vm, writer.written().clamp(8192, 64 << 20))?,
+                Some(_) => {}
+            }
         }
     }
 

@@ -129,7 +129,8 @@ pub mod _stat {
 
     /// Return a mode as ls shows it, such as "-rw-r--r--".
     fn filemode(mode: Mode) -> String {
-        let mut shown = String::from(match mode.kind() {
+        let mut shown = String::with_capacity(10);
+        shown.push(match mode.kind() {
             S_IFREG => '-',
             S_IFDIR => 'd',
             S_IFLNK => 'l',

@@ -2,7 +2,7 @@
 
 use crate::OrRaise;
 use krait_runtime::{prelude::*, syscall};
-use std::cell::{Cell, OnceCell};
+use std::cell::Cell;
 
 /// The tenths of a microsecond from the start of the Gregorian calendar to 1970.
 const TICKS_BEFORE_1970: u64 = 0x01b2_1dd2_1381_4000;
@@ -11,7 +11,9 @@ const LOCALLY_ADMINISTERED: u8 = 2;
 
 #[derive(Default)]
 struct Generator {
-    node: OnceCell<[u8; 6]>,
+    node: Cell<[u8; 6]>,
+    /// The clock sequence, and the process that chose it. A forked child must not repeat its parent.
+    sequence: Cell<(u32, [u8; 2])>,
     last_tick: Cell<u64>,
 }
 
@@ -41,15 +43,19 @@ pub mod _uuid {
     /// Return the bytes of a version 1 UUID, and -1: no daemon vouches that other processes make different ones.
     fn generate_time_safe(vm: &Vm) -> PyResult<(Ref<Bytes>, i32)> {
         let generator = vm.state::<Generator>();
-        // A fresh clock sequence each time keeps a forked child from repeating its parent.
-        let [high, low, mut spare_node @ ..] = random::<8>(vm)?;
-        spare_node[0] |= MULTICAST;
-        let node = generator.node.get_or_init(|| hardware_address().unwrap_or(spare_node));
+        let process = std::process::id();
+        if generator.sequence.get().0 != process {
+            let [high, low, mut spare_node @ ..] = random::<8>(vm)?;
+            spare_node[0] |= MULTICAST;
+            generator.node.set(hardware_address().unwrap_or(spare_node));
+            generator.sequence.set((process, [high, low]));
+        }
+        let (_, [high, low]) = generator.sequence.get();
         let now = (std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() / 100) as u64 + TICKS_BEFORE_1970;
         generator.last_tick.update(|last| now.max(last + 1));
         let [a, b, c, d, e, f, g, h] = generator.last_tick.get().to_be_bytes();
         let (version, variant) = (0x10, 0x80);
         let time_and_sequence = [e, f, g, h, c, d, version | a & 0x0f, b, variant | high & 0x3f, low];
-        Ok((vm.new_bytes(&[&time_and_sequence[..], node].concat())?, -1))
+        Ok((vm.new_bytes(&[&time_and_sequence[..], &generator.node.get()].concat())?, -1))
     }
 }

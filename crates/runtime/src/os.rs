@@ -135,11 +135,13 @@ pub struct OsPath {
 impl OsPath {
     pub fn new(vm: &Vm, path: &Value) -> PyResult<Self> {
         let object = vm.fspath(path)?;
-        let bytes = match object.downcast::<Str>() {
-            Some(text) => vm.encode_os(text)?,
-            None => object.downcast::<Bytes>().map(|bytes| bytes.to_vec()).unwrap_or_default(),
+        // From a slice, the string is allocated once, with room for its terminator.
+        let text = match object.downcast::<Str>() {
+            Some(text) if text.is_ascii() => CString::new(text.storage()),
+            Some(text) => CString::new(vm.encode_os(text)?),
+            None => CString::new(object.downcast::<Bytes>().map_or(&[][..], |bytes| bytes)),
         };
-        Ok(Self { text: CString::new(bytes).map_err(|_| error!(vm, ValueError, "embedded null byte"))?, object })
+        Ok(Self { text: text.map_err(|_| error!(vm, ValueError, "embedded null byte"))?, object })
     }
 
     pub fn as_ptr(&self) -> *const c_char {

@@ -22,6 +22,8 @@ build_time_vars: dict[str, str | int] = {
     "LDSHARED": "cc -shared",
     "LDVERSION": "3.14",
     "LIBDEST": f"{sys.base_prefix}/lib/python3.14",
+    "HAVE_GETRANDOM": 1,
+    "HAVE_VFORK": 1,
     "LIBDIR": f"{sys.base_prefix}/lib",
     "LIBPL": f"{sys.base_prefix}/lib/python3.14/config-3.14-{_multiarch}",
     "MACHDEP": "linux",

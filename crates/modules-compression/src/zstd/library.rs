@@ -2,9 +2,9 @@
 #![allow(unsafe_code)]
 
 use crate::pump::{Codec, Step};
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::ffi::{CStr, c_int};
-use std::mem::MaybeUninit;
+use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ops::RangeInclusive;
 use std::ptr::NonNull;
 use std::rc::Rc;
@@ -186,19 +186,57 @@ fn run(
     Step { consumed: input.pos, produced: output.pos, is_complete }
 }
 
+/// The largest context that is kept for the next stream.
+const LARGEST_SPARE: usize = 256 << 10;
+
+// Making a context asks the processor for its features, which takes longer than converting a short message does.
+thread_local! {
+    static SPARE_FOR_COMPRESSING: Cell<Option<Owned<z::ZSTD_CCtx>>> = const { Cell::new(None) };
+    static SPARE_FOR_DECOMPRESSING: Cell<Option<Owned<z::ZSTD_DCtx>>> = const { Cell::new(None) };
+}
+
+/// Has a context that is plain and small be reset and kept in `$spare` when it is dropped.
+macro_rules! recycled {
+    ($context:ident in $spare:ident: $size_of:ident, $reset:ident) => {
+        impl Drop for $context {
+            fn drop(&mut self) {
+                // SAFETY: the field is not used again. This kind of reset also makes the context forget its dictionary.
+                unsafe {
+                    let (context, everything) =
+                        (ManuallyDrop::take(&mut self.raw), z::ZSTD_ResetDirective::ZSTD_reset_session_and_parameters);
+                    if self.is_plain
+                        && z::$size_of(context.raw()) <= LARGEST_SPARE
+                        && checked(z::$reset(context.raw(), everything)).is_ok()
+                    {
+                        _ = $spare.try_with(|spare| spare.set(Some(context)));
+                    }
+                }
+            }
+        }
+    };
+}
+
+recycled!(CompressionContext in SPARE_FOR_COMPRESSING: ZSTD_sizeof_CCtx, ZSTD_CCtx_reset);
+recycled!(DecompressionContext in SPARE_FOR_DECOMPRESSING: ZSTD_sizeof_DCtx, ZSTD_DCtx_reset);
+
 pub struct CompressionContext {
-    raw: Owned<z::ZSTD_CCtx>,
-    /// Declared after the context, so that it outlives it.
+    raw: ManuallyDrop<Owned<z::ZSTD_CCtx>>,
+    /// The context points into it.
     dictionary: Option<Rc<Dictionary>>,
+    /// No parameter but the level has been set. Others can leave threads or limits behind.
+    is_plain: bool,
 }
 
 impl CompressionContext {
     pub fn new() -> Option<Self> {
         // SAFETY: it has no preconditions.
-        Some(Self { raw: Owned::new(unsafe { z::ZSTD_createCCtx() }, z::ZSTD_freeCCtx)?, dictionary: None })
+        let raw =
+            SPARE_FOR_COMPRESSING.take().or_else(|| Owned::new(unsafe { z::ZSTD_createCCtx() }, z::ZSTD_freeCCtx))?;
+        Some(Self { raw: ManuallyDrop::new(raw), dictionary: None, is_plain: true })
     }
 
     pub fn set(&mut self, parameter: c_int, value: c_int) -> Result<usize, Fault> {
+        self.is_plain &= parameter == z::ZSTD_cParameter::ZSTD_c_compressionLevel as c_int;
         // SAFETY: the library checks both numbers.
         checked(unsafe { ZSTD_CCtx_setParameter(self.raw.raw(), parameter, value) })
     }
@@ -254,20 +292,24 @@ unsafe impl Codec for CompressionContext {
 }
 
 pub struct DecompressionContext {
-    raw: Owned<z::ZSTD_DCtx>,
-    /// Declared after the context, so that it outlives it.
+    raw: ManuallyDrop<Owned<z::ZSTD_DCtx>>,
+    /// The context points into it.
     dictionary: Option<Rc<Dictionary>>,
+    /// No parameter but the level has been set. Others can leave threads or limits behind.
+    is_plain: bool,
     has_begun: bool,
 }
 
 impl DecompressionContext {
     pub fn new() -> Option<Self> {
         // SAFETY: it has no preconditions.
-        let raw = Owned::new(unsafe { z::ZSTD_createDCtx() }, z::ZSTD_freeDCtx)?;
-        Some(Self { raw, dictionary: None, has_begun: false })
+        let raw =
+            SPARE_FOR_DECOMPRESSING.take().or_else(|| Owned::new(unsafe { z::ZSTD_createDCtx() }, z::ZSTD_freeDCtx))?;
+        Some(Self { raw: ManuallyDrop::new(raw), dictionary: None, has_begun: false, is_plain: true })
     }
 
     pub fn set(&mut self, parameter: c_int, value: c_int) -> Result<usize, Fault> {
+        self.is_plain = false;
         // SAFETY: the library checks both numbers.
         checked(unsafe { ZSTD_DCtx_setParameter(self.raw.raw(), parameter, value) })
     }

@@ -4,11 +4,12 @@
 //! that can run other threads or signal handlers; an operation that the buffers can satisfy only checks that it is free.
 
 use crate::base::{Inner, gather, is_closed, require};
-use crate::file::{FileIO, read_bytes};
+use crate::file::FileIO;
 use crate::{call, line_length, uninterrupted};
 use krait_runtime::object::{Trace, Visitor};
 use krait_runtime::prelude::*;
 use krait_runtime::threads::ReentrantLock;
+use krait_runtime::types::BytesWriter;
 use krait_runtime::types::MemoryView;
 use std::cell::{self, Cell, RefCell};
 use std::time::Duration;
@@ -263,39 +264,52 @@ impl Engine {
 
     /// Fills `space`, or with `is_single` as much of it as one read of the raw stream allows.
     pub fn read_into(&self, vm: &Vm, space: &mut [u8], is_single: bool) -> PyResult<Option<usize>> {
-        self.locked(vm, || {
-            let (mut filled, mut may_read) = (0, true);
-            loop {
-                let part = self.consume(space.len() - filled);
-                space[filled..][..part.len()].copy_from_slice(&part);
-                filled += part.len();
-                drop(part);
-                if filled == space.len()
-                    || !may_read
-                    || is_single && filled > 0 && space.len() - filled <= self.size.get()
-                {
-                    return Ok(Some(filled));
-                }
-                self.drain(vm)?;
-                let count = if space.len() - filled >= self.size.get() {
-                    self.forget_input();
-                    self.raw_read(vm, &mut space[filled..])?.inspect(|count| filled += count)
-                } else {
-                    self.fill(vm)?
-                };
-                if count.unwrap_or(0) == 0 {
-                    return Ok(count.or((filled > 0).then_some(0)).map(|_| filled));
-                }
-                may_read = !is_single;
+        self.locked(vm, || self.transfer(vm, space, is_single))
+    }
+
+    /// [`Self::read_into`], for a caller that has the lock.
+    fn transfer(&self, vm: &Vm, space: &mut [u8], is_single: bool) -> PyResult<Option<usize>> {
+        let (mut filled, mut may_read) = (0, true);
+        loop {
+            let part = self.consume(space.len() - filled);
+            space[filled..][..part.len()].copy_from_slice(&part);
+            filled += part.len();
+            drop(part);
+            if filled == space.len() || !may_read || is_single && filled > 0 && space.len() - filled <= self.size.get()
+            {
+                return Ok(Some(filled));
             }
-        })
+            self.drain(vm)?;
+            let count = if space.len() - filled >= self.size.get() {
+                self.forget_input();
+                self.raw_read(vm, &mut space[filled..])?.inspect(|count| filled += count)
+            } else {
+                self.fill(vm)?
+            };
+            if count.unwrap_or(0) == 0 {
+                return Ok(count.or((filled > 0).then_some(0)).map(|_| filled));
+            }
+            may_read = !is_single;
+        }
     }
 
     pub fn read(&self, vm: &Vm, size: usize) -> PyResult {
         if self.is_idle() && size <= self.unread_count() {
             return vm.new_bytes(&self.consume(size)).map(Value::from);
         }
-        read_bytes(vm, size, |space| self.read_into(vm, space, false))
+        // Memory is touched a step at a time, since the stream may be far shorter than the size.
+        const STEP: usize = 1 << 20;
+        let (mut writer, mut would_block) = (BytesWriter::with_capacity(vm, size)?, false);
+        let mut read = |space: &mut [u8]| {
+            let count = self.transfer(vm, space, false)?;
+            would_block = count.is_none();
+            Ok(count.unwrap_or(0))
+        };
+        self.locked(vm, || {
+            while writer.fill(STEP.min(size - writer.written()), &mut read)? == STEP && writer.written() < size {}
+            Ok(())
+        })?;
+        if would_block && writer.written() == 0 { Ok(Value::none()) } else { writer.finish(vm).map(Value::from) }
     }
 
     pub fn read_once(&self, vm: &Vm, size: usize) -> PyResult<Ref<Bytes>> {

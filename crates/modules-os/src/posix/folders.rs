@@ -2,19 +2,20 @@
 #![allow(unsafe_code)]
 
 use super::{Folder, Path, Target, audited, base, status};
-use krait_runtime::os::{self, Errno, Fileno, OsResult};
+use krait_runtime::os::{self, Errno, Fileno};
 use krait_runtime::types::GenericAlias;
 use krait_runtime::{prelude::*, syscall};
 use libc::c_int;
 use std::cell::{OnceCell, RefCell};
-use std::ffi::{CStr, CString};
+use std::ffi::CStr;
 use std::os::unix::ffi::OsStrExt;
 use std::ptr::NonNull;
+use std::rc::Rc;
 
 /// An open folder.
 struct Listing {
     stream: NonNull<libc::DIR>,
-    source: Target,
+    source: Rc<Target>,
 }
 
 impl Listing {
@@ -29,22 +30,24 @@ impl Listing {
         let by_path = |path| adopt(syscall!(open(path, libc::O_RDONLY | libc::O_DIRECTORY | libc::O_CLOEXEC))?);
         let stream =
             source.call(vm, by_path, |descriptor| adopt(syscall!(fcntl(descriptor, libc::F_DUPFD_CLOEXEC, 0))?))?;
-        Ok(Self { stream, source })
+        Ok(Self { stream, source: source.into() })
     }
 
     /// The name, kind and inode of the next entry.
-    fn next(&mut self) -> OsResult<Option<(Vec<u8>, u8, u64)>> {
+    fn next(&mut self, vm: &Vm) -> PyResult<Option<(Value, u8, u64)>> {
         loop {
             os::set_errno(0);
             // SAFETY: the stream is open. An entry is null or has a terminated name, and lasts until the next call.
             unsafe {
                 let entry = libc::readdir(self.stream.as_ptr());
                 if entry.is_null() {
-                    return Some(Errno::last()).filter(|errno| errno.0 != 0).map_or(Ok(None), Err);
+                    return Some(Errno::last())
+                        .filter(|errno| errno.0 != 0)
+                        .map_or(Ok(None), |errno| Err(errno.raise(vm)));
                 }
                 let name = CStr::from_ptr((&raw const (*entry).d_name).cast()).to_bytes();
                 if name != b"." && name != b".." {
-                    return Ok(Some((name.into(), (*entry).d_type, (*entry).d_ino)));
+                    return Ok(Some((self.show(vm, name)?, (*entry).d_type, (*entry).d_ino)));
                 }
             }
         }
@@ -52,24 +55,23 @@ impl Listing {
 
     /// A name as `str` or `bytes`, to match the folder's.
     fn show(&self, vm: &Vm, name: &[u8]) -> PyResult {
-        match &self.source {
+        match &*self.source {
             Target::Path(path) => path.like(vm, name),
             Target::Descriptor(_) => vm.decode_os(name).map(Value::from),
         }
     }
 
     fn next_entry(&mut self, vm: &Vm) -> PyResult<Option<Entry>> {
-        let Some((name, kind, inode)) = self.next().map_err(|errno| errno.raise(vm))? else { return Ok(None) };
-        let (folder, path) = match &self.source {
-            Target::Descriptor(descriptor) => (*descriptor, name.clone()),
-            Target::Path(path) => {
-                let separator = if path.text.as_bytes().ends_with(b"/") { "" } else { "/" };
-                (libc::AT_FDCWD, [path.text.as_bytes(), separator.as_bytes(), &name].concat())
-            }
+        let next = self.next(vm)?;
+        let entry = |(name, kind, inode)| Entry {
+            name,
+            kind,
+            inode,
+            source: self.source.clone(),
+            path: OnceCell::new(),
+            statuses: Default::default(),
         };
-        let (name, shown, text) =
-            (self.show(vm, &name)?, self.show(vm, &path)?, CString::new(path).unwrap_or_default());
-        Ok(Some(Entry { name, path: shown, text, folder, kind, inode, statuses: Default::default() }))
+        Ok(next.map(entry))
     }
 }
 
@@ -78,7 +80,7 @@ impl Drop for Listing {
         // SAFETY: the stream is open, and is not used again.
         unsafe {
             // A duplicate shares its position with the caller's descriptor.
-            if matches!(self.source, Target::Descriptor(_)) {
+            if matches!(*self.source, Target::Descriptor(_)) {
                 libc::rewinddir(self.stream.as_ptr());
             }
             libc::closedir(self.stream.as_ptr());
@@ -91,24 +93,26 @@ impl Drop for Listing {
 pub struct Entry {
     #[get]
     name: Value,
-    #[get]
-    path: Value,
-    text: CString,
-    folder: c_int,
     kind: u8,
     inode: u64,
+    /// The folder that it is in.
+    source: Rc<Target>,
+    path: OnceCell<Value>,
     /// Without and with following a link.
-    statuses: Box<[OnceCell<libc::stat>; 2]>,
+    statuses: [OnceCell<(u32, Value)>; 2],
 }
 
 impl Entry {
-    fn status(&self, vm: &Vm, follows: bool) -> PyResult<libc::stat> {
+    /// The mode, and the whole `stat_result`.
+    fn status(&self, vm: &Vm, follows: bool) -> PyResult<&(u32, Value)> {
         let known = &self.statuses[usize::from(follows && matches!(self.kind, libc::DT_LNK | libc::DT_UNKNOWN))];
         if let Some(status) = known.get() {
-            return Ok(*status);
+            return Ok(status);
         }
-        let found = vm.retry(|| status::status_at(self.folder, self.text.as_ptr(), follows))?;
-        found.map(|status| *known.get_or_init(|| status)).map_err(|errno| errno.about(vm, &[&self.path]))
+        let path = OsPath::new(vm, self.path(vm)?)?;
+        let folder = if let Target::Descriptor(descriptor) = *self.source { descriptor } else { libc::AT_FDCWD };
+        let found = path.call(vm, || status::status_at(folder, path.as_ptr(), follows))?;
+        Ok(known.get_or_init(|| (found.st_mode, status::to_object(vm, found))))
     }
 
     fn has_kind(&self, vm: &Vm, kind: u8, follows: bool) -> PyResult<bool> {
@@ -116,7 +120,7 @@ impl Entry {
             return Ok(self.kind == kind);
         }
         let status = self.status(vm, follows).map(Some).or_else(Error::catch::<FileNotFoundError, _>)?;
-        Ok(status.is_some_and(|status| (status.st_mode & libc::S_IFMT) >> 12 == kind.into()))
+        Ok(status.is_some_and(|(mode, _)| (mode & libc::S_IFMT) >> 12 == kind.into()))
     }
 }
 
@@ -147,7 +151,7 @@ impl Entry {
     /// Return the entry's status.
     #[signature(*, follow_symlinks = True)]
     fn stat(&self, vm: &Vm, follow_symlinks: bool) -> PyResult {
-        self.status(vm, follow_symlinks).map(|found| status::to_object(vm, found))
+        self.status(vm, follow_symlinks).map(|(_, status)| status.clone())
     }
 
     /// Return the entry's number in its file system.
@@ -155,8 +159,21 @@ impl Entry {
         self.inode
     }
 
-    fn __fspath__(&self) -> &Value {
-        &self.path
+    /// The name, after the path that was given to scandir().
+    #[getter]
+    fn path(&self, vm: &Vm) -> PyResult<&Value> {
+        let Target::Path(folder) = &*self.source else { return Ok(&self.name) };
+        if let Some(path) = self.path.get() {
+            return Ok(path);
+        }
+        let (start, name) = (folder.text.as_bytes(), OsPath::new(vm, &self.name)?);
+        let separator = if start.ends_with(b"/") { "" } else { "/" };
+        let path = folder.like(vm, &[start, separator.as_bytes(), name.text.as_bytes()].concat())?;
+        Ok(self.path.get_or_init(|| path))
+    }
+
+    fn __fspath__(&self, vm: &Vm) -> PyResult<&Value> {
+        self.path(vm)
     }
 
     fn __repr__(&self, vm: &Vm) -> PyResult<String> {
@@ -219,8 +236,8 @@ pub mod functions {
     #[signature(path = None)]
     fn listdir(vm: &Vm, path: Option<Target>) -> PyResult<Vec<Value>> {
         let (mut listing, mut names) = (Listing::open(vm, "os.listdir", path)?, Vec::new());
-        while let Some((name, ..)) = listing.next().map_err(|errno| errno.raise(vm))? {
-            names.push(listing.show(vm, &name)?);
+        while let Some((name, ..)) = listing.next(vm)? {
+            names.push(name);
         }
         Ok(names)
     }

@@ -65,15 +65,9 @@ impl Bytes {
     /// Has `fill` write into `capacity` zeroed bytes, and say how many of them to keep.
     #[inline]
     pub fn build(vm: &Vm, capacity: usize, fill: impl FnOnce(&mut [u8]) -> PyResult<usize>) -> PyResult<Ref<Self>> {
-        // SAFETY: the bytes are zeroed at once, and nothing else can see the object while they are filled.
-        let (bytes, contents) = unsafe {
-            let bytes = Self::allocate(vm, Self::class(), capacity)?;
-            let data = bytes.data();
-            data.write_bytes(0, capacity);
-            (bytes, std::slice::from_raw_parts_mut(data, capacity))
-        };
-        let used = fill(contents)?;
-        if used == capacity && used > 0 { Ok(bytes) } else { Self::new(vm, &bytes[..used]) }
+        let mut writer = super::BytesWriter::with_capacity(vm, capacity)?;
+        writer.fill(capacity, fill)?;
+        writer.finish(vm)
     }
 
     pub(super) fn export(&self) -> crate::buffer::Export {

@@ -13,6 +13,7 @@ pub struct BytesWriter {
 }
 
 impl BytesWriter {
+    #[inline]
     pub fn with_capacity(vm: &Vm, capacity: usize) -> PyResult<Self> {
         // SAFETY: `finish` keeps only the bytes that have been written.
         Ok(Self { object: unsafe { Bytes::allocate(vm, Bytes::class(), capacity) }?, written: 0 })
@@ -23,6 +24,7 @@ impl BytesWriter {
     }
 
     /// The room after what has been written.
+    #[inline]
     pub fn spare(&mut self) -> &mut [MaybeUninit<u8>] {
         let room = self.object.length - self.written;
         // SAFETY: the range is within the object, which is this writer's alone.
@@ -33,6 +35,17 @@ impl BytesWriter {
     /// The first `count` bytes of [`Self::spare`] have been written.
     pub unsafe fn advance(&mut self, count: usize) {
         self.written += count;
+    }
+
+    /// Has `fill` write into the first `room` bytes of [`Self::spare`], zeroed, and say how many of them to keep.
+    #[inline]
+    pub fn fill(&mut self, room: usize, fill: impl FnOnce(&mut [u8]) -> PyResult<usize>) -> PyResult<usize> {
+        let space = &mut self.spare()[..room];
+        space.fill(MaybeUninit::new(0));
+        // SAFETY: the bytes have just been written.
+        let count = fill(unsafe { space.assume_init_mut() })?.min(room);
+        self.written += count;
+        Ok(count)
     }
 
     /// Makes [`Self::spare`] exactly `room` long.
@@ -53,6 +66,7 @@ impl BytesWriter {
         Ok(())
     }
 
+    #[inline]
     pub fn finish(mut self, vm: &Vm) -> PyResult<Ref<Bytes>> {
         if self.written == 0 { vm.new_bytes(&[]) } else { self.set_room(vm, 0).map(|()| self.object) }
     }
