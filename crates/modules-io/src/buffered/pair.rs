@@ -18,6 +18,10 @@ macro_rules! members {
     ($($side:ident $method:ident $doc:tt)*) => {
         #[builtin]
         impl BufferedRWPair {
+            fn __getstate__(this: &Value, vm: &Vm) -> PyResult<()> {
+                crate::base::refuse_pickling(vm, this)
+            }
+
             fn __new__(_args: Args) -> Self {
                 Self::default()
             }

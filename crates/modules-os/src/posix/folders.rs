@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use super::{Folder, Path, Target, audited, base, status};
-use krait_runtime::os::{self, Errno, Fileno};
+use krait_runtime::os::{self, Errno, Fileno, OsPath};
 use krait_runtime::types::GenericAlias;
 use krait_runtime::{prelude::*, syscall};
 use libc::c_int;

@@ -95,7 +95,9 @@ pub mod functions {
     /// Write bytes, and return how many were taken.
     fn write(vm: &Vm, fd: c_int, data: Buffer) -> PyResult<isize> {
         let data = &*data;
-        vm.system_call(|| syscall!(write(fd, data.as_ptr().cast(), data.len())))
+        let count = vm.system_call(|| syscall!(write(fd, data.as_ptr().cast(), data.len())))?;
+        // A signal can cut a write short without making it fail.
+        if (count as usize) < data.len() { vm.poll().map(|()| count) } else { Ok(count) }
     }
 
     /// Write bytes at an offset, leaving the position as it is.

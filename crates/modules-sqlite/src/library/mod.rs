@@ -22,8 +22,15 @@ pub use functions::{Call, FunctionKind, NumericFunction};
 pub use hooks::Callback;
 pub use prepared::Prepared;
 
+use krait_runtime::prelude::*;
 use libsqlite3_sys as ffi;
 use std::ffi::{CStr, c_char};
+
+/// Runs a callback with the interpreter lock. It gives `None` on a thread of SQLite's own.
+#[inline]
+fn relocked<R>(callback: impl FnOnce(&Vm) -> R) -> Option<R> {
+    Vm::try_current().map(|vm| vm.reenter(|| callback(vm)))
+}
 
 /// # Safety
 /// `text` is null, or terminated and unchanged for the lifetime.
