@@ -55,9 +55,3 @@ pub fn is_complete(sql: &CStr) -> bool {
     // SAFETY: the string is terminated.
     unsafe { ffi::sqlite3_complete(sql.as_ptr()) != 0 }
 }
-
-/// Runs a callback with the interpreter lock. It gives `None` on a thread of SQLite's own.
-#[inline]
-fn relocked<R>(callback: impl FnOnce(&krait_runtime::Vm) -> R) -> Option<R> {
-    krait_runtime::Vm::try_current().map(|vm| vm.reenter(|| callback(vm)))
-}
