@@ -4,6 +4,7 @@ import mmap
 import multiprocessing
 import os
 import pickle
+import resource
 import stat
 import syslog
 import tempfile
@@ -48,6 +49,14 @@ class Files(unittest.TestCase):
             parts = [bytearray(2), bytearray(9)]
             self.assertEqual(os.preadv(file.fileno(), parts, 1), 5)
             self.assertEqual((parts[0], os.pread(file.fileno(), 1 << 20, 3)), (b"ab", b"cde"))
+
+    def test_a_huge_read_of_a_small_file_touches_little_memory(self):
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+        with open(__file__, "rb") as file:
+            for read in file.raw.read, file.read1, file.read:
+                file.raw.seek(0)
+                self.assertTrue(read(1 << 29).startswith(b"import"))
+        self.assertLess(resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before, 10_000)
 
     def test_options_that_need_a_path(self):
         self.assertRaises(ValueError, os.stat, 0, dir_fd=0)

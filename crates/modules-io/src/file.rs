@@ -85,7 +85,7 @@ impl FileIO {
 
     /// Reads into the spare room, which needs no zeroing first.
     #[allow(unsafe_code)]
-    fn read_onto(&self, vm: &Vm, writer: &mut BytesWriter) -> PyResult<Option<usize>> {
+    pub fn read_onto(&self, vm: &Vm, writer: &mut BytesWriter) -> PyResult<Option<usize>> {
         let (descriptor, space) = (self.descriptor_for(vm, self.access.get().reads, "reading")?, writer.spare());
         let count = transferred(vm, || syscall!(read(descriptor, space.as_mut_ptr().cast(), space.len())))?;
         // SAFETY: the system has written that many.

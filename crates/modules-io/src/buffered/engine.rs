@@ -319,7 +319,13 @@ impl Engine {
             }
             self.drain(vm)?;
             self.forget_input();
-            Bytes::build(vm, size, |space| self.raw_read(vm, space).map(Option::unwrap_or_default))
+            let Some(file) = self.file.get() else {
+                return Bytes::build(vm, size, |space| self.raw_read(vm, space).map(Option::unwrap_or_default));
+            };
+            let mut writer = BytesWriter::with_capacity(vm, size)?;
+            let count = file.read_onto(vm, &mut writer)?.unwrap_or(0);
+            self.raw_position.update(|position| Some(position? + count as i64));
+            writer.finish(vm)
         })
     }
 

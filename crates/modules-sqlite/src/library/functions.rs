@@ -35,10 +35,8 @@ impl Call<'_> {
     /// These are what SQLite has passed to a function, and the result does not outlive that.
     unsafe fn new(context: Context, count: c_int, values: Values) -> Self {
         // SAFETY: the caller's promise.
-        Self {
-            context,
-            arguments: if count == 0 { &[] } else { unsafe { std::slice::from_raw_parts(values, count as usize) } },
-        }
+        let arguments = if count == 0 { &[] } else { unsafe { std::slice::from_raw_parts(values, count as usize) } };
+        Self { context, arguments }
     }
 
     /// Each is `None` if memory ran out.

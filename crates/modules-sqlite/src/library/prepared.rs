@@ -24,9 +24,8 @@ impl Turn<'_> {
         }
         let (database, mut raw, mut rest) = (self.raw(), ptr::null_mut(), ptr::null());
         // SAFETY: the SQL is terminated.
-        self.check(
-            self.vm.blocking(|| unsafe { ffi::sqlite3_prepare_v2(database, sql.as_ptr(), -1, &mut raw, &mut rest) }),
-        )?;
+        let compile = || unsafe { ffi::sqlite3_prepare_v2(database, sql.as_ptr(), -1, &mut raw, &mut rest) };
+        self.check(self.vm.blocking(compile))?;
         Ok((Prepared { raw, database: self.database.clone() }, &sql[rest.addr() - sql.as_ptr().addr()..]))
     }
 
