@@ -139,9 +139,28 @@ pub struct ContextVar {
     #[get]
     name: Value,
     default: Option<Value>,
+    /// Where in a context's dict it was last found.
+    position: Cell<usize>,
 }
 
 generic_class!(ContextVar);
+
+impl ContextVar {
+    pub fn named(name: Ref<Str>) -> Self {
+        Self { name: name.into(), default: None, position: Cell::new(0) }
+    }
+
+    /// The value in the current context.
+    #[inline]
+    pub fn lookup(this: &Obj<Self>, vm: &Vm) -> PyResult<Option<Value>> {
+        let (values, key) = (Context::current(vm).values.get(), this.as_value());
+        if values.value_at_hint(this.position.get(), key.raw()).is_none() {
+            let Some(position) = values.find(vm, &key, vm.hash(&key)?)? else { return Ok(None) };
+            this.position.set(position);
+        }
+        Ok(values.value_at(this.position.get()))
+    }
+}
 
 #[builtin]
 impl ContextVar {
@@ -151,7 +170,7 @@ impl ContextVar {
             raise!(vm, TypeError, "context variable name must be a str");
         }
         vm.hash(&name)?;
-        Ok(Self { name, default })
+        Ok(Self { name, default, position: Cell::new(0) })
     }
 
     fn __repr__(this: &Obj<Self>, vm: &Vm) -> PyResult<String> {
@@ -162,8 +181,7 @@ impl ContextVar {
 
     /// The value in the current context, or else the argument, or else the variable's default.
     pub fn get(this: &Obj<Self>, vm: &Vm, default: Option<Value>) -> PyResult {
-        let value = Context::current(vm).values.get().get(vm, &this.as_value())?;
-        value
+        Self::lookup(this, vm)?
             .or(default)
             .or_else(|| this.default.clone())
             .ok_or_else(|| vm.new_error(LookupError::class(), &[this.to_value()]))
