@@ -1,4 +1,4 @@
-//! `_datetime`. Its objects have CPython's layouts, because extensions read their fields directly.
+//! `_datetime` and `_zoneinfo`. Dates and times have CPython's layouts, because extensions read their fields directly.
 
 mod calendar;
 mod date;
@@ -9,6 +9,7 @@ mod iso;
 mod local;
 mod time;
 mod zone;
+mod zoneinfo;
 
 pub use calendar::{Clock, Day};
 pub use date::Date;
@@ -19,7 +20,7 @@ pub use zone::{TimeZone, TzInfo, checked_zone};
 
 use krait_runtime::prelude::*;
 
-pub static MODULES: &[&ModuleDef] = &[&module::MODULE];
+pub static MODULES: &[&ModuleDef] = &[&module::MODULE, &zoneinfo::module::MODULE];
 
 /// Dates, times and the differences between them.
 #[builtin(module = "_datetime", classes(Date, DateTime, Time, Delta, TzInfo, TimeZone))]

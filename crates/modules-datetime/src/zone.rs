@@ -2,6 +2,7 @@
 
 use crate::calendar::DAY;
 use crate::formatting::push_offset;
+use crate::zoneinfo::ZoneInfo;
 use crate::{DateTime, Delta};
 use krait_runtime::ops::equality;
 use krait_runtime::prelude::*;
@@ -57,9 +58,12 @@ impl Zoned<'_> {
 
     #[inline]
     pub fn utcoffset(self, vm: &Vm) -> PyResult<Option<Ref<Delta>>> {
-        match self.zone.exact::<TimeZone>() {
-            Some(fixed) => Ok(Some(fixed.offset.clone())),
-            None => self.ask_for_offset(vm, name!(vm, "utcoffset")),
+        if let Some(fixed) = self.zone.exact::<TimeZone>() {
+            Ok(Some(fixed.offset.clone()))
+        } else if let Some(zone) = self.zone.exact::<ZoneInfo>() {
+            zone.utcoffset(vm, self.moment)?.map(|offset| checked_offset(vm, &offset).map(|_| offset)).transpose()
+        } else {
+            self.ask_for_offset(vm, name!(vm, "utcoffset"))
         }
     }
 
@@ -86,7 +90,7 @@ fn unimplemented(vm: &Vm, method: &str) -> PyResult {
 }
 
 /// The argument of `fromutc`.
-fn own_moment<'a>(vm: &Vm, zone: &Value, moment: &'a Value) -> PyResult<&'a Obj<DateTime>> {
+pub fn own_moment<'a>(vm: &Vm, zone: &Value, moment: &'a Value) -> PyResult<&'a Obj<DateTime>> {
     match moment.downcast::<DateTime>() {
         Some(moment) if moment.tzinfo.same_word(zone) => Ok(moment),
         Some(_) => raise!(vm, ValueError, "fromutc: dt.tzinfo is not self"),

@@ -35,6 +35,7 @@ pub static MODULES: &[&ModuleDef] = &[
     &json::module::MODULE,
     &math::complex::module::MODULE,
     &math::module::MODULE,
+    &math::statistics::module::MODULE,
     &random::module::MODULE,
     &sre::module::MODULE,
     &string::module::MODULE,

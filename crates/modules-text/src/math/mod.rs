@@ -4,6 +4,7 @@ pub mod complex;
 mod elementary;
 mod integer;
 mod libm;
+pub mod statistics;
 mod sums;
 
 use elementary::overflow;
