@@ -4,11 +4,14 @@ mod builder;
 mod copying;
 mod element;
 mod search;
+mod serializer;
 mod tree_parser;
+mod walk;
 
 use builder::{DefaultFactories, TreeBuilder};
 use element::{Element, attributes_from};
 use krait_runtime::prelude::*;
+use serializer::Serializer;
 use tree_parser::TreeParser;
 
 static PARSE_ERROR: ErrorClass =
@@ -40,6 +43,25 @@ pub mod module {
         }
         let DefaultFactories { comment, instruction } = vm.state();
         Ok((comment.replace(comment_factory.unless_none()), instruction.replace(pi_factory.unless_none())))
+    }
+
+    /// The names in a tree, as the keys of a dict, if _write_plain() can write it. Otherwise None.
+    fn _names_if_plain(vm: &Vm, root: &Value) -> PyResult<Option<Ref<Dict>>> {
+        serializer::names_if_plain(vm, root)
+    }
+
+    /// Pass a tree to write() as XML, given the spelling of each name and the root's declarations of namespaces.
+    fn _write_plain(
+        vm: &Vm,
+        write: &Value,
+        root: Ref<Element>,
+        spellings: &Dict,
+        declarations: Text,
+        short_empty_elements: bool,
+    ) -> PyResult<()> {
+        let serializer =
+            Serializer { vm, write, spellings, shortens_empty_elements: short_empty_elements, out: TextBuf::new() };
+        serializer.write_tree(root, declarations)
     }
 
     #[init]

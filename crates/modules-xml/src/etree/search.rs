@@ -1,7 +1,7 @@
 //! Finding elements and text in a tree. Anything but a plain tag is left to `ElementPath`.
 
 use super::element::Element;
-use krait_runtime::object::{Trace, Visitor};
+use super::walk::{Step, Walk};
 use krait_runtime::prelude::*;
 use std::cell::RefCell;
 
@@ -97,43 +97,6 @@ impl Element {
     }
 }
 
-/// A depth-first walk, which follows any changes to the tree.
-#[derive(Default)]
-struct Walk {
-    root: Option<Ref<Element>>,
-    /// The elements that have been entered, each with the position of its next child.
-    open: Vec<(Ref<Element>, usize)>,
-}
-
-enum Step {
-    Enter(Ref<Element>),
-    Leave(Ref<Element>),
-}
-
-impl Trace for Walk {
-    fn trace(&self, visitor: &mut Visitor) {
-        self.root.trace(visitor);
-        self.open.iter().for_each(|(element, _)| element.trace(visitor));
-    }
-}
-
-impl Walk {
-    fn new(root: Ref<Element>) -> Self {
-        Self { root: Some(root), open: Vec::new() }
-    }
-
-    #[inline]
-    fn step(&mut self) -> Option<Step> {
-        let next = match self.open.last_mut() {
-            Some((parent, position)) => parent.child(std::mem::replace(position, *position + 1)),
-            None => self.root.take(),
-        };
-        let Some(next) = next else { return self.open.pop().map(|(element, _)| Step::Leave(element)) };
-        self.open.push((next.clone(), 0));
-        Some(Step::Enter(next))
-    }
-}
-
 #[builtin(name = "_elementtree._element_iterator")]
 pub struct TreeIterator {
     walk: RefCell<Walk>,
@@ -157,9 +120,7 @@ impl TreeIterator {
                     let tag = element.tag.get();
                     if tag.is_none() || tag.is_a::<Str>() { element.text.get() } else { continue }
                 }
-                Some(Step::Leave(element)) if self.yields_text && !self.walk.borrow().open.is_empty() => {
-                    element.tail.get()
-                }
+                Some(Step::Leave(element)) if self.yields_text && !self.walk.borrow().is_over() => element.tail.get(),
                 Some(Step::Enter(element)) => match &self.tag {
                     Some(tag) if !element.has_tag(vm, tag)? => {
                         vm.poll()?;

@@ -138,10 +138,12 @@ impl<'a> Run<'a> {
     }
 
     fn end_of_input(&self, rest: &str) -> Result<(), Fault> {
+        let (text, is_document) = (&self.input.text, self.parser.role == Role::Document);
         match self.state.phase {
-            Phase::Prolog | Phase::Content if self.parser.role == Role::Document && rest.is_empty() => {
-                Err(Fault::NoElements)
+            Phase::Content if is_document && rest.is_empty() && text.ends_with('\r') => {
+                Err(self.fault_at(&text[text.len() - 1..], Fault::NoElements))
             }
+            Phase::Prolog | Phase::Content if is_document && rest.is_empty() => Err(Fault::NoElements),
             _ => self.end_of_entity(rest, 0, false),
         }
     }

@@ -114,18 +114,20 @@ impl XmlParser {
 
     /// Make a parser for the external entity whose handler was given this context.
     #[name("ExternalEntityParserCreate")]
-    fn create_child(&self, context: OptionalName, encoding: Option<&str>) -> Self {
+    fn create_child(&self, vm: &Vm, context: OptionalName, encoding: Option<&str>) -> PyResult<Self> {
         let copy = |handler: &Field<Option<Value>>| Field::new(handler.get());
-        Self {
+        let child = Self {
             handlers: self.handlers.each_ref().map(copy),
-            default_handler: copy(&self.default_handler),
-            expanding_default_handler: copy(&self.expanding_default_handler),
             orders_attributes: self.orders_attributes.clone(),
             omits_defaults: self.omits_defaults.clone(),
             buffers_text: self.buffers_text.clone(),
             text_limit: self.text_limit.clone(),
             ..Self::new(self.parser.child(context.0, encoding), self.intern.clone())
+        };
+        for (handler, expands_entities) in [(&self.default_handler, false), (&self.expanding_default_handler, true)] {
+            handler.get().map_or(Ok(()), |handler| child.install_default(vm, Some(&handler), expands_entities))?;
         }
+        Ok(child)
     }
 
     /// Set the base that handlers are given for resolving system identifiers.
