@@ -102,6 +102,12 @@ fn output(vm: &Vm, file: Option<Value>) -> PyResult<(Value, c_int)> {
     Ok((file, descriptor))
 }
 
+/// Raises a fatal signal on purpose, so without a core file.
+fn crash(signal: c_int) {
+    _ = syscall!(setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 }));
+    _ = syscall!(raise(signal));
+}
+
 /// Python tracebacks for crashes and hangs.
 #[builtin(module = "faulthandler")]
 #[allow(clippy::module_inception)]
@@ -168,6 +174,22 @@ pub mod faulthandler {
         };
         vm.state::<State>().watchdog.replace(Some(cancel));
         vm.spawn(0, watch, || ()).map(drop).map_err(|_| error!(vm, RuntimeError, "unable to start watchdog thread"))
+    }
+
+    /// Crash with SIGSEGV, to try out what a program does about that.
+    #[signature(release_gil = False, /)]
+    fn _sigsegv(vm: &Vm, release_gil: bool) {
+        if release_gil { vm.blocking(|| crash(libc::SIGSEGV)) } else { crash(libc::SIGSEGV) }
+    }
+
+    /// Crash with SIGABRT.
+    fn _sigabrt() {
+        crash(libc::SIGABRT);
+    }
+
+    /// Crash with SIGFPE.
+    fn _sigfpe() {
+        crash(libc::SIGFPE);
     }
 
     /// Cancel dump_traceback_later().
