@@ -92,6 +92,11 @@ class TaskTests(unittest.IsolatedAsyncioTestCase):
         self.assertCountEqual(messages, ["Task exception was never retrieved", "Task was destroyed but it is pending!"])
         self.assertEqual(asyncio.all_tasks(), {asyncio.current_task()})
 
+    async def test_running_coroutine_refers_to_its_variables(self):
+        held = []
+        [referrer] = gc.get_referrers(held)
+        self.assertEqual(referrer.__name__, "test_running_coroutine_refers_to_its_variables")
+
     async def test_bad_yield(self):
         class Odd:
             def __await__(self):

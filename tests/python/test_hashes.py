@@ -36,6 +36,8 @@ class HashTests(unittest.TestCase):
     def test_published_digests(self):
         self.assertEqual(hashlib.new("ripemd160", b"abc").hexdigest(), "8eb208f7e05d987a9b044a8e98c6b087f15a0bfc")
         self.assertEqual(hashlib.new("sm3", b"abc").hexdigest()[:32], "66c7f0f462eeedd9d1f2d46bdc10e4e2")
+        self.assertEqual(hashlib.md5(b"abc").hexdigest(), "900150983cd24fb0d6963f7d28e17f72")
+        self.assertEqual(hashlib.scrypt(b"", salt=b"", n=16, r=1, p=1)[:8].hex(), "77d6576238657b20")
         derived = hashlib.pbkdf2_hmac("sha1", b"password", b"salt", 4096)
         self.assertEqual(derived.hex(), "4b007901b765489abead49d926f721d065a429c1")
 

@@ -22,6 +22,7 @@ fn native_modules() -> Vec<&'static ModuleDef> {
         krait_modules_data::MODULES,
         krait_modules_text::MODULES,
         krait_modules_datetime::MODULES,
+        krait_modules_hash::MODULES,
         krait_modules_io::MODULES,
         krait_modules_objects::MODULES,
         krait_modules_os::MODULES,

@@ -2,13 +2,11 @@
 
 use crate::library;
 use krait_runtime::prelude::*;
-use std::cell::RefCell;
 
 #[derive(Default)]
 pub struct Running {
     event_loop: Field<Option<Value>>,
-    /// Each loop's current task. A child that is forked inside a task starts a second loop while the first has one.
-    tasks: RefCell<Vec<(Value, Value)>>,
+    pub task: Field<Option<Value>>,
 }
 
 impl Running {
@@ -23,41 +21,45 @@ impl Running {
     }
 
     fn task_of(&self, event_loop: &Value) -> Option<Value> {
-        self.tasks.borrow().iter().find(|(owner, _)| owner.is(event_loop)).map(|(_, task)| task.clone())
+        self.task.get().filter(|_| self.event_loop.get().is_some_and(|own| own.is(event_loop)))
     }
 
-    /// Replaces a loop's current task.
-    pub fn swap(&self, event_loop: &Value, task: Option<Value>) -> Option<Value> {
-        let mut tasks = self.tasks.borrow_mut();
-        let old = tasks.iter().position(|(owner, _)| owner.is(event_loop)).map(|index| tasks.swap_remove(index).1);
-        if let Some(task) = task {
-            tasks.push((event_loop.clone(), task));
-        }
-        old
-    }
-
-    pub fn enter(&self, vm: &Vm, event_loop: &Value, task: &Value) -> PyResult<()> {
-        if let Some(current) = self.task_of(event_loop) {
+    #[inline]
+    pub fn enter(&self, vm: &Vm, task: &Value) -> PyResult<()> {
+        if let Some(current) = self.task.get() {
             let (task, current) = (vm.repr(task)?, vm.repr(&current)?);
             raise!(vm, RuntimeError, "Cannot enter into task {task} while another task {current} is being executed.");
         }
-        self.swap(event_loop, Some(task.clone()));
+        self.task.set(Some(task.clone()));
         Ok(())
     }
 
-    pub fn leave(&self, vm: &Vm, event_loop: &Value, task: &Value) -> PyResult<()> {
-        let current = self.task_of(event_loop).unwrap_or_default();
+    #[inline]
+    pub fn leave(&self, vm: &Vm, task: &Value) -> PyResult<()> {
+        let current = self.task.get().unwrap_or_default();
         if !current.is(task) {
             let (task, current) = (vm.repr(task)?, vm.repr(&current)?);
             raise!(vm, RuntimeError, "Invalid attempt to leave task {task} while task {current} is entered.");
         }
-        self.swap(event_loop, None);
+        self.task.set(None);
         Ok(())
     }
 }
 
 #[builtin]
 pub mod functions {
+    #[init]
+    fn init(vm: &Vm, module: &Obj<Module>) -> PyResult<()> {
+        let keywords = Dict::new(vm);
+        keywords.define(vm, "after_in_child", vm.getattr(&module.as_value(), name!(vm, "_forget_current_task"))?);
+        vm.call_with_dict(&vm.import_from("posix", "register_at_fork")?, &[], Some(&keywords)).map(drop)
+    }
+
+    /// Leave the thread without a task, as a forked child must be.
+    fn _forget_current_task(vm: &Vm) {
+        vm.thread_state::<Running>().task.set(None);
+    }
+
     /// Return the event loop that this thread is running, or None.
     fn _get_running_loop(vm: &Vm) -> Option<Value> {
         vm.thread_state::<Running>().event_loop.get()
@@ -101,18 +103,18 @@ pub mod functions {
     /// Make a task the current one of the running loop, which must have none.
     #[signature(r#loop, task)]
     fn _enter_task(vm: &Vm, event_loop: &Value, task: &Value) -> PyResult<()> {
-        Running::with_loop(vm, event_loop)?.enter(vm, event_loop, task)
+        Running::with_loop(vm, event_loop)?.enter(vm, task)
     }
 
     /// Undo _enter_task().
     #[signature(r#loop, task)]
     fn _leave_task(vm: &Vm, event_loop: &Value, task: &Value) -> PyResult<()> {
-        Running::with_loop(vm, event_loop)?.leave(vm, event_loop, task)
+        Running::with_loop(vm, event_loop)?.leave(vm, task)
     }
 
     /// Replace the current task of the running loop, and return the old one or None.
     #[signature(r#loop, task)]
     fn _swap_current_task(vm: &Vm, event_loop: &Value, task: Value) -> PyResult<Option<Value>> {
-        Ok(Running::with_loop(vm, event_loop)?.swap(event_loop, task.unless_none()))
+        Ok(Running::with_loop(vm, event_loop)?.task.replace(task.unless_none()))
     }
 }

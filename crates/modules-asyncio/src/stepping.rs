@@ -66,10 +66,10 @@ pub fn start_now(vm: &Vm, task: &Obj<Task>, event_loop: &Value) -> PyResult<()> 
         raise!(vm, TypeError, "an instance of Context was expected")
     };
     let running = Running::with_loop(vm, event_loop)?;
-    let outer = running.swap(event_loop, Some(task.to_value()));
+    let outer = running.task.replace(Some(task.to_value()));
     registry::add(vm, task);
     let outcome = Context::enter(context, vm, || advance(vm, task, event_loop, None));
-    running.swap(event_loop, outer);
+    running.task.set(outer);
     if task.done() {
         task.coroutine.set(None);
     }
@@ -94,9 +94,9 @@ fn step(vm: &Vm, task: &Obj<Task>, mut thrown: Thrown) -> PyResult<()> {
         }
     }
     task.awaited.set(None);
-    running.enter(vm, &event_loop, &task.as_value())?;
+    running.enter(vm, &task.as_value())?;
     let outcome = advance(vm, task, &event_loop, thrown);
-    running.leave(vm, &event_loop, &task.as_value()).and(outcome)
+    running.leave(vm, &task.as_value()).and(outcome)
 }
 
 fn advance(vm: &Vm, task: &Obj<Task>, event_loop: &Value, thrown: Thrown) -> PyResult<()> {

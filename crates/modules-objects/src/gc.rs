@@ -181,7 +181,7 @@ pub mod module {
     }
 
     /// The objects that refer directly to any of the arguments.
-    fn get_referrers(vm: &Vm, objs: &[Value]) -> Vec<Value> {
+    fn get_referrers(vm: &Vm, objs: &[Value]) -> PyResult<Vec<Value>> {
         let mut objects = vm.collector().objects(vm);
         objects.retain(|object| {
             let mut refers = false;
@@ -190,7 +190,14 @@ pub mod module {
             });
             refers
         });
-        objects
+        // A running generator does not show its variables to the collector.
+        for frame in std::iter::successors(vm.current_frame(), |frame| frame.caller()) {
+            let mut variables = (0..frame.code().local_names.len()).filter_map(|index| frame.variable(vm, index));
+            if variables.any(|variable| objs.iter().any(|wanted| wanted.same_word(&variable))) {
+                objects.extend(vm.getattr(&frame.object(vm), name!(vm, "f_generator"))?.unless_none());
+            }
+        }
+        Ok(objects)
     }
 
     /// The objects that the arguments refer to directly.

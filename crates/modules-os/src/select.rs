@@ -9,11 +9,23 @@ use std::collections::HashMap;
 use std::ptr;
 use std::time::{Duration, Instant};
 
+/// Gives what is left of a time-out at each attempt. An event loop's commonest one, zero, needs no clock.
+fn countdown(timeout: Option<Duration>) -> impl FnMut() -> Option<Duration> {
+    let mut start: Option<Instant> = None;
+    move || match (timeout?, start) {
+        (timeout, Some(start)) => Some(timeout.saturating_sub(start.elapsed())),
+        (timeout, None) => {
+            start = (!timeout.is_zero()).then(Instant::now);
+            Some(timeout)
+        }
+    }
+}
+
 /// Waits until an event or the time-out, and returns how many of the descriptors have events.
 pub fn wait(vm: &Vm, descriptors: &mut [pollfd], timeout: Option<Duration>) -> PyResult<c_int> {
-    let start = Instant::now();
+    let mut remaining = countdown(timeout);
     vm.system_call(|| {
-        let remaining = timeout.map(|timeout| os::timespec(timeout.saturating_sub(start.elapsed())));
+        let remaining = remaining().map(os::timespec);
         let remaining = remaining.as_ref().map_or(ptr::null(), ptr::from_ref);
         syscall!(ppoll(descriptors.as_mut_ptr(), descriptors.len() as _, remaining, ptr::null()))
     })
@@ -93,6 +105,8 @@ impl Poll {
 #[builtin(name = "select.epoll")]
 pub struct Epoll {
     descriptor: Cell<c_int>,
+    /// Space for the kernel's answer, kept from one wait to the next.
+    events: Cell<Vec<libc::epoll_event>>,
 }
 
 impl Epoll {
@@ -130,7 +144,7 @@ impl Epoll {
     /// Take over an existing epoll descriptor.
     #[staticmethod]
     fn fromfd(fd: c_int) -> Self {
-        Self { descriptor: fd.into() }
+        Self { descriptor: fd.into(), events: Cell::default() }
     }
 
     /// Return the descriptor of the set itself.
@@ -172,21 +186,26 @@ impl Epoll {
 
     /// Wait for at most some seconds, and return a list of (descriptor, events).
     #[signature(timeout = None, maxevents = -1)]
-    fn poll(&self, vm: &Vm, timeout: Option<Seconds>, maxevents: c_int) -> PyResult<Vec<Value>> {
+    fn poll(&self, vm: &Vm, timeout: Option<Seconds>, maxevents: c_int) -> PyResult<Ref<List>> {
         let capacity = match maxevents {
             -1 => 1023,
             1.. => maxevents.min(1 << 20),
             _ => raise!(vm, ValueError, "maxevents must be greater than 0, got {maxevents}"),
         };
-        let (this, start, timeout) = (self.fileno(vm)?, Instant::now(), timeout.and_then(Seconds::duration));
-        let mut events = vec![libc::epoll_event { events: 0, u64: 0 }; capacity as usize];
+        let (this, mut remaining) = (self.fileno(vm)?, countdown(timeout.and_then(Seconds::duration)));
+        let mut events = self.events.take();
+        if events.len() < capacity as usize {
+            events.resize(capacity as usize, libc::epoll_event { events: 0, u64: 0 });
+        }
         let count = vm.system_call(|| {
-            let remaining =
-                timeout.map(|timeout| timeout.saturating_sub(start.elapsed()).as_nanos().div_ceil(1_000_000));
+            let remaining = remaining().map(|timeout| timeout.as_nanos().div_ceil(1_000_000));
             let remaining = remaining.map_or(-1, |milliseconds| milliseconds.try_into().unwrap_or(c_int::MAX));
             syscall!(epoll_wait(this, events.as_mut_ptr(), capacity, remaining))
         })?;
-        Ok(events[..count as usize].iter().map(|event| ({ event.u64 }, { event.events }).into_value(vm)).collect())
+        let ready =
+            vm.new_list(events[..count as usize].iter().map(|event| ({ event.u64 }, { event.events }).into_value(vm)));
+        self.events.set(events);
+        Ok(ready)
     }
 
     fn __enter__(this: &Obj<Self>, vm: &Vm) -> PyResult {

@@ -3,7 +3,6 @@
 pub mod array;
 mod binascii;
 mod codecs;
-mod hashes;
 mod json;
 mod math;
 mod random;
@@ -25,13 +24,6 @@ pub static MODULES: &[&ModuleDef] = &[
     &codecs::multibyte::kr::MODULE,
     &codecs::multibyte::module::MODULE,
     &codecs::multibyte::tw::MODULE,
-    &hashes::blake2::module::MODULE,
-    &hashes::hmac::module::MODULE,
-    &hashes::named::module::MODULE,
-    &hashes::sha::md5_module::MODULE,
-    &hashes::sha::sha1_module::MODULE,
-    &hashes::sha::sha2_module::MODULE,
-    &hashes::sha::sha3_module::MODULE,
     &json::module::MODULE,
     &math::complex::module::MODULE,
     &math::module::MODULE,

@@ -9,6 +9,8 @@ use std::ptr;
 const HEADER_SIZE: usize = size_of::<libc::cmsghdr>();
 const WORD: usize = size_of::<usize>();
 const MAX_CONTROL_SIZE: usize = c_int::MAX as usize;
+/// Far more than the kernel attaches to one message.
+const MAX_RECEIVED_CONTROL_SIZE: usize = 1 << 20;
 
 fn append_control(vm: &Vm, control: &mut Vec<u8>, level: c_int, kind: c_int, data: &[u8]) -> PyResult<()> {
     let length = HEADER_SIZE + data.len();
@@ -93,10 +95,11 @@ impl Socket {
         control_size: isize,
         flags: c_int,
     ) -> PyResult<(usize, Envelope)> {
-        let Ok(control_size @ ..=MAX_CONTROL_SIZE) = control_size.try_into() else {
+        let Ok(control_size @ ..=MAX_CONTROL_SIZE) = usize::try_from(control_size) else {
             raise!(vm, ValueError, "invalid ancillary data buffer length")
         };
-        let mut control: Vec<u8> = bytemuck::try_zeroed_vec(control_size).map_err(|()| vm.memory_error())?;
+        let control_size = control_size.min(MAX_RECEIVED_CONTROL_SIZE);
+        let mut control = vec![0; control_size];
         let ((count, message), sender) = self.call(vm, POLLIN, |descriptor| {
             let (count, mut sender) = Address::receive(|address, _| {
                 let mut message =
@@ -169,9 +172,8 @@ impl Socket {
     #[signature(bufsize, ancbufsize = 0, flags = 0, /)]
     fn recvmsg(&self, vm: &Vm, bufsize: isize, ancbufsize: isize, flags: c_int) -> PyResult {
         let size = bufsize.try_into().map_err(|_| error!(vm, ValueError, "negative buffer size in recvmsg()"))?;
-        let (bytes, (control, flags, sender)) = receive_bytes(vm, size, |space| {
-            self.receive_message(vm, &[vector(ptr::from_mut(space))], ancbufsize, flags)
-        })?;
+        let (bytes, (control, flags, sender)) =
+            receive_bytes(vm, size, flags, |space| self.receive_message(vm, &[vector(space)], ancbufsize, flags))?;
         Ok((bytes, control, flags, sender).into_value(vm))
     }
 

@@ -1,37 +1,36 @@
 //! Sending and receiving plain bytes.
+#![allow(unsafe_code)]
 
 use super::{Socket, address::Address};
 use krait_runtime::os::OsResult;
 use krait_runtime::{prelude::*, syscall};
 use libc::{MSG_DONTWAIT, MSG_NOSIGNAL, POLLIN, POLLOUT, c_int};
-use std::cell::Cell;
 use std::time::Instant;
 
-/// Programs ask for far more than usually comes: asyncio for 256 KiB each time. Up to this much is received into one
-/// buffer per thread, and only what came is allocated.
-const MAX_SCRATCH_SIZE: usize = 1 << 20;
+/// Memory that only the kernel touches, and that may be uninitialised.
+pub type Space = *mut [u8];
 
-#[derive(Default)]
-struct Scratch(Cell<Vec<u8>>);
-
-/// The bytes that `receive` puts into a space of `size`. It may report more than that, for a truncated datagram.
-pub fn receive_bytes<T>(
+/// The bytes that `receive`, a system call with these flags, reports having put into a space of `size`.
+///
+/// Programs ask for far more than usually comes, asyncio for 256 KiB each time, so the space is not cleared first.
+pub(super) fn receive_bytes<T>(
     vm: &Vm,
     size: usize,
-    receive: impl FnOnce(&mut [u8]) -> PyResult<(usize, T)>,
+    flags: c_int,
+    receive: impl FnOnce(Space) -> PyResult<(usize, T)>,
 ) -> PyResult<(Ref<Bytes>, T)> {
-    let Scratch(scratch) = vm.thread_state();
-    let mut space = scratch.take();
-    if space.len() < size {
-        // Zeroed pages that nothing is received into are never touched.
-        space = bytemuck::try_zeroed_vec(size).map_err(|()| vm.memory_error())?;
+    // SAFETY: nothing else sees the object, and only what has been written is kept. With `MSG_TRUNC` alone can the
+    // kernel report bytes that it has not written.
+    unsafe {
+        let space = Bytes::allocate(vm, Bytes::class(), size)?;
+        space.data().write_bytes(0, if flags & libc::MSG_TRUNC == 0 { 0 } else { size });
+        let (count, rest) = receive(std::ptr::slice_from_raw_parts_mut(space.data(), size))?;
+        let is_full = count >= size && size > 0;
+        Ok((
+            if is_full { space } else { vm.new_bytes(std::slice::from_raw_parts(space.data(), count.min(size)))? },
+            rest,
+        ))
     }
-    let outcome =
-        receive(&mut space[..size]).and_then(|(count, rest)| Ok((vm.new_bytes(&space[..count.min(size)])?, rest)));
-    if space.len() <= MAX_SCRATCH_SIZE {
-        scratch.set(space);
-    }
-    outcome
 }
 
 fn parse_size(vm: &Vm, size: isize, function: &str) -> PyResult<usize> {
@@ -55,16 +54,16 @@ impl Socket {
             .map(isize::cast_unsigned)
     }
 
-    fn receive(&self, vm: &Vm, space: &mut [u8], flags: c_int) -> PyResult<usize> {
-        let (start, size) = (space.as_mut_ptr().cast(), space.len());
+    fn receive(&self, vm: &Vm, space: Space, flags: c_int) -> PyResult<usize> {
+        let (start, size) = (space.cast(), space.len());
         if size == 0 {
             return Ok(0);
         }
         self.call(vm, POLLIN, |descriptor| syscall!(recv(descriptor, start, size, flags))).map(isize::cast_unsigned)
     }
 
-    fn receive_from(&self, vm: &Vm, space: &mut [u8], flags: c_int) -> PyResult<(usize, Value)> {
-        let (start, size) = (space.as_mut_ptr().cast(), space.len());
+    fn receive_from(&self, vm: &Vm, space: Space, flags: c_int) -> PyResult<(usize, Value)> {
+        let (start, size) = (space.cast(), space.len());
         let (count, sender) = self.call(vm, POLLIN, |descriptor| {
             Address::receive(|address, length| syscall!(recvfrom(descriptor, start, size, flags, address, length)))
         })?;
@@ -82,13 +81,16 @@ impl Socket {
     /// Receive at most bufsize bytes.
     #[signature(bufsize, flags = 0, /)]
     fn recv(&self, vm: &Vm, bufsize: isize, flags: c_int) -> PyResult<Ref<Bytes>> {
-        Ok(receive_bytes(vm, parse_size(vm, bufsize, "recv")?, |space| Ok((self.receive(vm, space, flags)?, ())))?.0)
+        Ok(receive_bytes(vm, parse_size(vm, bufsize, "recv")?, flags, |space| {
+            Ok((self.receive(vm, space, flags)?, ()))
+        })?
+        .0)
     }
 
     /// Like recv(), but return (bytes, sender).
     #[signature(bufsize, flags = 0, /)]
     fn recvfrom(&self, vm: &Vm, bufsize: isize, flags: c_int) -> PyResult<(Ref<Bytes>, Value)> {
-        receive_bytes(vm, parse_size(vm, bufsize, "recvfrom")?, |space| self.receive_from(vm, space, flags))
+        receive_bytes(vm, parse_size(vm, bufsize, "recvfrom")?, flags, |space| self.receive_from(vm, space, flags))
     }
 
     /// Receive into a buffer, and return the number of bytes.

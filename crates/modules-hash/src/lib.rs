@@ -1,14 +1,25 @@
-//! The hash functions behind `hashlib`.
+//! The hash functions behind `hashlib` and `hmac`.
 
 mod algorithms;
-pub mod blake2;
-pub mod hmac;
+mod assembly;
+mod blake2;
+mod hmac;
 mod keyed;
-pub mod named;
-pub mod sha;
+mod named;
+mod sha;
 
 use krait_runtime::prelude::*;
 use std::cell::RefCell;
+
+pub static MODULES: &[&ModuleDef] = &[
+    &blake2::module::MODULE,
+    &hmac::module::MODULE,
+    &named::module::MODULE,
+    &sha::md5_module::MODULE,
+    &sha::sha1_module::MODULE,
+    &sha::sha2_module::MODULE,
+    &sha::sha3_module::MODULE,
+];
 
 /// Other threads run while at least this many bytes are hashed.
 const LARGE_INPUT: usize = 2048;

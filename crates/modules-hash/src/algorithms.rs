@@ -1,7 +1,7 @@
 //! The hash functions that can be chosen by name.
 
-use super::Hasher;
 use super::keyed::Hmac;
+use super::{Hasher, assembly};
 
 /// [`Hasher`], for a function that is chosen at run time.
 pub trait Erased {
@@ -73,12 +73,12 @@ macro_rules! algorithms {
 }
 
 algorithms! {
-    MD5 "md5" = md5::Md5, 64, 16;
+    MD5 "md5" = assembly::Md5, 64, 16;
     SHA1 "sha1" = sha1::Sha1, 64, 20;
     SHA224 "sha224" = sha2::Sha224, 64, 28;
     SHA256 "sha256" = sha2::Sha256, 64, 32;
-    SHA384 "sha384" = sha2::Sha384, 128, 48;
-    SHA512 "sha512" = sha2::Sha512, 128, 64;
+    SHA384 "sha384" = assembly::Sha384, 128, 48;
+    SHA512 "sha512" = assembly::Sha512, 128, 64;
     SHA512_224 "sha512_224" = sha2::Sha512_224, 128, 28;
     SHA512_256 "sha512_256" = sha2::Sha512_256, 128, 32;
     SHA3_224 "sha3_224" = sha3::Sha3_224, 144, 28;

@@ -1,6 +1,6 @@
 //! `_md5`, `_sha1`, `_sha2` and `_sha3`.
 
-use super::{Hasher, LARGE_INPUT, Shared, hash_methods};
+use super::{Hasher, LARGE_INPUT, Shared, assembly, hash_methods};
 use krait_runtime::prelude::*;
 use sha2::digest::{Digest, ExtendableOutput, Update};
 
@@ -18,26 +18,25 @@ macro_rules! fixed_hasher {
     )+};
 }
 
-fixed_hasher!(sha2::Sha512_224, sha2::Sha512_256, ripemd::Ripemd160, sm3::Sm3);
+fixed_hasher!(sha1::Sha1, sha2::Sha224, sha2::Sha256, sha2::Sha512_224, sha2::Sha512_256, ripemd::Ripemd160, sm3::Sm3);
+fixed_hasher!(sha3::Sha3_224, sha3::Sha3_256, sha3::Sha3_384, sha3::Sha3_512);
 
 macro_rules! fixed_hash {
-    ($class:ident($algorithm:ty), $type_name:literal, $name:literal, $block_size:literal, $($group:ident)?) => {
+    ($class:ident($algorithm:ty), $type_name:literal, $name:literal, $block_size:literal, $size:literal, $($group:ident)?) => {
         /// The state of a hash function part of the way through a message.
         #[builtin(name = $type_name, bare, with(HASH, DIGEST $(, $group)?))]
         struct $class(Shared<$algorithm>);
 
-        hash_methods!(fixed $class, $name, $block_size, |_| <$algorithm as Digest>::output_size());
-
-        fixed_hasher!($algorithm);
+        hash_methods!(fixed $class, $name, $block_size, |_| $size);
     };
 }
 
 /// The modules whose objects are made by functions.
 macro_rules! modules {
     ($($module:ident $module_name:literal $doc:literal {
-        $($function:ident $class:ident($algorithm:ty) $type_name:literal $name:literal $block_size:literal;)*
+        $($function:ident $class:ident($algorithm:ty) $type_name:literal $name:literal $block_size:literal $size:literal;)*
     })*) => {$(
-        $(fixed_hash!($class($algorithm), $type_name, $name, $block_size,);)*
+        $(fixed_hash!($class($algorithm), $type_name, $name, $block_size, $size,);)*
 
         #[doc = $doc]
         #[builtin(module = $module_name)]
@@ -62,13 +61,13 @@ macro_rules! modules {
 }
 
 modules! {
-    md5_module "_md5" "The MD5 hash function." { md5 Md5(::md5::Md5) "_md5.md5" "md5" 64; }
-    sha1_module "_sha1" "The SHA-1 hash function." { sha1 Sha1(::sha1::Sha1) "_sha1.sha1" "sha1" 64; }
+    md5_module "_md5" "The MD5 hash function." { md5 Md5(assembly::Md5) "_md5.md5" "md5" 64 16; }
+    sha1_module "_sha1" "The SHA-1 hash function." { sha1 Sha1(::sha1::Sha1) "_sha1.sha1" "sha1" 64 20; }
     sha2_module "_sha2" "The SHA-2 hash functions." {
-        sha224 Sha224(sha2::Sha224) "_sha2.SHA224Type" "sha224" 64;
-        sha256 Sha256(sha2::Sha256) "_sha2.SHA256Type" "sha256" 64;
-        sha384 Sha384(sha2::Sha384) "_sha2.SHA384Type" "sha384" 128;
-        sha512 Sha512(sha2::Sha512) "_sha2.SHA512Type" "sha512" 128;
+        sha224 Sha224(sha2::Sha224) "_sha2.SHA224Type" "sha224" 64 28;
+        sha256 Sha256(sha2::Sha256) "_sha2.SHA256Type" "sha256" 64 32;
+        sha384 Sha384(assembly::Sha384) "_sha2.SHA384Type" "sha384" 128 48;
+        sha512 Sha512(assembly::Sha512) "_sha2.SHA512Type" "sha512" 128 64;
     }
 }
 
@@ -106,17 +105,17 @@ macro_rules! sponge {
 }
 
 macro_rules! sha3 {
-    ($($class:ident $type_name:literal $name:literal $block_size:literal;)*) => {$(
-        fixed_hash!($class(sha3::$class), $type_name, $name, $block_size, SPONGE);
+    ($($class:ident $type_name:literal $name:literal $block_size:literal $size:literal;)*) => {$(
+        fixed_hash!($class(sha3::$class), $type_name, $name, $block_size, $size, SPONGE);
         sponge!($class, $block_size, 0x06);
     )*};
 }
 
 sha3! {
-    Sha3_224 "_sha3.sha3_224" "sha3_224" 144;
-    Sha3_256 "_sha3.sha3_256" "sha3_256" 136;
-    Sha3_384 "_sha3.sha3_384" "sha3_384" 104;
-    Sha3_512 "_sha3.sha3_512" "sha3_512" 72;
+    Sha3_224 "_sha3.sha3_224" "sha3_224" 144 28;
+    Sha3_256 "_sha3.sha3_256" "sha3_256" 136 32;
+    Sha3_384 "_sha3.sha3_384" "sha3_384" 104 48;
+    Sha3_512 "_sha3.sha3_512" "sha3_512" 72 64;
 }
 
 pub(super) fn output_length(vm: &Vm, length: u64) -> PyResult<usize> {

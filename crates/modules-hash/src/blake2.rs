@@ -5,6 +5,23 @@ use krait_runtime::prelude::*;
 
 const MAX_DEPTH: u8 = 255;
 
+/// A state, and the size of its digest, which it would tell only by computing that.
+#[derive(Clone)]
+struct WithSize<S> {
+    state: S,
+    digest_size: usize,
+}
+
+impl<S: Hasher> Hasher for WithSize<S> {
+    fn absorb(&mut self, bytes: &[u8]) {
+        self.state.absorb(bytes);
+    }
+
+    fn finish(&self, out: &mut [u8]) {
+        self.state.finish(out);
+    }
+}
+
 fn in_range(vm: &Vm, name: &str, number: i32, least: u8, greatest: usize, unit: &str) -> PyResult<u8> {
     let fitting = u8::try_from(number).ok().filter(|&number| number >= least && usize::from(number) <= greatest);
     fitting.ok_or_else(|| error!(vm, ValueError, "{name} must be between {least} and {greatest}{unit}"))
@@ -19,9 +36,9 @@ macro_rules! blake2 {
     ($($class:ident $library:ident $type_name:literal $name:literal $block_size:literal $digest_size:tt $offset_bits:literal;)*) => {$(
         /// The state of a BLAKE2 hash function, which may have a key and be a node of a tree.
         #[builtin(name = $type_name, with(HASH, DIGEST))]
-        struct $class(Shared<$library::State>);
+        struct $class(Shared<WithSize<$library::State>>);
 
-        hash_methods!(fixed $class, $name, $block_size, |state| state.finalize().as_bytes().len());
+        hash_methods!(fixed $class, $name, $block_size, |state| state.digest_size);
 
         impl Hasher for $library::State {
             fn absorb(&mut self, bytes: &[u8]) {
@@ -71,7 +88,7 @@ macro_rules! blake2 {
                     .inner_hash_length(in_range(vm, "inner_size", inner_size, 0, $library::OUTBYTES, "")?.into())
                     .last_node(last_node)
                     .to_state();
-                Shared::new(state).started(vm, data, string).map(Self)
+                Shared::new(WithSize { state, digest_size: digest_size as usize }).started(vm, data, string).map(Self)
             }
 
             #[constant]

@@ -198,7 +198,8 @@ fn positive(vm: &Vm, what: &str, number: i64) -> PyResult<u32> {
     }
 }
 
-fn scrypt_parameters(vm: &Vm, costs: [&Value; 3], memory_limit: i64) -> PyResult<scrypt::Params> {
+/// Returns the three costs, and the limit on memory.
+fn scrypt_parameters(vm: &Vm, costs: [&Value; 3], memory_limit: i64) -> PyResult<[u64; 4]> {
     let cost = |index: usize| {
         let number = costs[index].as_int().and_then(|number| number.get().to_u64());
         number
@@ -213,9 +214,7 @@ fn scrypt_parameters(vm: &Vm, costs: [&Value; 3], memory_limit: i64) -> PyResult
         1..=0x7fff_ffff => memory_limit as u64,
         _ => raise!(vm, ValueError, "maxmem must be positive and smaller than {}", i32::MAX),
     };
-    let fits = n.saturating_add(p).saturating_add(2).saturating_mul(r).saturating_mul(128) <= memory_limit;
-    let parameters = fits.then(|| scrypt::Params::new(n.ilog2() as u8, r as u32, p as u32).ok()).flatten();
-    parameters.ok_or_else(|| error!(vm, ValueError, "Invalid parameter combination for n, r, p, maxmem."))
+    Ok([n, r, p, memory_limit])
 }
 
 /// Hash functions by name, HMAC, and the derivation of keys from passwords.
@@ -290,13 +289,14 @@ pub mod module {
         maxmem: i64,
         dklen: i64,
     ) -> PyResult<Ref<Bytes>> {
-        let parameters = scrypt_parameters(vm, [n, r, p], maxmem)?;
+        let [n, r, p, memory_limit] = scrypt_parameters(vm, [n, r, p], maxmem)?;
         let bad_length = || error!(vm, ValueError, "dklen must be greater than 0 and smaller than {}", i32::MAX);
         let length = positive(vm, "dklen", dklen).map_err(|_| bad_length())? as usize;
         Bytes::build(vm, length, |out| {
-            vm.blocking(|| scrypt::scrypt(&password, &salt, &parameters, out))
+            let outcome = vm.blocking(|| openssl::pkcs5::scrypt(&password, &salt, n, r, p, memory_limit, out));
+            outcome
                 .map(|()| length)
-                .map_err(|_| bad_length())
+                .map_err(|_| error!(vm, ValueError, "Invalid parameter combination for n, r, p, maxmem."))
         })
     }
 
