@@ -37,11 +37,6 @@ impl Reporting for Stream {
     }
 }
 
-/// The least memory level at which `length` bytes still make one block. Setting up a stream clears that memory.
-fn memory_level_for(length: usize) -> i32 {
-    (1..8).find(|level| length + 1 < 64 << level).unwrap_or(8)
-}
-
 /// Converts input that must be a whole stream.
 fn convert_whole(vm: &Vm, mut stream: Stream, input: &[u8]) -> PyResult<Ref<Bytes>> {
     let pumped = pump(vm, &mut stream, input, usize::MAX, z::Z_FINISH)?;
@@ -103,7 +98,7 @@ pub mod module {
     /// Compress bytes at a level from 0 to 9. wbits is the size of the window: negated for raw data, plus 16 for gzip.
     #[signature(data, /, level = -1, wbits = 15)]
     fn compress(vm: &Vm, data: Buffer, level: i32, wbits: i32) -> PyResult<Ref<Bytes>> {
-        let stream = Stream::deflating(level, DEFLATED, wbits, memory_level_for(data.len()), Z_DEFAULT_STRATEGY);
+        let stream = Stream::deflating(level, DEFLATED, wbits, DEF_MEM_LEVEL, Z_DEFAULT_STRATEGY);
         convert_whole(vm, stream.map_err(|_| ERROR.error(vm, "Bad compression level"))?, &data)
     }
 
