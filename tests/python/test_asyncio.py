@@ -3,6 +3,7 @@
 import asyncio
 import contextvars
 import gc
+import os
 import threading
 import unittest
 import weakref
@@ -96,6 +97,13 @@ class TaskTests(unittest.IsolatedAsyncioTestCase):
         held = []
         [referrer] = gc.get_referrers(held)
         self.assertEqual(referrer.__name__, "test_running_coroutine_refers_to_its_variables")
+
+    async def test_forked_child_has_no_task(self):
+        loop = asyncio.get_running_loop()
+        if (child := os.fork()) == 0:
+            asyncio._set_running_loop(loop)
+            os._exit(asyncio.current_task() is not None)
+        self.assertEqual(os.waitpid(child, 0)[1], 0)
 
     async def test_bad_yield(self):
         class Odd:

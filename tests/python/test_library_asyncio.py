@@ -136,6 +136,7 @@ class GraphTests(LoopCase):
         self.assertFalse(pending._asyncio_awaited_by)
         with self.assertRaises(KeyError):
             await asyncio.gather(pending, self.loop.run_in_executor(None, {}.pop, 0))
+        await settle()
         self.assertFalse(pending._asyncio_awaited_by)
         asyncio.shield(pending).cancel()
         await settle()

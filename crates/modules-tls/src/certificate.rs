@@ -117,7 +117,5 @@ pub fn describe(vm: &Vm, certificate: &X509Ref, as_der: bool) -> PyResult {
     let points = certificate.crl_distribution_points();
     let mut names = points.iter().flatten().filter_map(|point| point.distpoint()?.fullname()).flatten();
     define_locations("crlDistributionPoints", &mut names);
-    // A malformed extension is left out, and its error must not be taken for a later operation's.
-    openssl::error::ErrorStack::get();
     Ok(fields.into())
 }

@@ -157,6 +157,10 @@ impl Connection {
                 ffi::SSL_set_ex_data(ssl, OPERATION_SLOT, operation.cast_mut().cast());
                 ffi::BIO_set_data(ffi::SSL_get_rbio(ssl), operation.cast_mut().cast());
             };
+            // Leftover errors would be taken for this call's.
+            if ffi::ERR_peek_last_error() != 0 {
+                ffi::ERR_clear_error();
+            }
             point_to(&operation);
             let status = call(ssl);
             point_to(ptr::null());
@@ -182,12 +186,8 @@ impl Connection {
     }
 
     pub fn handshake(&self, host: &dyn Host) -> Result<(), Failure> {
-        // SAFETY: the connection is alive. Leftover errors would be taken for this call's.
-        self.operate(host, 1, |ssl| unsafe {
-            ffi::ERR_clear_error();
-            ffi::SSL_do_handshake(ssl)
-        })
-        .map(drop)
+        // SAFETY: the connection is alive.
+        self.operate(host, 1, |ssl| unsafe { ffi::SSL_do_handshake(ssl) }).map(drop)
     }
 
     /// Reads from at most one record.
