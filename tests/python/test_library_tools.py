@@ -73,7 +73,7 @@ class Consoles(unittest.TestCase):
         self.assertRegex(pdb.Pdb()._compile_error_message(TOO_DEEP), "Error")
 
     def test_match_before_a_sign_is_a_keyword(self):
-        self.assertEqual(next(utils.gen_colors("match -1")).tag, "soft_keyword")
+        self.assertEqual(list(utils.gen_colors("match -1"))[0].tag, "soft_keyword")
 
     def test_terminal_is_left_in_order(self):
         outer, inner = os.openpty()

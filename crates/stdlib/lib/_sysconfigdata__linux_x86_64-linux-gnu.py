@@ -39,8 +39,7 @@ build_time_vars: dict[str, str | int] = {
     "SOABI": _abi,
     "TZPATH": "/usr/share/zoneinfo:/usr/lib/zoneinfo:/usr/share/lib/zoneinfo:/etc/zoneinfo",
     "VERSION": "3.14",
-    # Built-ins have docstrings of their own, not the ones that CPython compiles in.
-    "WITH_DOC_STRINGS": 0,
+    "WITH_DOC_STRINGS": 1,
     "exec_prefix": sys.base_exec_prefix,
     "host_exec_prefix": sys.base_exec_prefix,
     "host_prefix": sys.base_prefix,
