@@ -10,7 +10,6 @@ use std::io::Write;
 #[allow(unsafe_code)]
 #[unsafe(no_mangle)]
 extern "C" fn main() -> std::ffi::c_int {
-    krait_modules_system::footprint::unmap_relocations();
     krait_modules_os::locale::adopt_from_environment();
     krait_modules_system::faulthandler::report_panics();
     let (config, program) = match command_line::parse(std::env::args_os().collect()) {

@@ -5,7 +5,7 @@ pub mod atexit;
 pub mod compile;
 mod config;
 pub mod faulthandler;
-pub mod footprint;
+mod footprint;
 mod fork;
 pub mod imp;
 pub mod library;
