@@ -75,7 +75,8 @@ PROGRAMS = {
     "bpe_tokeniser": ("bpe_tokeniser", 1, "bpe_train() encode()"),
     "networkx": ("networkx shortest_path", 1, "shortest_path_length()"),
 }
-TIMINGS = {"t0", "dt", "start", "total_time"}
+# Variables that hold timings or temporary paths.
+INCIDENTAL = {"t0", "dt", "start", "total_time", "xml_file"}
 # How to see the contents of objects that are not plain data, by the name of a class or of its package.
 CONTENTS: dict[str, Callable[[Any], object]] = {
     "Match": lambda match: match.regs,
@@ -167,7 +168,9 @@ def run_recorded(folder: str, name: str) -> None:
         Runner=Runner, perf_counter=time.perf_counter, python_implementation=lambda: sys.implementation.name
     )
     names = {"__name__": "__main__", "__file__": str(path), "record": record}
-    names["record_variables"] = lambda variables: record({k: variables[k] for k in sorted(variables.keys() - TIMINGS)})
+    names["record_variables"] = lambda variables: record(
+        {k: variables[k] for k in sorted(variables.keys() - INCIDENTAL)}
+    )
     sys.path.insert(0, str(path.parent))
     exec(compile(ast.fix_missing_locations(tree), path, "exec"), names)
     print(pieces[0], digest.hexdigest()[:16])

@@ -7,6 +7,8 @@ use krait_runtime::types::{CodeParts, Complex, FrozenSet, Set};
 
 /// A longer tuple is not allocated until its items have been read.
 const MAX_TRUSTED_LENGTH: usize = 1024;
+/// A longer string is read from a file in pieces, so that a false length costs nothing.
+const MAX_TRUSTED_BYTES: usize = 1 << 20;
 
 pub trait Source {
     /// The next `count` bytes, unless the data ends first.
@@ -28,13 +30,19 @@ pub struct Stream<'a> {
 
 impl Source for Stream<'_> {
     fn take(&mut self, vm: &Vm, count: usize) -> PyResult<Option<&[u8]>> {
-        let space = vm.call(&vm.builtin("bytearray")?, &[count.into_value(vm)])?;
-        let read = vm.to_isize(&vm.call_method(self.file, name!(vm, "readinto"), std::slice::from_ref(&space))?)?;
-        if read > count as isize {
-            raise!(vm, ValueError, "read() returned too much data: {count} bytes requested, {read} returned");
+        self.chunk.clear();
+        while self.chunk.len() < count {
+            let wanted = (count - self.chunk.len()).min(MAX_TRUSTED_BYTES);
+            let space = ByteArray::build(vm, wanted, |_| Ok(wanted))?;
+            let read = vm.to_isize(&vm.call_method(self.file, name!(vm, "readinto"), &[space.to_value()])?)?;
+            if read > wanted as isize {
+                raise!(vm, ValueError, "read() returned too much data: {wanted} bytes requested, {read} returned");
+            } else if read < wanted as isize || space.len() != wanted {
+                return Ok(None);
+            }
+            self.chunk.extend_from_slice(&space.pin());
         }
-        self.chunk = vm.buffer(&space)?.to_vec();
-        Ok(self.chunk.get(..count).filter(|_| read == count as isize))
+        Ok(Some(&self.chunk))
     }
 }
 
