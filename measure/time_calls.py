@@ -6,9 +6,9 @@ Each file of measure/calls is a subject, and defines CALLS: functions of no argu
 best time divided by Krait's, so above 1 Krait is faster. Run `measure/get-peers cpython` first.
 """
 
+import importlib
 import json
 import os
-import runpy
 import statistics
 import subprocess
 import sys
@@ -24,7 +24,7 @@ TURNS = 2
 def time_subject(subject: str) -> None:
     """Prints the seconds for one call of each function, in this interpreter."""
     seconds = {}
-    for label, function in runpy.run_path(str(SUBJECTS / f"{subject}.py"))["CALLS"].items():
+    for label, function in importlib.import_module(f"calls.{subject}").CALLS.items():
         timer, count = timeit.Timer(function), 1
         while timer.timeit(count) < SECONDS_PER_SAMPLE:
             count *= 2
