@@ -32,7 +32,7 @@ pub fn shift(state: &mut State, is_open: bool, out: &mut TextBuf) {
 }
 
 pub fn encode(state: &mut State, code: u32, out: &mut TextBuf) -> Option<usize> {
-    let sequence = GB2312.table().encode((code, 0))?;
+    let sequence = GB2312.table().encode(code)?;
     shift(state, code >= 0x80, out);
     match code {
         0x7e => out.push_str("~~"),

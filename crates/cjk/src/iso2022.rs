@@ -119,7 +119,7 @@ impl Charset {
 
     fn encode(self, code: u32) -> Option<u32> {
         match (self.repertoire, code) {
-            (Repertoire::Euc(source, _), _) => self.narrow(source.table().encode((code, 0))),
+            (Repertoire::Euc(source, _), _) => self.narrow(source.table().encode(code)),
             (Repertoire::Roman, 0xa5) => Some(b'\\'.into()),
             (Repertoire::Roman, 0x203e) => Some(b'~'.into()),
             (Repertoire::Katakana, 0xff61..0xffa0) => Some(code - 0xff40),

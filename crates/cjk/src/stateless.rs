@@ -7,6 +7,7 @@ use krait_text::codec::is_surrogate;
 use std::ptr;
 
 /// Decodes one sequence, and returns its length.
+#[inline]
 pub fn decode(source: &Source, input: &[u8], out: &mut TextBuf) -> Result<usize, Stop> {
     let table = source.table();
     let (characters, length) = match *input {
@@ -24,11 +25,14 @@ pub fn decode(source: &Source, input: &[u8], out: &mut TextBuf) -> Result<usize,
 }
 
 /// Encodes a code point, perhaps with the next, and says how many that was.
+#[inline]
 pub fn encode(source: &Source, code: u32, next: Option<u32>, out: &mut TextBuf) -> Option<usize> {
     let table = source.table();
     let pair = table.encode_pair(code, next);
-    match pair.or_else(|| table.encode((code, 0))) {
-        Some(sequence) => out.push_latin1(&sequence.to_be_bytes()[(sequence | 1).leading_zeros() as usize / 8..]),
+    match pair.or_else(|| table.encode(code)) {
+        Some(byte @ ..0x100) => out.push(byte),
+        Some(sequence @ ..0x1_0000) => out.extend([sequence >> 8, sequence & 0xff]),
+        Some(sequence) => out.push_latin1(&sequence.to_be_bytes()[sequence.leading_zeros() as usize / 8..]),
         None if ptr::eq(source, &GB18030) => out.push_latin1(&encode_four_bytes(table, code)?),
         None if ptr::eq(source, &EUC_KR) => out.push_latin1(&spell_syllable(code)?),
         None => return None,

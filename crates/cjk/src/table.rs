@@ -40,12 +40,41 @@ sources! {
     SHIFT_JIS "shift_jis", CP932 "cp932", SHIFT_JIS_2004 "shift_jis_2004", SHIFT_JISX0213 "shift_jisx0213",
 }
 
+/// A map from small numbers that come in clusters, in two steps of indexing.
+#[derive(Default)]
+struct Paged {
+    /// Where each page starts in `values`. Pages that have nothing share the first.
+    starts: Vec<u32>,
+    values: Vec<u32>,
+}
+
+impl Paged {
+    const ABSENT: u32 = u32::MAX;
+
+    fn insert(&mut self, key: u32, value: u32) {
+        let page = key as usize / 256;
+        self.starts.resize(self.starts.len().max(page + 1), 0);
+        if self.starts[page] == 0 {
+            self.starts[page] = self.values.len().max(256) as u32;
+            self.values.resize(self.starts[page] as usize + 256, Self::ABSENT);
+        }
+        self.values[(self.starts[page] + key % 256) as usize] = value;
+    }
+
+    #[inline]
+    fn get(&self, key: u32) -> Option<u32> {
+        let start = self.starts.get(key as usize / 256)?;
+        Some(self.values[(start + key % 256) as usize]).filter(|&value| value != Self::ABSENT)
+    }
+}
+
 #[derive(Default)]
 pub struct Table {
     lengths: &'static [u8],
-    characters: FxHashMap<u32, Characters>,
-    sequences: FxHashMap<Characters, u32>,
-    pair_starts: Vec<u32>,
+    characters: Paged,
+    sequences: Paged,
+    /// The few sequences that are two characters.
+    pairs: Vec<(u32, Characters)>,
     /// The first index and the first code point of each range, in order of index.
     pub ranges: Vec<(u32, u32)>,
 }
@@ -85,19 +114,23 @@ impl Source {
     }
 
     fn build(&self) -> Table {
-        let mut table = Table { characters: (0..0x80).map(|byte| (byte, (byte, 0))).collect(), ..Table::default() };
-        self.apply_decodings(&mut table.characters);
-        table.sequences.reserve(table.characters.len());
-        for (&sequence, &characters) in &table.characters {
-            table.sequences.entry(characters).and_modify(|lowest| *lowest = sequence.min(*lowest)).or_insert(sequence);
-            table.pair_starts.extend((characters.1 != 0).then_some(characters.0));
+        let (mut table, mut decodings) = (Table::default(), (0..0x80).map(|byte| (byte, (byte, 0))).collect());
+        self.apply_decodings(&mut decodings);
+        for (sequence, (code, second)) in decodings {
+            if second == 0 {
+                table.characters.insert(sequence, code);
+                table.sequences.insert(code, table.sequences.get(code).map_or(sequence, |other| other.min(sequence)));
+            } else {
+                table.pairs.push((sequence, (code, second)));
+            }
         }
+        table.pairs.sort_unstable();
         for (keyword, number, text) in self.lines() {
-            let character = (text.chars().next().map_or(0, u32::from), 0);
+            let character = text.chars().next().map_or(0, u32::from);
             match keyword {
                 "lengths" => table.lengths = text.as_bytes(),
-                "encode" => _ = table.sequences.insert(character, number),
-                "refuse" => _ = table.sequences.remove(&character),
+                "encode" => table.sequences.insert(character, number),
+                "refuse" => table.sequences.insert(character, Paged::ABSENT),
                 "range" => table.ranges.push((number, hex(text))),
                 _ => {}
             }
@@ -115,21 +148,23 @@ impl Table {
 
     #[inline]
     pub fn decode(&self, sequence: u32) -> Option<Characters> {
-        self.characters.get(&sequence).copied()
+        let pair = || self.pairs.iter().find(|pair| pair.0 == sequence).map(|pair| pair.1);
+        self.characters.get(sequence).map(|code| (code, 0)).or_else(pair)
     }
 
     #[inline]
-    pub fn encode(&self, characters: Characters) -> Option<u32> {
-        self.sequences.get(&characters).copied()
+    pub fn encode(&self, code: u32) -> Option<u32> {
+        self.sequences.get(code)
     }
 
     pub fn starts_pair(&self, code: u32) -> bool {
-        self.pair_starts.contains(&code)
+        self.pairs.iter().any(|(_, (first, _))| *first == code)
     }
 
     /// The sequence for a code point together with the one after it, if they have one.
     #[inline]
     pub fn encode_pair(&self, code: u32, next: Option<u32>) -> Option<u32> {
-        self.encode((code, next.filter(|&next| next >= 0x80 && !self.pair_starts.is_empty())?))
+        let characters = (code, next.filter(|&next| next >= 0x80)?);
+        self.pairs.iter().find(|pair| pair.1 == characters).map(|pair| pair.0)
     }
 }

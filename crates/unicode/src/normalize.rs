@@ -49,16 +49,23 @@ impl Form {
         let (mut out, mut rest) = (TextBuf::with_capacity(text.len()), text);
         // Surrogates and unassigned code points stay as they are, and nothing moves across them.
         while !rest.is_empty() {
+            // ASCII stays as it is too, though the last of a stretch may combine with what follows.
+            let plain = rest.chars().take_while(|&code| code < 0x80).count().saturating_sub(1);
+            out.push_text(rest.slice(..plain));
+            rest = rest.slice(plain..);
             let mut len = 0;
-            let run = rest.chars().map_while(known).fuse().inspect(|_| len += 1);
+            let unbroken = rest.chars().enumerate().take_while(|&(nth, code)| nth == 0 || code >= 0x80);
+            let run = unbroken.map_while(|(_, code)| known(code)).fuse().inspect(|_| len += 1);
             match self {
                 Form::Nfc => out.extend(run.nfc().map(u32::from)),
                 Form::Nfd => out.extend(run.nfd().map(u32::from)),
                 Form::Nfkc => out.extend(run.nfkc().map(u32::from)),
                 Form::Nfkd => out.extend(run.nfkd().map(u32::from)),
             }
-            out.extend(rest.get(len));
-            rest = rest.slice(rest.len().min(len + 1)..);
+            if len == 0 {
+                out.extend(rest.get(0));
+            }
+            rest = rest.slice(len.max(1)..);
         }
         Some(out)
     }

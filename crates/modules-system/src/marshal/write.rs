@@ -23,7 +23,7 @@ pub fn dump(vm: &Vm, value: &Value, version: i32, allow_code: bool) -> PyResult<
         vm,
         version,
         allow_code,
-        output: Vec::new(),
+        output: Vec::with_capacity(256),
         remembered: FxHashMap::default(),
         unfinished: Vec::new(),
         depth: 0,
@@ -72,6 +72,11 @@ impl Writer<'_> {
     }
 
     fn object(&mut self, value: &Value) -> PyResult<()> {
+        self.member(value, 0)
+    }
+
+    /// An object with no more references than `known`, which its container and this writer hold, cannot come again.
+    fn member(&mut self, value: &Value, known: u32) -> PyResult<()> {
         if self.depth >= MAX_DEPTH || !self.vm.has_stack_to_spare() {
             raise!(self.vm, ValueError, "object too deeply nested to marshal");
         }
@@ -85,8 +90,9 @@ impl Writer<'_> {
             self.output.push(tag);
             return Ok(());
         }
-        // Every object is remembered, so that the output does not depend on reference counts.
-        let remembers = self.version >= 3 && value.header().is_some();
+        // Within code every object is remembered, so that a .pyc file does not depend on reference counts.
+        let may_recur = value.header().is_some() && (value.reference_count() > known || !self.unfinished.is_empty());
+        let remembers = self.version >= 3 && may_recur;
         if remembers {
             if let Some(&(position, _)) = self.remembered.get(&value.id()) {
                 if self.unfinished.contains(&value.id()) {
@@ -130,13 +136,13 @@ impl Writer<'_> {
             self.string(tag::BYTES, None, bytes)?;
         } else if let Some(tuple) = value.exact::<Tuple>() {
             self.header(tag::TUPLE, Some(tag::SMALL_TUPLE), tuple.len())?;
-            self.objects(tuple.iter())?;
+            tuple.iter().try_for_each(|item| self.member(item, 1))?;
         } else if let Some(list) = value.exact::<List>() {
             self.header(tag::LIST, None, list.len())?;
-            self.objects(&list.to_vec())?;
+            list.to_vec().iter().try_for_each(|item| self.member(item, 2))?;
         } else if let Some(dict) = value.exact::<Dict>() {
             self.output.push(tag::DICT);
-            dict.iter().try_for_each(|(key, value)| self.objects([&key, &value]))?;
+            dict.iter().try_for_each(|(key, value)| self.member(&key, 2).and_then(|()| self.member(&value, 2)))?;
             self.output.push(tag::NULL);
         } else if value.is_exactly::<Set>() || value.is_exactly::<FrozenSet>() {
             // Members are ordered by their encodings, which do not depend on the hash seed.

@@ -102,13 +102,15 @@ pub mod module {
     fn a2b_hex(vm: &Vm, hexstr: Printable) -> PyResult<Ref<Bytes>> {
         let (pairs, []) = hexstr.0.as_chunks() else { return Err(ERROR.error(vm, "Odd-length string")) };
         Bytes::build(vm, pairs.len(), |out| {
-            for (byte, &[high, low]) in out.iter_mut().zip(pairs) {
-                let (high, low) = hex_digit(high)
-                    .zip(hex_digit(low))
-                    .ok_or_else(|| ERROR.error(vm, "Non-hexadecimal digit found"))?;
-                *byte = high << 4 | low;
-            }
-            Ok(pairs.len())
+            // No branches, so that it is done a vector at a time.
+            let mut is_bad = false;
+            let mut value = |byte: u8| {
+                let (digit, letter) = (byte.wrapping_sub(b'0'), (byte | 0x20).wrapping_sub(b'a'));
+                is_bad |= (digit > 9) & (letter > 5);
+                if digit > 9 { letter.wrapping_add(10) } else { digit }
+            };
+            out.iter_mut().zip(pairs).for_each(|(byte, &[high, low])| *byte = value(high) << 4 | value(low));
+            if is_bad { Err(ERROR.error(vm, "Non-hexadecimal digit found")) } else { Ok(pairs.len()) }
         })
     }
 

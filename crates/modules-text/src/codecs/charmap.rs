@@ -5,6 +5,8 @@ use super::{Decoded, Encoded, handler};
 use krait_runtime::codecs::{Codec, CodecName};
 use krait_runtime::prelude::*;
 use krait_text::codec::Fault;
+use krait_text::search::position;
+use krait_text::{Unit, with_units};
 
 /// The mark in a decoding table for a byte that means nothing.
 const UNDEFINED: u32 = 0xfffe;
@@ -15,8 +17,50 @@ const REASON: &str = "character maps to <undefined>";
 struct EncodingMap {
     /// In order of code point.
     entries: Vec<(u32, u8)>,
-    /// Whether ASCII stands for itself.
-    keeps_ascii: bool,
+    /// The same for the first code points, without a search.
+    direct: [Option<u8>; 256],
+}
+
+/// How many characters the loops for whole tables convert at a time.
+const BATCH: usize = 256;
+
+impl EncodingMap {
+    #[inline]
+    fn byte_for(&self, code: u32) -> Option<u8> {
+        let search = || Some(self.entries[self.entries.binary_search_by_key(&code, |entry| entry.0).ok()?].1);
+        self.direct.get(code as usize).map_or_else(search, |&byte| byte)
+    }
+
+    /// Returns how many characters come before the first that is undefined.
+    fn encode_run<U: Unit>(&self, units: &[U], out: &mut TextBuf) -> usize {
+        let (mut bytes, mut done) = ([0; BATCH], 0);
+        for batch in units.chunks(BATCH) {
+            let defined = batch.iter().map_while(|unit| self.byte_for(unit.code()));
+            let count = bytes.iter_mut().zip(defined).map(|(to, byte)| *to = byte).count();
+            out.push_latin1(&bytes[..count]);
+            done += count;
+            if count < batch.len() {
+                break;
+            }
+        }
+        done
+    }
+}
+
+/// Returns how many bytes come before the first that is undefined.
+fn decode_run(table: &[u16; 256], input: &[u8], out: &mut TextBuf) -> usize {
+    let (mut codes, mut done) = ([0; BATCH], 0);
+    for batch in input.chunks(BATCH) {
+        let codes = &mut codes[..batch.len()];
+        codes.iter_mut().zip(batch).for_each(|(code, &byte)| *code = table[usize::from(byte)]);
+        let undefined = position(codes, |code| u32::from(code) == UNDEFINED);
+        out.push_text(Text::Ucs2(&codes[..undefined.unwrap_or(batch.len())]));
+        match undefined {
+            Some(offset) => return done + offset,
+            None => done += batch.len(),
+        }
+    }
+    done
 }
 
 #[builtin]
@@ -57,11 +101,7 @@ fn decode_byte(vm: &Vm, mapping: &Value, byte: u8, out: &mut TextBuf) -> PyResul
 #[inline]
 fn encode_code(vm: &Vm, mapping: &Value, code: u32, out: &mut TextBuf) -> PyResult<bool> {
     match mapping.exact::<EncodingMap>() {
-        Some(map) if code < 0x80 && map.keeps_ascii => out.push(code),
-        Some(map) => match map.entries.binary_search_by_key(&code, |entry| entry.0) {
-            Ok(position) => out.push(map.entries[position].1.into()),
-            Err(_) => return Ok(false),
-        },
+        Some(map) => return Ok(map.byte_for(code).map(|byte| out.push(byte.into())).is_some()),
         None => match look_up(vm, mapping, code)? {
             None => return Ok(false),
             Some(ref found) if let Some(bytes) = found.downcast::<Bytes>() => out.push_latin1(bytes),
@@ -84,7 +124,12 @@ pub mod functions {
             vm,
             &data,
             0,
-            &mut |input, start, out| {
+            &mut |input, mut start, out| {
+                if let Some(Text::Ucs2(table)) = mapping.exact::<Str>().map(|table| table.text())
+                    && let Some(table) = table.first_chunk()
+                {
+                    start += decode_run(table, &input[start..], out);
+                }
                 for (position, &byte) in input.iter().enumerate().skip(start) {
                     if !decode_byte(vm, mapping, byte, out)? {
                         return Ok(Err(Fault::new(position, 1, REASON)));
@@ -99,7 +144,10 @@ pub mod functions {
     fn charmap_encode(vm: &Vm, text: &Str, errors: Option<CodecName>, mapping: Option<&Value>) -> PyResult<Encoded> {
         let Some(mapping) = mapping else { return latin_1_encode(vm, text, errors) };
         let codec = Codec { name: "charmap", encoding: None, errors: handler(errors) };
-        let bytes = codec.encode(vm, text, TextBuf::new(), &mut |text, start, out| {
+        let bytes = codec.encode(vm, text, TextBuf::with_capacity(text.len()), &mut |text, mut start, out| {
+            if let Some(map) = mapping.exact::<EncodingMap>() {
+                start += with_units!(text.slice(start..), units => map.encode_run(units, out));
+            }
             for start in start..text.len() {
                 if !encode_code(vm, mapping, text.at(start), out)? {
                     let mut end = start + 1;
@@ -122,7 +170,8 @@ pub mod functions {
         let mut entries: Vec<_> = map.chars().zip(0..=255).filter(|&(code, _)| code != UNDEFINED).collect();
         entries.sort_by_key(|&(code, byte)| (code, std::cmp::Reverse(byte)));
         entries.dedup_by_key(|entry| entry.0);
-        let keeps_ascii = entries.iter().copied().take(128).eq((0..128).zip(0..128));
-        Ok(EncodingMap { entries, keeps_ascii })
+        let mut direct = [None; 256];
+        entries.iter().take_while(|entry| entry.0 < 256).for_each(|&(code, byte)| direct[code as usize] = Some(byte));
+        Ok(EncodingMap { entries, direct })
     }
 }

@@ -35,6 +35,7 @@ fn small_gcd(mut first: u64, mut second: u64) -> u64 {
 #[inline]
 fn pair_gcd(vm: &Vm, left: &Value, right: &Value) -> PyResult {
     match left.as_tagged_int().zip(right.as_tagged_int()) {
+        Some((1, _)) => Ok(left.clone()),
         Some((left, right)) => Ok(small_gcd(left.unsigned_abs(), right.unsigned_abs()).into_value(vm)),
         None => big::gcd(view(left).get(), view(right).get(), NewInt(vm)),
     }

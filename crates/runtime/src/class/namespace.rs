@@ -20,7 +20,8 @@ pub(super) fn build(vm: &Vm, class: &Type, spec: &'static ClassSpec) -> Ref<Dict
             Member::Method(method) => add(method.name, MethodDescriptor::new(vm, class, method).into()),
             Member::ClassMethod(method) => add(method.name, ClassMethodDescriptor::new(vm, class, method).into()),
             Member::StaticMethod(method) => {
-                add(method.name, NativeFunction::new(vm, method, class.to_value(), None).into())
+                let function = NativeFunction::new(vm, method, class.to_value(), None).into();
+                add(method.name, crate::types::StaticMethod::wrap(vm, function))
             }
             Member::Constant(name, value) => add(name, value(vm)),
             Member::Attribute(attribute) => add(attribute.name, AttributeDescriptor::create(vm, class, attribute)),

@@ -13,7 +13,7 @@ pub use registry::{
 };
 
 use crate::prelude::*;
-use krait_text::codec::{Encoding, Endian, utf8_len, valid_utf8, write_utf8};
+use krait_text::codec::{Encoding, Endian, valid_utf8};
 
 /// Decodes as much as possible, and says how many bytes that was.
 #[inline]
@@ -55,18 +55,23 @@ pub fn decode_from(
 pub fn encode_with(vm: &Vm, encoding: Encoding, text: &Str, errors: &str) -> PyResult<Ref<Bytes>> {
     if text.is_ascii() && encoding.unit_size() == 1 || text.width() == 1 && encoding == Encoding::Latin1 {
         return vm.new_bytes(text.storage());
-    } else if encoding == Encoding::Utf8
-        && let (size, false) = utf8_len(text.text())
-    {
-        return Bytes::build(vm, size, |out| Ok(write_utf8(text.text(), out)));
+    } else if let Some(size) = encoding.size_of(text.text()) {
+        return Bytes::build(vm, size, |out| Ok(encoding.write(text.text(), out)));
     }
     encode_after(vm, encoding, encoding.name(), TextBuf::new(), text, errors)
 }
 
 /// Encodes UTF-16 or UTF-32 with a byte order mark.
 pub fn encode_marked(vm: &Vm, encoding: Encoding, text: &Str, errors: &str) -> PyResult<Ref<Bytes>> {
+    const MARK: Text = Text::Ucs2(&[0xfeff]);
+    if let Some(size) = encoding.size_of(text.text()) {
+        return Bytes::build(vm, encoding.unit_size() + size, |out| {
+            let start = encoding.write(MARK, out);
+            Ok(start + encoding.write(text.text(), &mut out[start..]))
+        });
+    }
     let mut mark = TextBuf::new();
-    encoding.encode_unchecked(Text::Ucs2(&[0xfeff]), &mut mark);
+    encoding.encode_unchecked(MARK, &mut mark);
     let name = if encoding == Encoding::Utf16(Endian::NATIVE) { "utf-16" } else { "utf-32" };
     encode_after(vm, encoding, name, mark, text, errors)
 }

@@ -32,6 +32,7 @@ pub struct NoneType {}
 
 #[builtin]
 impl NoneType {
+    #[text_signature("()")]
     fn __new__(vm: &Vm, args: Args) -> PyResult {
         the_only(vm, "NoneType", Value::none(), args)
     }
@@ -55,6 +56,7 @@ pub struct NotImplementedType {}
 
 #[builtin]
 impl NotImplementedType {
+    #[text_signature("()")]
     fn __new__(vm: &Vm, args: Args) -> PyResult {
         the_only(vm, "NotImplementedType", Value::not_implemented(), args)
     }
@@ -78,6 +80,7 @@ pub struct EllipsisType {}
 
 #[builtin]
 impl EllipsisType {
+    #[text_signature("()")]
     fn __new__(vm: &Vm, args: Args) -> PyResult {
         the_only(vm, "EllipsisType", Value::ellipsis(), args)
     }

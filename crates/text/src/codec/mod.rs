@@ -145,9 +145,33 @@ impl Encoding {
         out.reserve(text.len() * self.unit_size());
         match self {
             Encoding::Ascii | Encoding::Latin1 => out.push_text(text),
-            Encoding::Utf8 => push_utf8(out, text),
-            Encoding::Utf16(endian) => utf::encode16(text, endian, out),
-            Encoding::Utf32(endian) => utf::encode32(text, endian, out),
+            _ => utf::push_in_batches(out, text, |text, out| self.write(text, out)),
+        }
+    }
+
+    /// The size of the encoded text, if the encoding is one of Unicode's and the text has no surrogates.
+    #[inline]
+    pub fn size_of(self, text: Text<'_>) -> Option<usize> {
+        let (size, has_surrogates) = match (self, text) {
+            (Encoding::Ascii | Encoding::Latin1, _) => return None,
+            (Encoding::Utf8, _) => utf8_len(text),
+            (_, Text::Latin1(_)) => (text.len() * self.unit_size(), false),
+            _ => with_units!(text, units => {
+                let pairs = units.iter().filter(|unit| self.unit_size() == 2 && unit.code() > 0xffff).count();
+                let has_surrogates = units.iter().fold(false, |any, unit| any | is_surrogate(unit.code()));
+                ((units.len() + pairs) * self.unit_size(), has_surrogates)
+            }),
+        };
+        (!has_surrogates).then_some(size)
+    }
+
+    /// Writes text in one of Unicode's encodings, and returns the length. `out` has room for it.
+    #[inline]
+    pub fn write(self, text: Text<'_>, out: &mut [u8]) -> usize {
+        match self {
+            Encoding::Utf16(endian) => utf::write16(text, endian, out),
+            Encoding::Utf32(endian) => utf::write32(text, endian, out),
+            _ => write_utf8(text, out),
         }
     }
 }

@@ -141,7 +141,7 @@ fn put<const N: usize>(out: &mut [u8], used: &mut usize, bytes: [u8; N]) {
 
 /// Appends what `encode` writes for each stretch of `text`: at most four bytes for a code point.
 #[inline(always)]
-fn push_in_batches(out: &mut TextBuf, text: Text<'_>, encode: impl Fn(Text<'_>, &mut [u8]) -> usize) {
+pub(super) fn push_in_batches(out: &mut TextBuf, text: Text<'_>, encode: impl Fn(Text<'_>, &mut [u8]) -> usize) {
     const BATCH: usize = 256;
     let mut bytes = [0; 4 * BATCH];
     for start in (0..text.len()).step_by(BATCH) {
@@ -225,8 +225,9 @@ fn write_units<const N: usize>(text: Text<'_>, out: &mut [u8], bytes: impl Fn(u3
     N * text.len()
 }
 
-pub(super) fn encode16(text: Text<'_>, endian: Endian, out: &mut TextBuf) {
-    push_in_batches(out, text, |text, out| match endian {
+/// Returns the length. `out` has room for it.
+pub(super) fn write16(text: Text<'_>, endian: Endian, out: &mut [u8]) -> usize {
+    match endian {
         _ if text.width() == 4 => {
             let (bytes, mut used) = (if endian == Endian::Big { u16::to_be_bytes } else { u16::to_le_bytes }, 0);
             text.chars().for_each(|code| units16(code, |unit| put(out, &mut used, bytes(unit))));
@@ -234,12 +235,12 @@ pub(super) fn encode16(text: Text<'_>, endian: Endian, out: &mut TextBuf) {
         }
         Endian::Big => write_units(text, out, |code| (code as u16).to_be_bytes()),
         Endian::Little => write_units(text, out, |code| (code as u16).to_le_bytes()),
-    });
+    }
 }
 
-pub(super) fn encode32(text: Text<'_>, endian: Endian, out: &mut TextBuf) {
-    push_in_batches(out, text, |text, out| match endian {
+pub(super) fn write32(text: Text<'_>, endian: Endian, out: &mut [u8]) -> usize {
+    match endian {
         Endian::Big => write_units(text, out, u32::to_be_bytes),
         Endian::Little => write_units(text, out, u32::to_le_bytes),
-    });
+    }
 }
