@@ -1,6 +1,7 @@
 import copy
 import io
 import pickle
+import sys
 import unittest
 from xml.etree import ElementTree as ET
 from xml.parsers import expat
@@ -80,10 +81,11 @@ class ParserTest(unittest.TestCase):
         root = ET.fromstring(nested_entities("x", depth, 1) + f'<a b="&e{depth};">&e{depth};</a>')
         self.assertEqual((root.text, root.get("b")), ("x", "x"))
 
+    @unittest.skipUnless(hasattr(sys.implementation, "_krait"), "CPython does not survive it")
     def test_a_handler_cannot_feed_its_parser(self):
         parser = expat.ParserCreate()
         parser.StartElementHandler = lambda *_: parser.Parse("<b/>")
-        self.assertRaises((RuntimeError, expat.ExpatError), parser.Parse, "<a/>", True)
+        self.assertRaises(RuntimeError, parser.Parse, "<a/>", True)
 
 
 class TreeTest(unittest.TestCase):

@@ -11,7 +11,15 @@ use krait_runtime::prelude::*;
 
 /// The native half of the zoneinfo package.
 #[builtin(module = "_zoneinfo", classes(ZoneInfo))]
-pub mod module {}
+pub mod module {
+    #[init]
+    fn init(vm: &Vm, _module: &Obj<Module>) -> PyResult<()> {
+        if !vm.import_from("datetime", "tzinfo")?.is(&TzInfo::class().as_value()) {
+            raise!(vm, ImportError, "_zoneinfo needs the native datetime module");
+        }
+        Ok(())
+    }
+}
 
 enum Origin {
     Cache,
