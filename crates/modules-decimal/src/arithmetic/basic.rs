@@ -9,10 +9,10 @@ use std::cmp::Ordering;
 /// If it is, its exponent is as near to the difference of theirs as can be. If not, it has more than `digits` digits.
 pub fn quotient(dividend: &Number, divisor: &Number, digits: i64) -> Option<(Number, bool)> {
     let attempt = |zeros: i64| {
-        let (whole, remainder) = dividend.coefficient.scaled(zeros as u64)?.divided_by(&divisor.coefficient);
+        let (whole, is_exact) = dividend.coefficient.scaled_quotient(zeros as u64, &divisor.coefficient)?;
         let is_negative = dividend.is_negative != divisor.is_negative;
         let result = Number::new(is_negative, whole, dividend.exponent - divisor.exponent - zeros);
-        Some(if remainder.is_zero() { (result.stripped(zeros), true) } else { (result, false) })
+        Some((if is_exact { result.stripped(zeros) } else { result }, is_exact))
     };
     let zeros = (digits + 1 + divisor.digits() - dividend.digits()).max(0);
     // A quotient that ends at all ends within this many more digits, which may be far fewer than the precision.
@@ -34,17 +34,28 @@ struct Division {
 }
 
 impl Calculation {
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, left: &Number, right: &Number) -> Number {
         self.sum(left, right, right.is_negative)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn subtract(&mut self, left: &Number, right: &Number) -> Number {
         self.sum(left, right, !right.is_negative)
     }
 
+    #[inline(always)]
     fn sum(&mut self, left: &Number, right: &Number, is_right_negative: bool) -> Number {
+        match left.aligned_words(right).map(|(left, right)| (Natural::from_wide(left), Natural::from_wide(right))) {
+            Some((first, second)) => {
+                let exponent = left.exponent.min(right.exponent);
+                self.finish(self.aligned_sum((left.is_negative, &first), (is_right_negative, &second), exponent))
+            }
+            None => self.general_sum(left, right, is_right_negative),
+        }
+    }
+
+    fn general_sum(&mut self, left: &Number, right: &Number, is_right_negative: bool) -> Number {
         if !(left.is_finite() && right.is_finite()) {
             return self.propagate(&[left, right]).unwrap_or_else(|| match (left.is_infinite(), right.is_infinite()) {
                 (true, true) if left.is_negative != is_right_negative => self.invalid(),
@@ -129,7 +140,21 @@ impl Calculation {
         if left.is_nan() || right.is_nan() {
             return self.propagate(&[left, right]).unwrap_or(Number::NAN);
         }
-        let product = self.exact_product(left, right);
+        let is_short = |operand: &Number| operand.coefficient.word().is_some();
+        let product =
+            match (is_short(left) && is_short(right)) || left.coefficient.is_zero() || right.coefficient.is_zero() {
+                true => self.exact_product(left, right),
+                false => {
+                    let (kept, dropped, is_exact) =
+                        left.coefficient.shortened_product(&right.coefficient, self.rules.precision as u64 + 1);
+                    let exponent = left.exponent + right.exponent + dropped as i64;
+                    Number::new(
+                        left.is_negative != right.is_negative,
+                        if is_exact { kept } else { kept.sticky() },
+                        exponent,
+                    )
+                }
+            };
         self.finish(product)
     }
 

@@ -14,6 +14,7 @@ mod powers;
 mod quantum;
 mod rounding;
 mod text;
+mod wide;
 
 pub use natural::Natural;
 pub use number::{Kind, Number};

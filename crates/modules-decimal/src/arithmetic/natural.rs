@@ -2,6 +2,7 @@
 
 use super::limbs::{self, BASE, DIGITS, Divisor, Limbs};
 use super::text::Ascii;
+use super::wide::multiply_and_divide;
 use dashu_int::UBig;
 use smallvec::smallvec;
 use std::cmp::Ordering;
@@ -77,7 +78,7 @@ impl Natural {
     pub const MAX_DIGITS: u64 = 1 << 32;
 
     #[inline(always)]
-    fn from_wide(number: u128) -> Self {
+    pub fn from_wide(number: u128) -> Self {
         if number < POWERS[SMALL_DIGITS as usize] {
             return Self::Small { low: number as u64, high: (number >> 64) as u64 };
         }
@@ -155,8 +156,13 @@ impl Natural {
         }
     }
 
+    #[inline]
     pub fn is_multiple_of_five(&self) -> bool {
-        self.limbs(&mut [0; 2]).first().is_none_or(|limb| limb.is_multiple_of(5))
+        match self {
+            // Two to the power of 64 leaves one.
+            Self::Small { low, high } => (low % 5 + high % 5).is_multiple_of(5),
+            Self::Large(limbs) => limbs[0].is_multiple_of(5),
+        }
     }
 
     /// Zero has one digit.
@@ -250,6 +256,45 @@ impl Natural {
         }
     }
 
+    /// The product of two that are not zero, cut to `digits` digits or one more. Also returns how many were dropped, and
+    /// whether those were all zeros.
+    #[inline]
+    pub fn shortened_product(&self, other: &Self, digits: u64) -> (Self, u64, bool) {
+        let excess = (self.digits() + other.digits() - 1).saturating_sub(digits);
+        if let (Some(left), Some(right), Some(&divisor)) = (self.small(), other.small(), POWERS.get(excess as usize))
+            && digits < SMALL_DIGITS
+        {
+            let (kept, is_exact) = multiply_and_divide(left, right, divisor);
+            return (Self::from_wide(kept), excess, is_exact);
+        }
+        let product = self.times(other);
+        let (kept, dropped) = if excess == 0 { (product, Dropped::Zero) } else { product.truncated(excess) };
+        (kept, excess, dropped == Dropped::Zero)
+    }
+
+    /// The quotient after appending zeros, and whether it is exact. `None` if that makes too many digits.
+    #[inline]
+    pub fn scaled_quotient(&self, zeros: u64, divisor: &Self) -> Option<(Self, bool)> {
+        if let Some(small_divisor) = divisor.small()
+            && self.digits() + zeros < SMALL_DIGITS + divisor.digits()
+            && let Some(dividend) = self.scaled(zeros.saturating_sub(SMALL_DIGITS))?.small()
+        {
+            let (quotient, is_exact) =
+                multiply_and_divide(dividend, POWERS[zeros.min(SMALL_DIGITS) as usize], small_divisor);
+            return Some((Self::from_wide(quotient), is_exact));
+        }
+        let (quotient, remainder) = self.scaled(zeros)?.divided_by(divisor);
+        Some((quotient, remainder.is_zero()))
+    }
+
+    /// Two one-word numbers, with zeros appended to the first, or to the second for a negative count.
+    #[inline(always)]
+    pub fn aligned_words(&self, other: &Self, zeros: i64) -> Option<(u128, u128)> {
+        let (left, right) = (u128::from(self.word()?), u128::from(other.word()?));
+        let power = u128::from(*POWERS[..DIGITS as usize].get(zeros.unsigned_abs() as usize)? as u64);
+        Some(if zeros < 0 { (left, right * power) } else { (left * power, right) })
+    }
+
     /// The quotient and the remainder. The divisor is not zero.
     pub fn divided_by(&self, divisor: &Self) -> (Self, Self) {
         if let (Some(dividend), Some(divisor)) = (self.small(), divisor.small()) {
@@ -334,6 +379,7 @@ impl Natural {
     }
 
     /// Makes the last digit stand for a remainder too, so that no rounding takes it for zero or for a half.
+    #[inline(always)]
     pub fn sticky(self) -> Self {
         if self.is_multiple_of_five() { self.plus(&Self::ONE) } else { self }
     }

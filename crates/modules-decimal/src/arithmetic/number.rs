@@ -105,6 +105,13 @@ impl Number {
         self.exponent + self.digits() - 1
     }
 
+    /// Both coefficients at the lower of the exponents, if the numbers are finite, short and not far apart.
+    #[inline(always)]
+    pub fn aligned_words(&self, other: &Self) -> Option<(u128, u128)> {
+        let words = self.coefficient.aligned_words(&other.coefficient, self.exponent - other.exponent);
+        words.filter(|_| self.is_finite() && other.is_finite())
+    }
+
     /// Drops up to `most` trailing zeros.
     pub fn stripped(&self, most: i64) -> Self {
         let zeros = (self.coefficient.trailing_zeros() as i64).min(most).max(0);

@@ -6,8 +6,12 @@ use std::cmp::Ordering;
 
 impl Number {
     /// Neither is a NaN.
-    #[inline]
+    #[inline(always)]
     pub fn compare_magnitudes(&self, other: &Self) -> Ordering {
+        self.aligned_words(other).map_or_else(|| self.compare_any_magnitudes(other), |(left, right)| left.cmp(&right))
+    }
+
+    fn compare_any_magnitudes(&self, other: &Self) -> Ordering {
         if self.exponent == other.exponent || self.coefficient.is_zero() || other.coefficient.is_zero() {
             return self.kind.cmp(&other.kind).then_with(|| self.coefficient.cmp(&other.coefficient));
         }

@@ -27,7 +27,7 @@ impl Calculation {
     /// Asks `estimate` for more and more digits. Beyond `patience` of them, a result that still cannot be told from a
     /// boundary of rounding is taken to be on it. Returns a number that is safe to round.
     fn refine(&self, patience: i64, estimate: impl Fn(i64) -> Option<Estimate>) -> Option<Number> {
-        let (precision, mut spare) = (self.rules.precision, 6);
+        let (precision, mut spare) = (self.rules.precision, 4);
         loop {
             let near = match estimate(precision + spare)? {
                 Estimate::Exact(exact) => return Some(exact),
@@ -193,7 +193,7 @@ impl Calculation {
         let (stripped, times) = (base.with_sign(false).stripped(i64::MAX), count.unsigned_abs());
         self.refine(i64::MAX, |digits| {
             // Each truncation's relative error is multiplied by at most the count.
-            let working = digits + i64::from(times.ilog10()) + 4;
+            let working = digits + i64::from(times.ilog10()) + 3;
             let (factor, mut is_exact) =
                 if count < 0 { quotient(&ONE, &stripped, working)? } else { (stripped.clone(), true) };
             let growth = if factor.coefficient == Natural::ONE { 0 } else { factor.digits() as u64 };
@@ -201,19 +201,19 @@ impl Calculation {
                 return None;
             }
             let (mut power, mut exponent) = (factor.coefficient.clone(), i128::from(factor.exponent));
-            let mut shorten = |product: Natural, exponent: i128, digits: i64| {
-                let excess = product.digits().saturating_sub(digits as u64);
-                is_exact &= excess == 0;
-                (if excess == 0 { product } else { product.truncated(excess).0 }, exponent + i128::from(excess))
+            let mut multiply = |left: &Natural, right: &Natural, exponent: i128, digits: i64| {
+                let (kept, dropped, _) = left.shortened_product(right, digits as u64);
+                is_exact &= dropped == 0;
+                (kept, exponent + i128::from(dropped))
             };
             for bit in (0..times.ilog2()).rev() {
-                (power, exponent) = shorten(power.times(&power), 2 * exponent, working);
+                (power, exponent) = multiply(&power, &power, 2 * exponent, working);
                 if times >> bit & 1 == 1 {
                     (power, exponent) =
-                        shorten(power.times(&factor.coefficient), exponent + i128::from(factor.exponent), working);
+                        multiply(&power, &factor.coefficient, exponent + i128::from(factor.exponent), working);
                 }
             }
-            (power, exponent) = shorten(power, exponent, digits);
+            (power, exponent) = multiply(&power, &Natural::ONE, exponent, digits);
             let result = Number::new(false, power, Number::limited_exponent(exponent));
             if !is_exact {
                 return Some(Estimate::Near(result));

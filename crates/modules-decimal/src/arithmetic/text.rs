@@ -149,6 +149,28 @@ impl Number {
         }
     }
 
+    /// What [`Self::to_ascii`] gives for an everyday number, written backwards from the end of `room`.
+    #[inline]
+    pub fn to_short_ascii<'a>(&self, room: &'a mut [u8; 32]) -> Option<&'a [u8]> {
+        let mut rest = self.coefficient.word().filter(|_| self.is_finite() && self.is_plain())?;
+        let (mut start, mut place) = (room.len(), self.exponent);
+        let mut prepend = |byte| {
+            start -= 1;
+            room[start] = byte;
+        };
+        while rest > 0 || place <= 0 {
+            prepend(b'0' + (rest % 10) as u8);
+            (rest, place) = (rest / 10, place + 1);
+            if place == 0 {
+                prepend(b'.');
+            }
+        }
+        if self.is_negative {
+            prepend(b'-');
+        }
+        Some(&room[start..])
+    }
+
     /// In the general or the engineering notation.
     pub fn to_ascii(&self, notation: Notation, has_capitals: bool) -> Ascii {
         let mut out = Ascii::from_elem(b'-', self.is_negative.into());

@@ -200,7 +200,10 @@ pub fn to_float(vm: &Vm, number: &Number) -> PyResult<f64> {
 }
 
 pub fn to_text(vm: &Vm, number: &Number, notation: Notation, has_capitals: bool) -> PyResult<Ref<Str>> {
-    Str::from_text(vm, Text::Latin1(&number.to_ascii(notation, has_capitals)))
+    match number.to_short_ascii(&mut [0; _]) {
+        Some(ascii) => Str::from_text(vm, Text::Latin1(ascii)),
+        None => Str::from_text(vm, Text::Latin1(&number.to_ascii(notation, has_capitals))),
+    }
 }
 
 #[derive(Default)]

@@ -73,7 +73,7 @@ impl Element {
         self.child_list(vm).push(vm, child)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn child(&self, index: usize) -> Option<Ref<Self>> {
         self.children.get()?.get(index)?.into_ref().ok()
     }

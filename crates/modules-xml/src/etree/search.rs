@@ -35,7 +35,11 @@ fn call_element_path(vm: &Vm, function: &Str, arguments: &[Value]) -> PyResult {
 impl Element {
     #[inline]
     fn has_tag(&self, vm: &Vm, tag: &Value) -> PyResult<bool> {
-        vm.equal(&self.tag.get(), tag)
+        let own = self.tag.get();
+        match (own.exact::<Str>(), tag.exact::<Str>()) {
+            (Some(own), Some(tag)) => Ok(own.equals(tag)),
+            _ => vm.equal(&own, tag),
+        }
     }
 
     fn children_tagged(&self, vm: &Vm, tag: &Value) -> impl Iterator<Item = PyResult<Ref<Self>>> {
@@ -130,7 +134,7 @@ impl TreeIterator {
                 },
                 Some(Step::Leave(_)) => continue,
             };
-            if vm.is_true(&text)? {
+            if text.exact::<Str>().map_or_else(|| vm.is_true(&text), |text| Ok(!text.is_empty()))? {
                 return Ok(Some(text));
             }
             vm.poll()?;

@@ -100,11 +100,12 @@ impl Session {
         located_error(vm, &PARSE_ERROR, &self.parser, message, &attributes)
     }
 
-    /// The parser says `uri}name`, and the tree `{uri}name`.
+    /// The parser says `uri}name`, and the tree `{uri}name`. A simple name is interned, like the program's literals.
     #[inline]
     fn name(&self, vm: &Vm, name: &str) -> PyResult {
-        self.names
-            .get(name, || if name.contains('}') { new_text(vm, &format!("{{{name}")) } else { new_text(vm, name) })
+        self.names.get(name, || {
+            if name.contains('}') { new_text(vm, &format!("{{{name}")) } else { Ok(vm.intern(name).into()) }
+        })
     }
 
     fn attributes(&self, vm: &Vm, attributes: &Attributes) -> PyResult<Ref<Dict>> {
