@@ -46,12 +46,19 @@ impl Calculation {
 
     #[inline(always)]
     fn sum(&mut self, left: &Number, right: &Number, is_right_negative: bool) -> Number {
-        match left.aligned_words(right).map(|(left, right)| (Natural::from_wide(left), Natural::from_wide(right))) {
-            Some((first, second)) => {
-                let exponent = left.exponent.min(right.exponent);
-                self.finish(self.aligned_sum((left.is_negative, &first), (is_right_negative, &second), exponent))
-            }
-            None => self.general_sum(left, right, is_right_negative),
+        let Some((first, second)) = left.aligned_words(right) else {
+            return self.general_sum(left, right, is_right_negative);
+        };
+        let signed =
+            |magnitude: u128, is_negative: bool| if is_negative { -(magnitude as i128) } else { magnitude as i128 };
+        match signed(first, left.is_negative) + signed(second, is_right_negative) {
+            // The sign of a zero has rules of its own.
+            0 => self.general_sum(left, right, is_right_negative),
+            sum => self.finish(Number::new(
+                sum < 0,
+                Natural::from_wide(sum.unsigned_abs()),
+                left.exponent.min(right.exponent),
+            )),
         }
     }
 
@@ -135,26 +142,33 @@ impl Calculation {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn multiply(&mut self, left: &Number, right: &Number) -> Number {
+        let is_short = |operand: &Number| operand.is_finite() && operand.coefficient.word().is_some();
+        if !(is_short(left) && is_short(right)) {
+            return self.general_product(left, right);
+        }
+        let product = self.exact_product(left, right);
+        self.finish(product)
+    }
+
+    fn general_product(&mut self, left: &Number, right: &Number) -> Number {
         if left.is_nan() || right.is_nan() {
             return self.propagate(&[left, right]).unwrap_or(Number::NAN);
         }
-        let is_short = |operand: &Number| operand.coefficient.word().is_some();
-        let product =
-            match (is_short(left) && is_short(right)) || left.coefficient.is_zero() || right.coefficient.is_zero() {
-                true => self.exact_product(left, right),
-                false => {
-                    let (kept, dropped, is_exact) =
-                        left.coefficient.shortened_product(&right.coefficient, self.rules.precision as u64 + 1);
-                    let exponent = left.exponent + right.exponent + dropped as i64;
-                    Number::new(
-                        left.is_negative != right.is_negative,
-                        if is_exact { kept } else { kept.sticky() },
-                        exponent,
-                    )
-                }
-            };
+        let product = match left.coefficient.is_zero() || right.coefficient.is_zero() {
+            true => self.exact_product(left, right),
+            false => {
+                let (kept, dropped, is_exact) =
+                    left.coefficient.shortened_product(&right.coefficient, self.rules.precision as u64 + 1);
+                let exponent = left.exponent + right.exponent + dropped as i64;
+                Number::new(
+                    left.is_negative != right.is_negative,
+                    if is_exact { kept } else { kept.sticky() },
+                    exponent,
+                )
+            }
+        };
         self.finish(product)
     }
 

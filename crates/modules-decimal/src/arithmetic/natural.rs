@@ -82,6 +82,11 @@ impl Natural {
         if number < POWERS[SMALL_DIGITS as usize] {
             return Self::Small { low: number as u64, high: (number >> 64) as u64 };
         }
+        Self::from_full_words(number)
+    }
+
+    #[cold]
+    fn from_full_words(number: u128) -> Self {
         Self::from_limbs(limbs::from_binary(&number.into()))
     }
 

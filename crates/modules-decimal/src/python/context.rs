@@ -98,7 +98,10 @@ impl Context {
 
     #[inline(always)]
     pub fn apply(&self, vm: &Vm, operation: impl FnOnce(&mut Calculation) -> Number) -> PyResult {
-        self.calculate(vm, operation).map(|number| Decimal::value(vm, number))
+        // The object is made before any trap is raised, so that the number is not copied into a result and out again.
+        let mut calculation = Calculation::new(self.rules.get());
+        let result = Decimal::value(vm, operation(&mut calculation));
+        self.signal(vm, calculation.conditions).map(|()| result)
     }
 
     pub fn configure(&self, vm: &Vm, [settings @ .., flags, traps]: Options) -> PyResult<()> {

@@ -173,7 +173,7 @@ macro_rules! operations {
                 #[doc = $infix_doc]
                 #[inline(always)]
                 fn $infix_name(&self, vm: &Vm, x: Operand, y: Operand) -> PyResult {
-                    self.apply(vm, |calculation| calculation.$infix_operation(&x, &y))
+                    self.apply(vm, #[inline(always)] |calculation| calculation.$infix_operation(&x, &y))
                 }
             )*
         }

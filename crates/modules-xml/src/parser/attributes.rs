@@ -72,7 +72,7 @@ impl Run<'_> {
         tag: &str,
         element: &str,
     ) -> Result<(), Fault> {
-        let declared = self.parser.dtd.attribute_lists.borrow().get(element).cloned();
+        let declared = self.parser.dtd.attribute_lists.borrow().get(element).map(|list| list.borrow().clone());
         let names = written.iter().map(|attribute| &tag[attribute.name.clone()]);
         let repeat = first_repeat(names.clone());
         for (index, (attribute, name)) in written.iter().zip(names.clone()).enumerate() {

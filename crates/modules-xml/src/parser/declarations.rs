@@ -4,7 +4,7 @@
 
 use super::chars::{is_public_id_character, is_space};
 use super::content_model::ContentModel;
-use super::dtd::Entity;
+use super::dtd::{Entity, SharedAttributeList};
 use super::prolog_tokens::Token;
 use super::run::{Phase, Run};
 use super::scanner::predefined_entity;
@@ -73,6 +73,7 @@ pub struct Declaration {
     name: String,
     location: Location,
     external_subset: Location,
+    attribute_list: SharedAttributeList,
     attribute: String,
     attribute_type: String,
     model: ContentModel,
@@ -182,6 +183,10 @@ impl Run<'_> {
             }
             (_, Name, Token::Name(name)) | (Doctype | Element | Attributes, Name, Token::PrefixedName(name)) => {
                 declaration.name = name.into();
+                if subject == Attributes {
+                    let mut lists = self.parser.dtd.attribute_lists.borrow_mut();
+                    declaration.attribute_list = lists.entry(name.into()).or_default().clone();
+                }
                 Definition
             }
             (Attributes, Definition, Token::Mark(b'>')) => return Ok(Place::Subset),
@@ -361,8 +366,8 @@ impl Run<'_> {
         self.parser.budget.keep(name.len() + value.len())?;
         let default = literal.map(|_| &*value);
         {
-            let mut lists = self.parser.dtd.attribute_lists.borrow_mut();
-            let list = Rc::make_mut(lists.entry(element.as_str().into()).or_default());
+            let shared = &mut *self.state.declaration.attribute_list.borrow_mut();
+            let list = Rc::make_mut(shared);
             if !list.is_cdata.contains_key(&*name) {
                 list.is_cdata.insert(name.as_str().into(), is_cdata);
                 list.defaults.extend(default.map(|value| (name.as_str().into(), value.into())));

@@ -10,7 +10,7 @@ use std::rc::Rc;
 pub struct Dtd {
     general_entities: Entities,
     parameter_entities: Entities,
-    pub attribute_lists: RefCell<HashMap<Box<str>, Rc<AttributeList>>>,
+    pub attribute_lists: RefCell<HashMap<Box<str>, SharedAttributeList>>,
     pub is_standalone: Cell<bool>,
     /// There is an external subset or a reference to a parameter entity, either of which could declare anything.
     pub has_unseen_parts: Cell<bool>,
@@ -72,6 +72,10 @@ impl Drop for OpenEntity {
         self.entity.is_open.set(false);
     }
 }
+
+/// The declaration in hand keeps hold of it, so as not to look its element up again for each attribute. A start tag
+/// keeps hold of the inner list, which is copied if a handler adds to it meanwhile.
+pub type SharedAttributeList = Rc<RefCell<Rc<AttributeList>>>;
 
 /// The declared attributes of one element.
 #[derive(Clone, Default)]
