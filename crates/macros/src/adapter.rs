@@ -3,7 +3,7 @@
 use crate::markers;
 use crate::signature::{Parameter, Role, Signature};
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{format_ident, quote};
 use syn::{Attribute, Result};
 
 /// One Rust function that Python can call.
@@ -11,6 +11,7 @@ pub struct Function {
     pub name: String,
     pub doc: String,
     pub path: TokenStream,
+    adapter_name: syn::Ident,
     /// An expression for the name of the class that it belongs to; empty for a module's function.
     pub owner: TokenStream,
     pub signature: Signature,
@@ -28,11 +29,32 @@ impl Function {
             name: markers::take_named(attributes, "name", &rust_name).unwrap_or(rust_name),
             doc: markers::documentation(attributes),
             path: class.map_or_else(|| quote!(#identifier), |class| quote!(<#class>::#identifier)),
+            adapter_name: format_ident!("call_{}", identifier),
             owner: class.map_or_else(|| quote!(""), |class| quote!(<#class as __native::Class>::NAME)),
             signature: Signature::new(function, markers::take(attributes, "signature"))?,
             effects: quote!(__native::Effects::#effects()),
             stated_signature: markers::take_named(attributes, "text_signature", ""),
         })
+    }
+
+    /// An expression for a function of `vm` and more. It is no closure, so that profiles and the linker know its name.
+    pub fn adapter(&self, parameters: TokenStream, result: TokenStream, body: TokenStream) -> TokenStream {
+        let name = &self.adapter_name;
+        quote!({
+            fn #name(vm: &Vm, #parameters) -> __native::PyResult<#result> { #body }
+            use __native::{Args, CompareOp, Export, Str, Type, Value, Vm};
+            #name
+        })
+    }
+
+    /// The adapter that takes any arguments and gives a value.
+    pub fn calling_adapter(&self, shown_name: &TokenStream) -> TokenStream {
+        let call = self.bind_and_call(shown_name);
+        self.adapter(
+            quote!(this: &Value, args: Args),
+            quote!(Value),
+            quote!(Ok(__native::IntoValue::into_value(#call, vm))),
+        )
     }
 
     /// The call, in a scope with `vm` and `this`; `argument` supplies each Python parameter by position.
@@ -70,10 +92,10 @@ impl Function {
     pub fn definition(&self, receiver: Option<&str>) -> TokenStream {
         let Self { name, doc, effects, .. } = self;
         let text = self.stated_signature.clone().unwrap_or_else(|| self.signature.text(receiver));
-        let call = self.bind_and_call(&TokenStream::new());
+        let call = self.calling_adapter(&TokenStream::new());
         quote!(__native::NativeDef {
             name: #name, doc: #doc, text_signature: #text, effects: #effects,
-            call: |vm, this, args| Ok(__native::IntoValue::into_value(#call, vm)),
+            call: #call,
         })
     }
 }
@@ -104,7 +126,7 @@ fn bound_argument(index: usize, parameter: &Parameter) -> TokenStream {
 
 /// Lints that generated code would trip.
 pub fn allowances() -> TokenStream {
-    quote!(#[allow(unsafe_code, unused, non_upper_case_globals, clippy::all, clippy::undocumented_unsafe_blocks)])
+    quote!(#[allow(unsafe_code, unused, non_snake_case, non_upper_case_globals, clippy::all, clippy::undocumented_unsafe_blocks)])
 }
 
 /// Wraps a generated expression in a scope where `__native` names the runtime's support module.

@@ -78,6 +78,8 @@ pub fn expand(group: TokenStream, mut item: ItemImpl) -> Result<TokenStream> {
 fn attribute(getter: &Function, setter: Option<&Function>) -> TokenStream {
     let Function { name, doc, .. } = getter;
     let get = getter.call(|_, _| quote!(compile_error!("a getter takes no arguments")));
+    let get =
+        getter.adapter(quote!(this: &Value), quote!(Value), quote!(Ok(__native::IntoValue::into_value(#get, vm))));
     let set = setter.map_or(quote!(None), |setter| {
         let call = setter.call(|_, parameter| {
             let convert = quote!(__native::convert_attribute(vm, #name, value)?);
@@ -88,10 +90,11 @@ fn attribute(getter: &Function, setter: Option<&Function>) -> TokenStream {
             };
             quote!(match value { Some(value) => #present, None => #deleted })
         });
-        quote!(Some(|vm, this, value| Ok(#call)))
+        let set = setter.adapter(quote!(this: &Value, value: Option<&Value>), quote!(()), quote!(Ok(#call)));
+        quote!(Some(#set))
     });
     quote!(__native::Member::Attribute(__native::AttributeDef {
         name: #name, doc: #doc, is_field: false, set: #set,
-        get: |vm, this| Ok(__native::IntoValue::into_value(#get, vm)),
+        get: #get,
     }))
 }

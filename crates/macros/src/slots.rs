@@ -16,8 +16,8 @@ enum Operand {
     Converted,
     /// Converted; the wrong type gives `NotImplemented`.
     Declinable,
-    /// Already of the Rust type that the function takes.
-    Typed,
+    /// Already of the Rust type that the function takes, which is this.
+    Typed(&'static str),
 }
 
 /// How the function's result becomes the slot's.
@@ -25,26 +25,33 @@ enum Operand {
 enum Outcome {
     Value,
     OptionalValue,
-    Typed,
+    Typed(&'static str),
 }
 
 fn shape_of(name: &str) -> Option<(&'static [Operand], Outcome)> {
     use Operand::{Converted, Declinable, Typed};
+    const NOTHING: Outcome = Outcome::Typed("()");
     let name = name.strip_prefix("__")?.strip_suffix("__")?;
     let is_operator = |name: &str| OPERATORS.contains(&name);
     Some(match name {
         "repr" | "str" | "iter" | "neg" | "pos" | "abs" | "invert" | "int" | "float" | "index" | "await" | "aiter"
         | "anext" => (&[], Outcome::Value),
-        "hash" | "len" | "bool" | "del" => (&[], Outcome::Typed),
+        "hash" => (&[], Outcome::Typed("i64")),
+        "len" => (&[], Outcome::Typed("usize")),
+        "bool" => (&[], Outcome::Typed("bool")),
+        "del" => (&[], NOTHING),
         "next" => (&[], Outcome::OptionalValue),
         "getitem" | "concat" | "iconcat" => (&[Converted], Outcome::Value),
-        "repeat" | "irepeat" | "getattribute" => (&[Typed], Outcome::Value),
-        "contains" | "delitem" | "delete" => (&[Converted], Outcome::Typed),
-        "setitem" | "set" => (&[Converted, Converted], Outcome::Typed),
-        "setattr" => (&[Typed, Typed], Outcome::Typed),
-        "delattr" | "buffer" => (&[Typed], Outcome::Typed),
-        "get" => (&[Typed, Typed], Outcome::Value),
-        "compare" => (&[Declinable, Typed], Outcome::Value),
+        "repeat" | "irepeat" => (&[Typed("isize")], Outcome::Value),
+        "getattribute" => (&[Typed("&Str")], Outcome::Value),
+        "contains" => (&[Converted], Outcome::Typed("bool")),
+        "delitem" | "delete" => (&[Converted], NOTHING),
+        "setitem" | "set" => (&[Converted, Converted], NOTHING),
+        "setattr" => (&[Typed("&Str"), Typed("&Value")], NOTHING),
+        "delattr" => (&[Typed("&Str")], NOTHING),
+        "buffer" => (&[Typed("i32")], Outcome::Typed("Export")),
+        "get" => (&[Typed("Option<&Value>"), Typed("Option<&Value>")], Outcome::Value),
+        "compare" => (&[Declinable, Typed("CompareOp")], Outcome::Value),
         _ if is_operator(name) || name.strip_prefix(['r', 'i']).is_some_and(is_operator) => {
             (&[Declinable], Outcome::Value)
         }
@@ -75,23 +82,29 @@ pub fn entries(function: &Function, class: &syn::Type, symmetric: bool) -> Vec<T
             Ok(operand) => operand,
             Err(error) => return error.declined(),
         }),
-        (Some(Operand::Typed), name) => quote!(#name),
+        (Some(Operand::Typed(_)), name) => quote!(#name),
         (None, _) => quote!(None),
     });
-    let result = match outcome {
-        Outcome::Value => quote!(__native::IntoValue::into_value(#call, vm)),
-        Outcome::OptionalValue => quote!(#call.map(|item| __native::IntoValue::into_value(item, vm))),
-        Outcome::Typed => call,
+    let written = |rust: &str| rust.parse::<TokenStream>().expect("the types above are well formed");
+    let (result_type, result) = match outcome {
+        Outcome::Value => ("Value", quote!(__native::IntoValue::into_value(#call, vm))),
+        Outcome::OptionalValue => {
+            ("Option<Value>", quote!(#call.map(|item| __native::IntoValue::into_value(item, vm))))
+        }
+        Outcome::Typed(result_type) => (result_type, call),
     };
-    let body = quote!({ const SIGNATURE: &__native::Signature = &#descriptor; Ok(#result) });
+    let body = quote!(const SIGNATURE: &__native::Signature = &#descriptor; Ok(#result));
+    let adapter = |parameters| function.adapter(parameters, written(result_type), body.clone());
     if symmetric {
         let reflected = format!("__r{}", &name[2..]);
         vec![
-            entry(name, quote!(|vm, operand0, operand1| #body)),
-            entry(&reflected, quote!(|vm, operand1, operand0| #body)),
+            entry(name, adapter(quote!(operand0: &Value, operand1: &Value))),
+            entry(&reflected, adapter(quote!(operand1: &Value, operand0: &Value))),
         ]
     } else {
-        vec![entry(name, quote!(|vm, this, #(#names),*| #body))]
+        let types =
+            operands.iter().map(|operand| written(if let Operand::Typed(rust) = operand { rust } else { "&Value" }));
+        vec![entry(name, adapter(quote!(this: &Value, #(#names: #types),*)))]
     }
 }
 
@@ -111,16 +124,14 @@ fn calling_adapter(function: &Function, class: &syn::Type) -> Option<TokenStream
             } else {
                 quote!(Ok(__native::IntoValue::into_value(#call, vm)))
             };
-            quote!(|vm, cls, args| { let this = &*__native::Resident::as_value(cls); #result })
+            let body = quote!(let this = &*__native::Resident::as_value(cls); #result);
+            function.adapter(quote!(cls: &Type, args: Args), quote!(Value), body)
         }
         "__init__" => {
             let call = call();
-            quote!(|vm, this, args| Ok(#call))
+            function.adapter(quote!(this: &Value, args: Args), quote!(()), quote!(Ok(#call)))
         }
-        "__call__" => {
-            let call = call();
-            quote!(|vm, this, args| Ok(__native::IntoValue::into_value(#call, vm)))
-        }
+        "__call__" => function.calling_adapter(&quote!(.named_after_owner())),
         _ => return None,
     })
 }

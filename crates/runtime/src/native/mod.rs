@@ -23,5 +23,5 @@ pub mod support {
     pub use super::*;
     pub use crate::class::{ClassSpec, Layout, StaticType, TypeInfo, flags, slot};
     pub use crate::object::{Class, Probe, Ref, Resident, Trace, Untraced, Visitor};
-    pub use crate::{Object, Type, Value, Vm};
+    pub use crate::{CompareOp, Object, PyResult, Str, Type, Value, Vm, buffer::Export};
 }
