@@ -1,10 +1,27 @@
-//! Exports the C API from the executable, because wheels link to no library. Nothing else is exported, so that our
-//! dependencies cannot stand in for a wheel's own.
+//! Says how the executable is linked.
 
-fn main() {
+use std::{env, error::Error, fs};
+
+fn main() -> Result<(), Box<dyn Error>> {
+    // Wheels link to no library, so the C API is exported from here. Nothing else is, so that our dependencies cannot
+    // stand in for a wheel's own.
     println!("cargo::rustc-link-arg-bins=-Wl,--export-dynamic-symbol=Py*,--export-dynamic-symbol=_Py*");
     // The loader would otherwise patch a hundred thousand addresses at each start, in two megabytes of tables that most
     // programs never use. The heap, the stacks and shared libraries are still placed at random.
     println!("cargo::rustc-link-arg-bins=-no-pie");
+    if env::var("PROFILE")? == "release" {
+        let script = format!("{}/code-order.ld", env::var("OUT_DIR")?);
+        fs::write(&script, placing_first(include_str!("code-order.txt")))?;
+        println!("cargo::rustc-link-arg-bins=-T{script}");
+    }
     println!("cargo::rerun-if-changed=build.rs");
+    Ok(())
+}
+
+/// A linker script that keeps the listed functions together. Code is mapped 64 KiB at a time, so a program whose few
+/// thousand functions lay scattered would have most of the executable in its memory.
+fn placing_first(functions: &str) -> String {
+    let names = functions.lines().filter(|line| !line.starts_with('#'));
+    let sections = String::from_iter(names.map(|name| format!("    *(.text.{name} .text.unlikely.{name})\n")));
+    format!("SECTIONS {{\n  .text.common : {{\n{sections}  }}\n}} INSERT BEFORE .text;\n")
 }

@@ -4,7 +4,7 @@ use std::{collections::HashMap, rc::Rc};
 
 use dashu_int::{IBig, UBig, ops::UnsignedAbs};
 
-use crate::{CodeUnit, Constant};
+use crate::{CodeUnit, Constant, code_flags};
 
 /// The version of the format.
 pub const VERSION: u32 = 5;
@@ -39,6 +39,8 @@ pub mod tag {
     pub const FROZEN_SET: u8 = b'>';
     pub const SLICE: u8 = b':';
     pub const CODE: u8 = b'c';
+    /// Not of the standard format: a function's heading and docstring, and then its body as data of its own.
+    pub const DEFERRED_CODE: u8 = b'C';
     /// A value that has been seen, by its position among those that have [`REMEMBER`].
     pub const REF: u8 = b'r';
     /// A flag on any other tag.
@@ -55,13 +57,22 @@ pub fn is_name_like(text: &[u8]) -> bool {
 
 /// Serialises a code unit. Equal strings and shared constants are written once.
 pub fn dump(code: &CodeUnit) -> Vec<u8> {
+    written(false, |writer| writer.code(code))
+}
+
+/// Like [`dump`], with each function inside as a [`tag::DEFERRED_CODE`].
+pub fn dump_deferring_functions(code: &CodeUnit) -> Vec<u8> {
+    written(true, |writer| writer.code(code))
+}
+
+fn written<'a>(defers_functions: bool, write: impl Fn(&mut Writer<'a>)) -> Vec<u8> {
     // The first pass learns which values recur, so that a reader has to remember only those.
-    let mut writer = Writer::default();
-    writer.code(code);
+    let mut writer = Writer { defers_functions, ..Writer::default() };
+    write(&mut writer);
     let recurring = writer.seen.into_iter().filter(|(_, entry)| entry.recurs);
     let seen = recurring.map(|(identity, entry)| (identity, Seen { position: None, ..entry })).collect();
-    let mut writer = Writer { seen, is_final: true, ..Writer::default() };
-    writer.code(code);
+    let mut writer = Writer { seen, is_final: true, defers_functions, ..Writer::default() };
+    write(&mut writer);
     writer.output
 }
 
@@ -83,6 +94,7 @@ struct Writer<'a> {
     seen: HashMap<Identity<'a>, Seen>,
     remembered: usize,
     is_final: bool,
+    defers_functions: bool,
 }
 
 impl<'a> Writer<'a> {
@@ -178,24 +190,58 @@ impl<'a> Writer<'a> {
                 self.output.push(tag::SLICE);
                 parts.iter().for_each(|part| self.constant(part));
             }
+            Constant::Code(code) if self.defers_functions && code.flags & code_flags::NEWLOCALS != 0 => {
+                self.deferred_code(code)
+            }
             Constant::Code(code) => self.code(code),
         }
     }
 
     fn code(&mut self, code: &'a CodeUnit) {
-        self.output.push(tag::CODE);
+        self.counts(tag::CODE, code);
+        self.instructions(code, &code.constants);
+        self.place(code);
+        self.tables(code);
+    }
+
+    fn deferred_code(&mut self, code: &'a CodeUnit) {
+        let (docstring, constants) = code.constants.split_at((code.flags & code_flags::HAS_DOCSTRING != 0).into());
+        self.counts(tag::DEFERRED_CODE, code);
+        self.place(code);
+        self.constant(docstring.first().unwrap_or(&Constant::None));
+        if self.is_final {
+            let body = written(true, |writer| {
+                writer.instructions(code, constants);
+                writer.tables(code);
+            });
+            self.word(body.len());
+            self.output.extend(body);
+        }
+    }
+
+    fn counts(&mut self, tag: u8, code: &CodeUnit) {
+        self.output.push(tag);
         for word in [code.arg_count, code.posonly_arg_count, code.kwonly_arg_count, code.stack_size, code.flags] {
             self.word(word as usize);
         }
+    }
+
+    fn instructions(&mut self, code: &'a CodeUnit, constants: &'a [Constant]) {
         self.bytes(&code.code);
-        self.items(tag::TUPLE, &code.constants);
+        self.items(tag::TUPLE, constants);
         self.names(&code.names);
         self.names(&code.local_names);
         self.bytes(&code.local_kinds);
+    }
+
+    fn place(&mut self, code: &'a CodeUnit) {
         for text in [code.filename.as_bytes(), code.name.as_bytes(), code.qualname.as_bytes()] {
             self.text(text, true);
         }
         self.word(code.first_line as usize);
+    }
+
+    fn tables(&mut self, code: &CodeUnit) {
         self.bytes(&code.line_table);
         self.bytes(&code.exception_table);
     }

@@ -3,7 +3,7 @@
 use crate::boundary::*;
 use krait_bytecode::Opcode;
 use krait_interp::{FrameObject, Traceback};
-use krait_runtime::types::CodeParts;
+use krait_runtime::types::{CodeBody, CodeHeading};
 
 /// Code that raises `AssertionError`, and its table that puts all three instructions on the first line.
 const FAILING_CODE: [u8; 6] =
@@ -13,14 +13,16 @@ const ONE_LINE: [u8; 2] = [0x80 | 13 << 3 | 2, 0];
 c_api! { vm =>
     fn PyCode_NewEmpty(filename: &'static CStr, name: Utf8, first_line: c_int) -> Ref<Code> {
         let (name, no_items, no_bytes) = (vm.new_str(name), vm.new_tuple([]), vm.new_bytes(&[])?);
-        let parts = CodeParts {
+        let heading = CodeHeading {
             arg_count: 0, posonly_arg_count: 0, kwonly_arg_count: 0, stack_size: 1, flags: 0, first_line,
+            filename: vm.decode_os(filename.to_bytes())?, qualname: name.clone(), name,
+        };
+        let body = CodeBody {
             bytecode: vm.new_bytes(&FAILING_CODE)?, line_table: vm.new_bytes(&ONE_LINE)?,
             constants: no_items.clone(), names: no_items.clone(), local_names: no_items,
             local_kinds: no_bytes.clone(), exception_table: no_bytes,
-            filename: vm.decode_os(filename.to_bytes())?, qualname: name.clone(), name,
         };
-        parts.build(vm)
+        heading.with_body(vm, body)
     }
 
     fn PyUnstable_Code_NewWithPosOnlyArgs(

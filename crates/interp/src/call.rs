@@ -69,7 +69,7 @@ pub fn call_function(vm: &Vm, function: &Obj<Function>, first: Option<&Value>, a
 pub fn run_with_namespace(vm: &Vm, function: &Obj<Function>, namespace: &Value) -> PyResult {
     vm.check_stack("")?;
     let frame = push_frame(vm, function, None, Args::new(&[]), kind::ENTRY)?;
-    let index = frame.code().local_names.len();
+    let index = frame.code().local_names().len();
     // SAFETY: the frame is current and at its start, and its namespace register, if it has one, is null.
     unsafe {
         if index < frame.unit().variables as usize {
@@ -150,7 +150,7 @@ fn bind(
     }
     if named > positional {
         if let Some(defaults) = function.keyword_defaults.get() {
-            for (variable, name) in variables[positional..named].iter_mut().zip(&code.local_names[positional..]) {
+            for (variable, name) in variables[positional..named].iter_mut().zip(&code.local_names()[positional..]) {
                 if variable.is_none() {
                     *variable = defaults.get(vm, name)?;
                 }
@@ -164,12 +164,12 @@ fn bind(
 #[inline]
 fn find_parameter(vm: &Vm, code: &Code, name: &Str, named: usize) -> PyResult<Option<usize>> {
     let mut candidates = code.posonly_arg_count as usize..named;
-    let found = candidates.clone().find(|&index| code.local_names[index].same_word(&name.as_value()));
+    let found = candidates.clone().find(|&index| code.local_names()[index].same_word(&name.as_value()));
     if found.is_some() || name.is_interned() {
         return Ok(found);
     }
     let matches =
-        |index: usize| vm.equal(&name.as_value(), &code.local_names[index]).map(|equal| equal.then_some(index));
+        |index: usize| vm.equal(&name.as_value(), &code.local_names()[index]).map(|equal| equal.then_some(index));
     candidates.find_map(|index| matches(index).transpose()).transpose()
 }
 
@@ -190,7 +190,7 @@ impl Mismatch<'_> {
     }
 
     fn names(&self, range: std::ops::Range<usize>) -> impl Iterator<Item = &Obj<Str>> {
-        self.code.local_names[range].iter().filter_map(Value::downcast::<Str>)
+        self.code.local_names()[range].iter().filter_map(Value::downcast::<Str>)
     }
 
     #[inline]

@@ -238,7 +238,7 @@ impl Activation {
 
     /// The mapping of local names, for code that is not optimised.
     pub fn namespace(self) -> Option<Value> {
-        let index = self.code().local_names.len();
+        let index = self.code().local_names().len();
         // Compiled code leaves this register alone.
         unsafe {
             Value::from_nullable(retain(*self.register((index < self.unit().variables as usize).then_some(index)?)))

@@ -143,16 +143,16 @@ pub fn report_exception(vm: &Vm, frame: Activation, error: Error, is_new: bool, 
 /// Where in the bytecode execution went on after `last`, given that `next` is the next instruction to run, and whether
 /// it went backwards.
 fn continuation(code: &Code, last: &Instruction, distance: isize, has_raised: bool) -> Option<(u32, bool)> {
-    let mut following = Instructions::starting_at(&code.bytecode, last.offset).map_while(Result::ok);
+    let mut following = Instructions::starting_at(code.bytecode(), last.offset).map_while(Result::ok);
     if has_raised {
-        let mut entries = exception_table::decode(&code.exception_table);
+        let mut entries = exception_table::decode(code.exception_table());
         return Some((entries.find(|entry| (entry.start..entry.end).contains(&last.offset))?.target, false));
     }
     if last.op != Op::Jump && (distance == 1 || last.distance().is_none()) {
         return Some((following.next()?.next, false));
     }
     // Decoding from the opcode itself would miss the prefixes of a long jump.
-    let mut all = Instructions::new(&code.bytecode).map_while(Result::ok).skip_while(|step| step.offset < last.offset);
+    let mut all = Instructions::new(code.bytecode()).map_while(Result::ok).skip_while(|step| step.offset < last.offset);
     let jump = all.find(|step| step.jump_target().is_some())?;
     Some((jump.jump_target()?, jump.opcode == Opcode::JumpBackward))
 }
@@ -164,7 +164,7 @@ fn new_lines(frame: Activation, object: &FrameObject) -> Vec<i32> {
     let distance = unit.index_of(position).wrapping_sub(instruction).cast_signed();
     let (start, is_backward) =
         continuation(code, &unit.instructions[instruction], distance, has_raised).unwrap_or((position.offset, false));
-    let steps = Instructions::starting_at(&code.bytecode, start).map_while(Result::ok);
+    let steps = Instructions::starting_at(code.bytecode(), start).map_while(Result::ok);
     let (mut lines, is_silent) = (Vec::new(), [Opcode::Resume, Opcode::EndFor, Opcode::EndSend, Opcode::EndAsyncFor]);
     line = line.filter(|_| !is_backward);
     for step in steps.take_while(|step| step.offset <= position.offset).filter(|step| !is_silent.contains(&step.opcode))

@@ -160,7 +160,7 @@ fn run_path(vm: &Vm, path: &Path) -> PyResult<()> {
         vm.call(&loader, &["__main__".into_value(vm), filename.to_value()])?,
     );
     let code = match contents.get(PYC_HEADER_SIZE..).filter(|_| contents.starts_with(&krait_bytecode::MAGIC_BYTES)) {
-        Some(marshalled) => marshal::load_code(vm, marshalled, None)?,
+        Some(marshalled) => marshal::load_code(vm, marshalled)?,
         None if is_compiled => raise!(vm, RuntimeError, "Bad magic number in .pyc file"),
         None => {
             let skipped = contents.iter().take_while(|&&byte| Config::of(vm).skip_first_line && byte != b'\n').count();

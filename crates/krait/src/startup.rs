@@ -12,6 +12,7 @@ const HOOKS: Hooks = Hooks {
     executor: krait_interp::EXECUTOR,
     interrupt: krait_modules_system::interrupt,
     write_unraisable: report::write_unraisable,
+    decode_body: krait_modules_system::marshal::decode_body,
 };
 
 fn native_modules() -> Vec<&'static ModuleDef> {

@@ -108,7 +108,7 @@ impl CField {
             return Ok(this.to_value());
         };
         match (this.bits, this.character_form()) {
-            (Some(Bits { unit, width, shift }), _) => Ok(unit.from_bits(vm, unit.read_bits(at) >> shift, width)),
+            (Some(Bits { unit, width, shift }), _) => Ok(unit.value_of_bits(vm, unit.read_bits(at) >> shift, width)),
             (_, Some(form)) => load_text(vm, form, at, this.byte_size()),
             _ => CData::load(data, vm, &this.element, this.index, at),
         }

@@ -115,7 +115,7 @@ impl Scalar {
     }
 
     /// The value of an integer or a truth that is `width` bits wide.
-    pub fn from_bits(self, vm: &Vm, bits: u64, width: u32) -> Value {
+    pub fn value_of_bits(self, vm: &Vm, bits: u64, width: u32) -> Value {
         let (unused, bits) = (64 - width, bits << (64 - width));
         match self.form {
             Form::Signed => (bits.cast_signed() >> unused).into_value(vm),
@@ -154,7 +154,7 @@ impl Scalar {
         let target = if self.is_pointer() { at.follow().non_null() } else { None };
         Ok(match self.form {
             Form::Signed | Form::Unsigned | Form::Bool | Form::VariantBool => {
-                self.from_bits(vm, self.read_bits(at), 8 * self.size as u32)
+                self.value_of_bits(vm, self.read_bits(at), 8 * self.size as u32)
             }
             Form::Char => vm.new_bytes(at.bytes(1))?.into(),
             Form::WideChar => wide_text(vm, wide_units(at).take(1))?.into(),

@@ -192,7 +192,7 @@ pub mod module {
         });
         // A running generator does not show its variables to the collector.
         for frame in std::iter::successors(vm.current_frame(), |frame| frame.caller()) {
-            let mut variables = (0..frame.code().local_names.len()).filter_map(|index| frame.variable(vm, index));
+            let mut variables = (0..frame.code().local_names().len()).filter_map(|index| frame.variable(vm, index));
             if variables.any(|variable| objs.iter().any(|wanted| wanted.same_word(&variable))) {
                 objects.extend(vm.getattr(&frame.object(vm), name!(vm, "f_generator"))?.unless_none());
             }

@@ -262,7 +262,7 @@ fn code_of(vm: &Vm, source: &Value, mode: Mode) -> PyResult<Ref<Code>> {
 }
 
 fn free_variables(code: &Code) -> usize {
-    code.local_kinds.iter().filter(|&kind| kind & local_kind::FREE != 0).count()
+    code.local_kinds().iter().filter(|&kind| kind & local_kind::FREE != 0).count()
 }
 
 pub(crate) fn filename_of(vm: &Vm, path: &OsPath) -> PyResult<Ref<Str>> {

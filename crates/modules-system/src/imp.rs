@@ -4,6 +4,7 @@ use crate::{Config, library, marshal};
 use krait_bytecode::MAGIC_BYTES;
 use krait_runtime::prelude::*;
 use krait_runtime::threads::ReentrantLock;
+use krait_runtime::types::MemoryView;
 use krait_stdlib::Entry;
 use std::cell::{Cell, RefCell};
 use std::hash::Hasher;
@@ -86,7 +87,7 @@ fn rename_file(code: &Code, old: &Str, new: &Ref<Str>) {
     while let Some(code) = pending.pop() {
         if code.filename.get().equals(old) {
             code.filename.set(new.clone());
-            pending.extend(code.constants.iter().filter_map(Value::downcast::<Code>).map(|inner| &**inner));
+            pending.extend(code.constants().iter().filter_map(Value::downcast::<Code>).map(|inner| &**inner));
         }
     }
 }
@@ -178,8 +179,8 @@ pub mod _imp {
     #[signature(name, /, *, withdata = False)]
     fn find_frozen(vm: &Vm, name: &Str, withdata: bool) -> PyResult {
         let Some(file) = frozen(vm, name) else { return Ok(Value::none()) };
-        let data =
-            withdata.then(|| vm.call(&vm.builtin("memoryview")?, &[vm.new_bytes(file.code)?.into()])).transpose()?;
+        let marshalled = || MemoryView::of(vm, marshal::dump(vm, &library::code(vm, file, None)?)?.as_value());
+        let data = withdata.then(marshalled).transpose()?;
         Ok((data, is_frozen_package(vm, name)?, original_name(file)).into_value(vm))
     }
 
@@ -187,7 +188,7 @@ pub mod _imp {
     #[signature(name, data = None, /)]
     fn get_frozen_object(vm: &Vm, name: &Str, data: Option<Buffer>) -> PyResult {
         let Some(data) = data else { return library::code(vm, required_frozen(vm, name)?, None) };
-        let code = marshal::load_code(vm, &data, None);
+        let code = marshal::load_code(vm, &data);
         code.map_err(|_| import_error(vm, &format!("Frozen object named '{name}' is invalid"), &name.as_value()))
     }
 

@@ -56,7 +56,7 @@ pub fn code(vm: &Vm, file: Entry, filename: Option<&Obj<Str>>) -> PyResult {
         Some(filename) if Config::of(vm).optimize > 0 => {
             compile::Request::new(vm, filename.to_ref(), krait_syntax::Mode::Exec).compile_bytes(vm, file.source)
         }
-        _ => marshal::load_code(vm, file.code, filename.map(Obj::to_ref))
+        _ => marshal::load_embedded(vm, file.code, filename.map(Obj::to_ref))
             .inspect(|_| footprint::unmap(krait_stdlib::contents())),
     }
 }

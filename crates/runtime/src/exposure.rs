@@ -139,6 +139,9 @@ fn expose_reachable(vm: &Vm, root: RawValue) {
             header.mark_exposed();
         }
         value.downcast::<Type>().inspect(|class| class.describe_to_c(vm));
+        // C reads the fields of code without asking, so they must have been decoded.
+        value.downcast::<Code>().inspect(|code| _ = code.bytecode());
+        value.downcast::<Function>().inspect(|function| _ = function.code.get().bytecode());
         for_each_field(&value, |field| {
             // SAFETY: the field is null or a value, and a tag owns nothing.
             let word = unsafe { *field };

@@ -20,6 +20,7 @@ pub struct Hooks {
     pub interrupt: fn(&Vm, u32) -> PyResult<()>,
     /// Takes the error, the start of the message and the object concerned.
     pub write_unraisable: fn(&Vm, Error, Option<&str>, Option<&Value>),
+    pub decode_body: fn(&Vm, &Code, &'static [u8]) -> PyResult<crate::types::CodeBody>,
 }
 
 /// Its objects are never released one by one when it is dropped: they go with the heap.

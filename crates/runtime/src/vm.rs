@@ -5,6 +5,7 @@ use crate::frame::{Frame, FrameStack};
 use crate::heap::{Collector, Heap};
 use crate::prelude::*;
 use crate::{Hooks, Interpreter};
+use std::any::{Any, TypeId};
 use std::cell::Cell;
 use std::mem::offset_of;
 use std::ptr;
@@ -56,7 +57,7 @@ pub struct Vm {
     /// The containers whose `repr` is being computed.
     pub(crate) in_repr: std::cell::RefCell<Vec<RawValue>>,
     pub(crate) released: Cell<Option<crate::threads::Released>>,
-    states: std::cell::RefCell<Vec<Box<dyn std::any::Any>>>,
+    states: std::cell::RefCell<Vec<(TypeId, Box<dyn Any>)>>,
 }
 
 const _: () = {
@@ -137,14 +138,19 @@ impl Vm {
 
     /// This thread's one `T`, made when first asked for, and dropped when the thread ends.
     pub fn thread_state<T: Default + 'static>(&self) -> &T {
-        let found = self.states.borrow().iter().find_map(|state| state.downcast_ref().map(ptr::from_ref));
+        let found = self
+            .states
+            .borrow()
+            .iter()
+            .find(|(id, _)| *id == TypeId::of::<T>())
+            .map(|(_, it)| ptr::from_ref(&**it).cast());
         let state = found.unwrap_or_else(|| {
             let state = Box::<T>::default();
             let address = ptr::from_ref(&*state);
-            self.states.borrow_mut().push(state);
+            self.states.borrow_mut().push((TypeId::of::<T>(), state));
             address
         });
-        // SAFETY: the box stays for as long as the thread state does.
+        // SAFETY: the box holds a `T`, and stays for as long as the thread state does.
         unsafe { &*state }
     }
 

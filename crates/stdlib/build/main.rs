@@ -79,5 +79,6 @@ fn compile(path: &str, source: &[u8]) -> Result<Vec<u8>, String> {
         krait_compiler::Options { filename: format!("<frozen {module}>").as_str().into(), ..Default::default() };
     let source = str::from_utf8(source).map_err(|error| format!("{path}: {error}"))?;
     let code = krait_compiler::compile_source(source, Mode::Exec, &options, &mut |_| WarningOutcome::Escalate);
-    code.map(|code| krait_bytecode::marshal::dump(&code)).map_err(|error| format!("{path}: {error}"))
+    code.map(|code| krait_bytecode::marshal::dump_deferring_functions(&code))
+        .map_err(|error| format!("{path}: {error}"))
 }

@@ -22,7 +22,7 @@ pub struct AccessorDef {
 macro_rules! descriptor {
     ($class:ident($definition:ty), $name:tt, $export:tt, $kind:literal, $counterpart:ident, $flags:expr,
         |$this:ident| $doc:expr) => {
-        #[builtin(name = $name, export = $export, with(COMMON), flags = $flags)]
+        #[builtin(name = $name, export = $export, with(IDENTITY, COMMON), flags = $flags)]
         pub struct $class {
             #[get("__objclass__")]
             owner: Ref<Type>,
@@ -51,16 +51,10 @@ macro_rules! descriptor {
             }
         }
 
+        krait_runtime::descriptor_identity!($class, $kind);
+
         #[builtin(COMMON)]
         impl $class {
-            fn __repr__(&self) -> String {
-                format!("<{} '{}' of '{}' objects>", $kind, self.name, self.owner.name())
-            }
-
-            fn __reduce__(&self, vm: &Vm) -> PyResult {
-                Ok((vm.builtin("getattr")?, (&self.owner, &self.name)).into_value(vm))
-            }
-
             #[getter]
             fn __class__() -> &'static Type {
                 $counterpart::class()

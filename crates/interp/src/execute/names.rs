@@ -51,7 +51,7 @@ unsafe fn read_directly(m: Machine) -> Option<(RawValue, bool)> {
 /// Whether the frame's local names are its globals.
 #[inline(always)]
 unsafe fn is_at_module_level(m: Machine) -> bool {
-    unsafe { *m.frame.register(m.frame.code().local_names.len()) == m.frame.as_ref().globals().as_value().raw() }
+    unsafe { *m.frame.register(m.frame.code().local_names().len()) == m.frame.as_ref().globals().as_value().raw() }
 }
 
 handlers! {

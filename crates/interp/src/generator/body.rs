@@ -255,7 +255,7 @@ impl Body {
     /// Whether an exception thrown in would run no code, because no `try` or `with` surrounds the suspension.
     pub(super) fn has_nothing_to_run(&self) -> bool {
         use krait_bytecode::{Instructions, Opcode, resume};
-        let after = || Instructions::starting_at(&self.code.bytecode, self.frame().position().offset + 1).next();
+        let after = || Instructions::starting_at(self.code.bytecode(), self.frame().position().offset + 1).next();
         self.state.get() == State::Created
             || matches!(after(), Some(Ok(next)) if next.opcode == Opcode::Resume && next.arg & resume::DEPTH_ONE != 0)
     }

@@ -144,7 +144,7 @@ impl FrameObject {
     }
 
     fn cell(&self, vm: &Vm, index: usize) -> Option<Ref<CellObject>> {
-        let is_cell = self.code.local_kinds[index] & (local_kind::CELL | local_kind::FREE) != 0;
+        let is_cell = self.code.local_kinds()[index] & (local_kind::CELL | local_kind::FREE) != 0;
         self.register(vm, index).filter(|_| is_cell)?.into_ref().ok()
     }
 
@@ -168,11 +168,11 @@ impl FrameObject {
     /// The mapping that holds the local names, unless they are in variables.
     pub(super) fn namespace(&self, vm: &Vm) -> Option<Value> {
         let is_hiding = |(index, kind): (usize, &u8)| kind & local_kind::HIDDEN != 0 && self.get(vm, index).is_some();
-        if self.code.has_flag(code_flags::OPTIMIZED) || self.code.local_kinds.iter().enumerate().any(is_hiding) {
+        if self.code.has_flag(code_flags::OPTIMIZED) || self.code.local_kinds().iter().enumerate().any(is_hiding) {
             return None;
         }
         let namespace =
-            self.live.get().map_or_else(|| self.register(vm, self.code.local_names.len()), Activation::namespace);
+            self.live.get().map_or_else(|| self.register(vm, self.code.local_names().len()), Activation::namespace);
         Some(namespace.unwrap_or_else(|| Dict::new(vm).into()))
     }
 }
@@ -196,8 +196,8 @@ impl FrameObject {
             (Some(_), _) => raise!(vm, RuntimeError, "cannot clear an executing frame"),
             (None, _) => {}
         }
-        let namespace = self.register(vm, self.code.local_names.len());
-        let emptied = std::iter::repeat_n(None, self.code.local_names.len()).chain([namespace]);
+        let namespace = self.register(vm, self.code.local_names().len());
+        let emptied = std::iter::repeat_n(None, self.code.local_names().len()).chain([namespace]);
         drop((self.final_variables.replace(emptied.collect()), self.overwritten.take()));
         self.extra_locals.set(None);
         self.trace.set(None);

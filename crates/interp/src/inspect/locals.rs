@@ -26,7 +26,7 @@ impl FrameLocalsProxy {
     /// The first variable called `key` that is `wanted`. An inlined comprehension can add a second of the same name.
     fn find(&self, vm: &Vm, key: &Value, wanted: impl Fn(usize) -> bool) -> PyResult<Option<usize>> {
         let hash = vm.hash(key)?;
-        for (index, name) in self.frame.code.local_names.iter().enumerate() {
+        for (index, name) in self.frame.code.local_names().iter().enumerate() {
             if vm.hash(name)? == hash && vm.equal(name, key)? && wanted(index) {
                 return Ok(Some(index));
             }
@@ -35,7 +35,7 @@ impl FrameLocalsProxy {
     }
 
     fn find_writable(&self, vm: &Vm, key: &Value) -> PyResult<Option<usize>> {
-        self.find(vm, key, |index| self.frame.code.local_kinds[index] & local_kind::HIDDEN == 0)
+        self.find(vm, key, |index| self.frame.code.local_kinds()[index] & local_kind::HIDDEN == 0)
     }
 
     fn lookup(&self, vm: &Vm, key: &Value) -> PyResult<Option<Value>> {
@@ -53,7 +53,7 @@ impl FrameLocalsProxy {
     }
 
     fn entries(&self, vm: &Vm) -> Vec<(Value, Value)> {
-        let names = self.frame.code.local_names.iter().enumerate();
+        let names = self.frame.code.local_names().iter().enumerate();
         let mut entries: Vec<_> =
             names.filter_map(|(index, name)| Some((name.clone(), self.frame.get(vm, index)?))).collect();
         self.frame.extra_locals.get().inspect(|extra| entries.extend(extra.iter()));

@@ -117,7 +117,7 @@ fn expect<'a, T: Class>(vm: &Vm, operand: &'a Value) -> PyResult<&'a Obj<T>> {
 }
 
 fn name_at<'a>(frame: Activation, index: u32) -> &'a Str {
-    frame.code().names[index as usize].downcast::<Str>().expect("the translator has checked the name")
+    frame.code().names()[index as usize].downcast::<Str>().expect("the translator has checked the name")
 }
 
 fn intrinsic1(vm: &Vm, frame: Activation, arg: u32, operand: &Value) -> PyResult {

@@ -14,8 +14,8 @@ pub fn name_error(error: Error, name: &Str) -> Error {
 
 #[cold]
 pub fn unbound_variable(vm: &Vm, code: &Code, index: usize) -> Error {
-    let name = code.local_names[index].downcast::<Str>().expect("a code object's names are strings");
-    if code.local_kinds[index] & local_kind::FREE == 0 {
+    let name = code.local_names()[index].downcast::<Str>().expect("a code object's names are strings");
+    if code.local_kinds()[index] & local_kind::FREE == 0 {
         return error!(
             vm,
             UnboundLocalError, "cannot access local variable '{name}' where it is not associated with a value"
@@ -56,7 +56,7 @@ pub fn empty_cell(vm: &Vm, frame: Activation, arg: u32, operands: &[Value]) -> P
 
 pub fn load_from_mapping_or_cell(vm: &Vm, frame: Activation, arg: u32, operands: &[Value]) -> PyResult {
     let (cell, index) = (expect::<CellObject>(vm, &operands[0])?, arg as usize);
-    let found = vm.getitem_opt(&operands[1], &frame.code().local_names[index])?;
+    let found = vm.getitem_opt(&operands[1], &frame.code().local_names()[index])?;
     found.or_else(|| cell.contents.get()).ok_or_else(|| unbound_variable(vm, frame.code(), index))
 }
 

@@ -26,8 +26,8 @@ pub struct Flow {
 
 impl Flow {
     pub(super) fn analyse(code: &Code) -> Outcome<Self> {
-        let mut steps = Vec::with_capacity(code.bytecode.len() / 4);
-        for instruction in Instructions::new(&code.bytecode) {
+        let mut steps = Vec::with_capacity(code.bytecode().len() / 4);
+        for instruction in Instructions::new(code.bytecode()) {
             let instruction = instruction.map_err(|_| Malformed("unknown opcode"))?;
             steps.push(Step {
                 instruction,
@@ -39,7 +39,7 @@ impl Flow {
             });
         }
         let mut flow = Self { steps, handlers: Vec::new(), max_depth: 0 };
-        for entry in exception_table::decode(&code.exception_table) {
+        for entry in exception_table::decode(code.exception_table()) {
             let (first, target) = (flow.first_from(entry.start), flow.step_at(entry.target)? as u32);
             let covered = flow.steps[first..].iter_mut().take_while(|step| step.instruction.offset < entry.end);
             covered.for_each(|step| step.handler = flow.handlers.len() as u32);

@@ -20,19 +20,19 @@ fn operation_for(opcode: Opcode) -> Outcome<Operation> {
 
 impl Translator<'_> {
     fn variable(&self, index: u32) -> Outcome<Register> {
-        if (index as usize) < self.code.local_names.len() { Ok(index as Register) } else { Err(BAD_ARGUMENT) }
+        if (index as usize) < self.code.local_names().len() { Ok(index as Register) } else { Err(BAD_ARGUMENT) }
     }
 
     fn cell_variable(&self, index: u32) -> Outcome<Register> {
         let is_cell = |kind: &u8| kind & (local_kind::CELL | local_kind::FREE) != 0;
         self.variable(index)
             .ok()
-            .filter(|_| self.code.local_kinds.get(index as usize).is_some_and(is_cell))
+            .filter(|_| self.code.local_kinds().get(index as usize).is_some_and(is_cell))
             .ok_or(BAD_ARGUMENT)
     }
 
     fn name(&self, index: u32) -> Outcome<Ref<Str>> {
-        let name = self.code.names.get(index as usize).and_then(Value::downcast::<Str>).ok_or(BAD_ARGUMENT)?;
+        let name = self.code.names().get(index as usize).and_then(Value::downcast::<Str>).ok_or(BAD_ARGUMENT)?;
         Ok(self.vm.intern_str(name))
     }
 
@@ -60,7 +60,9 @@ impl Translator<'_> {
             Nop | NotTaken => {}
             Resume if self.instructions.len() == 1 => self.instructions[0].offset = offset,
             Resume => {}
-            LoadConst => self.push(Source::Constant(self.code.constants.get(arg as usize).ok_or(BAD_ARGUMENT)?.raw())),
+            LoadConst => {
+                self.push(Source::Constant(self.code.constants().get(arg as usize).ok_or(BAD_ARGUMENT)?.raw()))
+            }
             LoadSmallInt => self.push(Source::Constant(Value::small_int(i32::from(arg as u8)).raw())),
             PushNull => self.push(Source::NULL),
             LoadFast | LoadFastBorrow => self.load_variable(arg)?,
@@ -110,7 +112,7 @@ impl Translator<'_> {
                 self.pop_into(Some(variable))?;
             }
             CopyFreeVars => {
-                let first = self.code.local_names.len().checked_sub(arg as usize).ok_or(BAD_ARGUMENT)?;
+                let first = self.code.local_names().len().checked_sub(arg as usize).ok_or(BAD_ARGUMENT)?;
                 self.emit(Op::CopyFreeVariables).with_a((first as Register, false)).c = arg as Register;
             }
             LoadDeref => self.produce(Op::LoadCell).a = self.cell_variable(arg)?,
@@ -350,8 +352,12 @@ impl Translator<'_> {
         let names = match has_names.then(|| self.pop()).transpose()? {
             None => None,
             Some(Source::Constant(names)) => {
-                let names =
-                    self.code.constants.iter().find(|constant| constant.raw() == names).and_then(Value::exact::<Tuple>);
+                let names = self
+                    .code
+                    .constants()
+                    .iter()
+                    .find(|constant| constant.raw() == names)
+                    .and_then(Value::exact::<Tuple>);
                 let is_valid = |names: &&Obj<Tuple>| names.len() <= count && names.iter().all(Value::is_a::<Str>);
                 Some(names.filter(is_valid).ok_or(Malformed("keyword names are not strings"))?.to_ref())
             }
@@ -375,7 +381,7 @@ impl Translator<'_> {
         let has_started = self
             .instructions
             .iter()
-            .take(self.code.local_names.len() + 3)
+            .take(self.code.local_names().len() + 3)
             .any(|earlier| earlier.op == Op::MakeGenerator);
         if !crate::generator::is_made_by(self.code) || has_started != is_yield {
             return Err(Malformed("it yields but is no generator"));

@@ -57,7 +57,7 @@ pub fn translate(vm: &Vm, code: &Code) -> PyResult<Box<Unit>> {
         None => build(vm, code, &flow, true)?.ok_or(Malformed("a jump is out of range")),
     });
     translated.map_err(|Malformed(reason)| {
-        match krait_bytecode::Instructions::new(&code.bytecode).find_map(Result::err) {
+        match krait_bytecode::Instructions::new(code.bytecode()).find_map(Result::err) {
             Some(unknown) => error!(vm, SystemError, "cannot run '{}': unknown opcode {}", code.qualname, unknown.byte),
             None => error!(vm, SystemError, "cannot run '{}': {reason}", code.qualname),
         }
@@ -65,7 +65,7 @@ pub fn translate(vm: &Vm, code: &Code) -> PyResult<Box<Unit>> {
 }
 
 fn build(vm: &Vm, code: &Code, flow: &Flow, far_branches: bool) -> Outcome<Option<Box<Unit>>> {
-    let variables = code.local_names.len() + usize::from(!code.has_flag(code_flags::OPTIMIZED));
+    let variables = code.local_names().len() + usize::from(!code.has_flag(code_flags::OPTIMIZED));
     let thresholds = tier::compiler(vm).map_or((i32::MAX, i32::MAX), |jit| (jit.call_threshold, jit.loop_threshold));
     let mut translator = Translator {
         vm,

@@ -105,7 +105,7 @@ impl<'a> Builder<'a> {
             (0..positional + code.kwonly_arg_count as usize).map(|index| given.get(index).copied()).collect();
         for (name, &source) in names.iter().zip(keywords) {
             let index = (code.posonly_arg_count as usize..parameters.len())
-                .find(|&index| code.local_names[index].same_word(name))?;
+                .find(|&index| code.local_names()[index].same_word(name))?;
             parameters[index].replace(source).is_none().then_some(())?;
         }
         let defaults = function.defaults.get();

@@ -39,7 +39,7 @@ impl<'a> Builder<'a> {
         let (code, unit, block) = (self.frame.code(), self.frame.unit(), self.new_block());
         self.place(block);
         self.open_scope(Scope { call: None, code, unit, base: 0 });
-        let namespace = code.local_names.len() as Register;
+        let namespace = code.local_names().len() as Register;
         let temporaries = unit
             .stack_at(self.entry as usize)
             .filter_map(|source| if let Source::Owned(register) = source { Some(register) } else { None });

@@ -5,15 +5,34 @@ mod write;
 
 use krait_bytecode::marshal::VERSION;
 use krait_runtime::prelude::*;
-use read::{Reader, Stream};
+use krait_runtime::types::CodeBody;
+use read::{Embedded, Reader, Stream};
 
 /// Values nested more deeply than this are refused.
 const MAX_DEPTH: usize = 2000;
 
-/// Reads a code object, giving it and the code inside it `filename` if there is one.
-pub fn load_code(vm: &Vm, data: &[u8], filename: Option<Ref<Str>>) -> PyResult {
-    let code = Reader::new(vm, data, true, filename).object("object")?;
+pub fn load_code(vm: &Vm, data: &[u8]) -> PyResult {
+    let code = Reader::new(vm, data, true, None).object("object")?;
     if code.is_a::<Code>() { Ok(code) } else { raise!(vm, RuntimeError, "Bad code object in .pyc file") }
+}
+
+/// Reads a module of the library, giving it and the code inside it `filename` if there is one.
+pub fn load_embedded(vm: &Vm, data: &'static [u8], filename: Option<Ref<Str>>) -> PyResult {
+    Reader::new(vm, Embedded(data), true, filename).object("object")
+}
+
+/// The runtime's [`Hooks::decode_body`](krait_runtime::Hooks::decode_body).
+pub fn decode_body(vm: &Vm, code: &Code, data: &'static [u8]) -> PyResult<CodeBody> {
+    let (mut body, ()) = Reader::new(vm, Embedded(data), true, Some(code.filename.get())).body(|_| Ok(()))?;
+    if let Some(docstring) = &code.docstring {
+        body.constants = vm.new_tuple([std::slice::from_ref(docstring), &body.constants].concat());
+    }
+    Ok(body)
+}
+
+/// A value in the standard format.
+pub fn dump(vm: &Vm, value: &Value) -> PyResult<Ref<Bytes>> {
+    vm.new_bytes(&write::dump(vm, value, VERSION as i32, true)?)
 }
 
 /// Reading and writing the simple values that compiled code contains.

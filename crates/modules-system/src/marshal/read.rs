@@ -3,7 +3,7 @@
 use super::MAX_DEPTH;
 use krait_bytecode::marshal::{LONG_DIGIT_BITS, tag};
 use krait_runtime::prelude::*;
-use krait_runtime::types::{CodeParts, Complex, FrozenSet, Set};
+use krait_runtime::types::{CodeBody, CodeHeading, Complex, FrozenSet, Set};
 
 /// A longer tuple is not allocated until its items have been read.
 const MAX_TRUSTED_LENGTH: usize = 1024;
@@ -11,8 +11,31 @@ const MAX_TRUSTED_LENGTH: usize = 1024;
 const MAX_TRUSTED_BYTES: usize = 1 << 20;
 
 pub trait Source {
+    const IS_EMBEDDED: bool = false;
+
     /// The next `count` bytes, unless the data ends first.
     fn take(&mut self, vm: &Vm, count: usize) -> PyResult<Option<&[u8]>>;
+
+    fn take_embedded(&mut self, _count: usize) -> Option<&'static [u8]> {
+        None
+    }
+}
+
+/// Part of the embedded library, which can be trusted, and stays to be read later.
+pub struct Embedded(pub &'static [u8]);
+
+impl Source for Embedded {
+    const IS_EMBEDDED: bool = true;
+
+    #[inline]
+    fn take(&mut self, _: &Vm, count: usize) -> PyResult<Option<&[u8]>> {
+        Ok(self.take_embedded(count))
+    }
+
+    #[inline]
+    fn take_embedded(&mut self, count: usize) -> Option<&'static [u8]> {
+        self.0.split_off(..count)
+    }
 }
 
 impl Source for &[u8] {
@@ -167,7 +190,8 @@ impl<'a, S: Source> Reader<'a, S> {
                     .map(|(value, _)| value)
                     .ok_or_else(|| bad_data(self.vm, "invalid reference"))?
             }
-            _ if self.depth >= MAX_DEPTH || !self.vm.has_stack_to_spare() => {
+            // A body can be decoded anywhere, and must not fail. The library's nest only a few deep.
+            _ if !S::IS_EMBEDDED && (self.depth >= MAX_DEPTH || !self.vm.has_stack_to_spare()) => {
                 raise!(self.vm, ValueError, "recursion limit exceeded")
             }
             kind => {
@@ -247,7 +271,11 @@ impl<'a, S: Source> Reader<'a, S> {
                 let length = self.length(false, "set")?;
                 FrozenSet::from_values(vm, self.items(length, "set")?.iter().cloned())?.into()
             }
-            tag::SLICE => vm.call(&Slice::class().as_value(), &self.items(3, "slice")?)?,
+            tag::SLICE => {
+                let (start, stop, step) = (self.object("slice")?, self.object("slice")?, self.object("slice")?);
+                Slice::new(vm, start, stop, step).into()
+            }
+            tag::DEFERRED_CODE if S::IS_EMBEDDED => self.deferred_code()?.into(),
             tag::CODE if self.allow_code => self.code()?.into(),
             tag::CODE => raise!(vm, ValueError, "unmarshalling code objects is disallowed"),
             _ => return Err(bad_data(vm, "unknown type code")),
@@ -258,25 +286,46 @@ impl<'a, S: Source> Reader<'a, S> {
         self.object("code")?.into_ref().map_err(|_| error!(self.vm, SystemError, "bad argument to internal function"))
     }
 
+    fn counts(&mut self) -> PyResult<[u32; 5]> {
+        let bytes = self.array::<20>()?;
+        Ok(std::array::from_fn(|nth| u32::from_le_bytes(bytes.as_chunks().0[nth])))
+    }
+
+    fn heading(&mut self, counts: [u32; 5]) -> PyResult<CodeHeading> {
+        let [arg_count, posonly_arg_count, kwonly_arg_count, stack_size, flags] = counts;
+        let filename = self.field().map(|stored| self.filename.clone().unwrap_or(stored))?;
+        let (name, qualname, first_line) = (self.field()?, self.field()?, self.word()?);
+        Ok(CodeHeading {
+            arg_count,
+            posonly_arg_count,
+            kwonly_arg_count,
+            stack_size,
+            flags,
+            filename,
+            name,
+            qualname,
+            first_line,
+        })
+    }
+
+    /// In the standard format, part of the heading lies in the middle of the body.
+    pub fn body<T>(&mut self, middle: impl FnOnce(&mut Self) -> PyResult<T>) -> PyResult<(CodeBody, T)> {
+        let (bytecode, constants, names) = (self.field()?, self.field()?, self.field()?);
+        let (local_names, local_kinds, middle) = (self.field()?, self.field()?, middle(self)?);
+        let (line_table, exception_table) = (self.field()?, self.field()?);
+        Ok((CodeBody { bytecode, constants, names, local_names, local_kinds, line_table, exception_table }, middle))
+    }
+
     fn code(&mut self) -> PyResult<Ref<Code>> {
-        let parts = CodeParts {
-            arg_count: self.word()? as u32,
-            posonly_arg_count: self.word()? as u32,
-            kwonly_arg_count: self.word()? as u32,
-            stack_size: self.word()? as u32,
-            flags: self.word()? as u32,
-            bytecode: self.field()?,
-            constants: self.field()?,
-            names: self.field()?,
-            local_names: self.field()?,
-            local_kinds: self.field()?,
-            filename: self.field().map(|stored| self.filename.clone().unwrap_or(stored))?,
-            name: self.field()?,
-            qualname: self.field()?,
-            first_line: self.word()?,
-            line_table: self.field()?,
-            exception_table: self.field()?,
-        };
-        parts.build(self.vm)
+        let counts = self.counts()?;
+        let (body, heading) = self.body(|reader| reader.heading(counts))?;
+        heading.with_body(self.vm, body)
+    }
+
+    fn deferred_code(&mut self) -> PyResult<Ref<Code>> {
+        let counts = self.counts()?;
+        let (heading, docstring, length) = (self.heading(counts)?, self.object("code")?, self.word()?);
+        let body = self.source.take_embedded(length as usize).ok_or_else(|| bad_data(self.vm, "unknown type code"))?;
+        Ok(heading.with_encoded_body(self.vm, docstring.unless_none(), body))
     }
 }

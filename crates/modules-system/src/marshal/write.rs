@@ -189,10 +189,10 @@ impl Writer<'_> {
         for word in [code.arg_count, code.posonly_arg_count, code.kwonly_arg_count, code.stack_size, code.flags.get()] {
             self.word(word as i32);
         }
-        self.objects([code.bytecode.as_value(), code.constants.as_value(), code.names.as_value()])?;
-        self.objects([code.local_names.as_value(), code.local_kinds.as_value()])?;
+        self.objects([code.bytecode().as_value(), code.constants().as_value(), code.names().as_value()])?;
+        self.objects([code.local_names().as_value(), code.local_kinds().as_value()])?;
         self.objects([code.filename.get().as_value(), code.name.as_value(), code.qualname.as_value()])?;
         self.word(code.first_line);
-        self.objects([code.line_table.as_value(), code.exception_table.as_value()])
+        self.objects([code.line_table().as_value(), code.exception_table().as_value()])
     }
 }

@@ -6,7 +6,7 @@ use super::builder::DefaultFactories;
 use super::element::Element;
 use super::walk::{Step, Walk};
 use krait_runtime::prelude::*;
-use krait_text::with_units;
+use krait_text::{Unit, with_units};
 
 /// How much text is gathered for each call of `write`.
 const PIECE_LENGTH: usize = 32 * 1024;
@@ -129,7 +129,7 @@ impl Serializer<'_> {
         };
         let mut written = 0;
         with_units!(text, units => for (index, &unit) in units.iter().enumerate() {
-            if let Some(reference) = escape(unit.into()) {
+            if let Some(reference) = escape(unit.code()) {
                 self.out.push_text(text.slice(written..index));
                 self.out.push_str(reference);
                 written = index + 1;

@@ -331,7 +331,7 @@ impl Run<'_> {
                 ("(", Alternative { is_notation: expected == NotationList })
             }
             (Alternative { is_notation }, Token::Name(name))
-            | (Alternative { is_notation: is_notation @ false }, Token::PrefixedName(name) | Token::NameToken(name)) => {
+            | (Alternative { is_notation: is_notation @ false }, Token::PrefixedName(name) | Token::Word(name)) => {
                 (name, AfterAlternative { is_notation })
             }
             (AfterAlternative { is_notation }, Token::Mark(b'|')) => ("|", Alternative { is_notation }),

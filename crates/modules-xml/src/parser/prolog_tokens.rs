@@ -16,7 +16,7 @@ pub enum Token<'a> {
     Name(&'a str),
     PrefixedName(&'a str),
     /// Name characters that are no name.
-    NameToken(&'a str),
+    Word(&'a str),
     QuantifiedName(&'a str, Quantifier),
     /// `#KEYWORD`
     Reserved(&'a str),
@@ -120,7 +120,7 @@ impl<'a> Scanner<'a> {
         Ok(match (is_name, colons) {
             (true, 0) => Token::Name(word),
             (true, _) => Token::PrefixedName(word),
-            (false, _) => Token::NameToken(word),
+            (false, _) => Token::Word(word),
         })
     }
 

@@ -130,8 +130,9 @@ impl Collector {
         if generation == Generation::All {
             self.size_after_full.set(collected_size(vm));
         }
-        let allowance = self.allowance.get().max(MIN_ALLOWANCE);
-        self.allowance.set(if collected * 16 < examined { MAX_ALLOWANCE.min(allowance * 2) } else { allowance / 2 });
+        // The limit keeps a program that starts to make garbage from multiplying its size before that is noticed.
+        let (allowance, limit) = (self.allowance.get().max(MIN_ALLOWANCE), MAX_ALLOWANCE.min(collected_size(vm) / 2));
+        self.allowance.set(if collected * 16 < examined { limit.min(allowance * 2) } else { allowance / 2 });
         self.renew_allowance(vm);
         self.is_running.set(false);
         Outcome { examined, collected }

@@ -13,7 +13,7 @@ const PREFERRED_SIZE: usize = 1 << 38;
 /// The unit in which the range is made writable: one huge page.
 const COMMIT_SIZE: usize = 2 << 20;
 /// Small programs stay on ordinary pages, which keeps their start quick and their footprint small.
-const HUGE_PAGES_FROM: usize = 8 << 20;
+const HUGE_PAGES_FROM: usize = 16 << 20;
 
 static START: AtomicUsize = AtomicUsize::new(0);
 static SIZE: AtomicUsize = AtomicUsize::new(0);

@@ -18,6 +18,27 @@ pub(super) fn qualified_name(vm: &Vm, class: &Type, name: impl std::fmt::Display
 }
 
 /// Adds what all descriptors share to a struct with the fields `owner` and `name`.
+/// The members by which a descriptor with an `owner` and a `name` is shown and pickled, as the group `IDENTITY`.
+#[macro_export]
+macro_rules! descriptor_identity {
+    ($class:ident, $kind:literal) => {
+        #[builtin(IDENTITY)]
+        impl $class {
+            fn __repr__(&self) -> String {
+                format!("<{} '{}' of '{}' objects>", $kind, self.name, self.owner.name())
+            }
+
+            fn __reduce__(&self, vm: &Vm) -> PyResult {
+                // Looking it up again would give a bound method.
+                if Self::NAME == "classmethod_descriptor" {
+                    raise!(vm, TypeError, "cannot pickle '{}' object", Self::NAME);
+                }
+                Ok((vm.builtin("getattr")?, (&self.owner, &self.name)).into_value(vm))
+            }
+        }
+    };
+}
+
 macro_rules! descriptor {
     ($class:ident, $kind:literal) => {
         impl $class {
@@ -35,16 +56,10 @@ macro_rules! descriptor {
             }
         }
 
+        descriptor_identity!($class, $kind);
+
         #[builtin(COMMON)]
         impl $class {
-            fn __repr__(&self) -> String {
-                format!("<{} '{}' of '{}' objects>", $kind, self.name, self.owner.name())
-            }
-
-            fn __reduce__(&self, vm: &Vm) -> PyResult {
-                Ok((vm.builtin("getattr")?, (&self.owner, &self.name)).into_value(vm))
-            }
-
             #[getter]
             fn __qualname__(&self, vm: &Vm) -> PyResult<String> {
                 qualified_name(vm, &self.owner, &self.name)
@@ -104,7 +119,7 @@ macro_rules! method_descriptor {
     };
 }
 
-#[builtin(name = "method_descriptor", with(COMMON, DOCUMENTED),
+#[builtin(name = "method_descriptor", with(IDENTITY, COMMON, DOCUMENTED),
     flags = flags::METHOD_DESCRIPTOR)]
 pub struct MethodDescriptor {
     owner: Ref<Type>,
@@ -140,7 +155,7 @@ impl MethodDescriptor {
     }
 }
 
-#[builtin(name = "classmethod_descriptor", with(COMMON, DOCUMENTED))]
+#[builtin(name = "classmethod_descriptor", with(IDENTITY, COMMON, DOCUMENTED))]
 pub struct ClassMethodDescriptor {
     owner: Ref<Type>,
     name: Ref<Str>,
@@ -181,7 +196,7 @@ impl ClassMethodDescriptor {
     }
 }
 
-#[builtin(name = "wrapper_descriptor", export = "PyWrapperDescr_Type", with(COMMON), flags = flags::METHOD_DESCRIPTOR)]
+#[builtin(name = "wrapper_descriptor", export = "PyWrapperDescr_Type", with(IDENTITY, COMMON), flags = flags::METHOD_DESCRIPTOR)]
 pub struct WrapperDescriptor {
     owner: Ref<Type>,
     name: Ref<Str>,
@@ -289,7 +304,7 @@ impl MethodWrapper {
     }
 }
 
-#[builtin(name = "getset_descriptor", with(COMMON))]
+#[builtin(name = "getset_descriptor", with(IDENTITY, COMMON))]
 pub struct AttributeDescriptor {
     owner: Ref<Type>,
     name: Ref<Str>,
@@ -352,7 +367,7 @@ enum Place {
     Slot(usize),
 }
 
-#[builtin(name = "member_descriptor", with(COMMON))]
+#[builtin(name = "member_descriptor", with(IDENTITY, COMMON))]
 pub struct FieldDescriptor {
     owner: Ref<Type>,
     name: Ref<Str>,

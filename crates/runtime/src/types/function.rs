@@ -2,7 +2,6 @@
 
 use crate::class::{Dependents, flags};
 use crate::prelude::*;
-use krait_bytecode::code_flags;
 use std::cell::RefCell;
 
 /// A function written in Python.
@@ -48,12 +47,11 @@ impl Function {
             Some(builtins) => builtins.downcast::<Module>().map(|module| module.dict.to_value()).unwrap_or(builtins),
             None => vm.current_frame().map_or(vm.builtins().as_value(), |frame| &frame.function().builtins).clone(),
         };
-        let doc = code.constants.first().filter(|_| code.has_flag(code_flags::HAS_DOCSTRING));
         let function = Self {
             builtins,
             name: code.name.clone().into(),
             qualname: code.qualname.clone().into(),
-            doc: doc.cloned().unwrap_or_default().into(),
+            doc: code.docstring.clone().unwrap_or_default().into(),
             module: globals.get_str(name!(vm, "__name__")).unwrap_or_default().into(),
             globals,
             code: code.into(),

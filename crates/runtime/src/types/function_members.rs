@@ -5,7 +5,7 @@ use crate::prelude::*;
 use krait_bytecode::{code_flags, local_kind};
 
 fn free_variable_count(code: &Code) -> usize {
-    code.local_kinds.iter().filter(|&&kind| kind & local_kind::FREE != 0).count()
+    code.local_kinds().iter().filter(|&&kind| kind & local_kind::FREE != 0).count()
 }
 
 /// A value that must be a `T`, unless it is `None` or absent.

@@ -53,15 +53,15 @@ fn implicit_arguments(vm: &Vm) -> PyResult<(Ref<Type>, Value)> {
         let value = frame.variable(vm, index)?;
         let cell = value
             .exact::<CellObject>()
-            .filter(|_| code.local_kinds[index] & (local_kind::CELL | local_kind::FREE) != 0);
+            .filter(|_| code.local_kinds()[index] & (local_kind::CELL | local_kind::FREE) != 0);
         cell.map_or_else(|| Some(value.clone()), |cell| cell.contents.get())
     };
     let Some(receiver) = variable(0) else { raise!(vm, RuntimeError, "super(): arg[0] deleted") };
     let is_class_cell = |&index: &usize| {
-        code.local_kinds[index] & local_kind::FREE != 0
-            && code.local_names[index].same_word(&name!(vm, "__class__").as_value())
+        code.local_kinds()[index] & local_kind::FREE != 0
+            && code.local_names()[index].same_word(&name!(vm, "__class__").as_value())
     };
-    match (0..code.local_names.len()).find(is_class_cell).map(|index| variable(index).map(Value::into_ref)) {
+    match (0..code.local_names().len()).find(is_class_cell).map(|index| variable(index).map(Value::into_ref)) {
         Some(Some(Ok(class))) => Ok((class, receiver)),
         Some(Some(Err(other))) => raise!(vm, RuntimeError, "super(): __class__ is not a type ({})", other.type_name()),
         Some(None) => raise!(vm, RuntimeError, "super(): empty __class__ cell"),

@@ -1,30 +1,24 @@
 //! Making code objects, from the compiler's output or from parts that a program supplies.
 
+use super::CodeBody;
 use crate::prelude::*;
 use crate::types::FrozenSet;
 use krait_bytecode::{CodeUnit, Constant, code_flags, local_kind, marshal::is_name_like};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
-/// The fields of a code object, not yet checked.
+/// What a code object has besides its [`CodeBody`].
 #[derive(Clone)]
-pub struct CodeParts {
+pub struct CodeHeading {
     pub arg_count: u32,
     pub posonly_arg_count: u32,
     pub kwonly_arg_count: u32,
     pub stack_size: u32,
     pub flags: u32,
-    pub bytecode: Ref<Bytes>,
-    pub constants: Ref<Tuple>,
-    pub names: Ref<Tuple>,
-    pub local_names: Ref<Tuple>,
-    pub local_kinds: Ref<Bytes>,
     pub filename: Ref<Str>,
     pub name: Ref<Str>,
     pub qualname: Ref<Str>,
     pub first_line: i32,
-    pub line_table: Ref<Bytes>,
-    pub exception_table: Ref<Bytes>,
 }
 
 /// A string constant that may be used as a name is interned, so that lookups by it are quick.
@@ -46,29 +40,49 @@ fn interned_names(vm: &Vm, names: Ref<Tuple>) -> PyResult<Ref<Tuple>> {
     Ok(vm.new_tuple(names.iter().map(intern).collect::<PyResult<Vec<_>>>()?))
 }
 
-impl CodeParts {
+impl CodeBody {
+    pub(super) fn prepared(self, vm: &Vm, first_line: i32) -> PyResult<Self> {
+        let line_table = match vm.interpreter().omits_columns.get() {
+            true => vm.new_bytes(&krait_bytecode::line_table::without_columns(&self.line_table, first_line))?,
+            false => self.line_table,
+        };
+        let (names, local_names) = (interned_names(vm, self.names)?, interned_names(vm, self.local_names)?);
+        Ok(Self { names, local_names, line_table, ..self })
+    }
+}
+
+impl CodeHeading {
     /// Checks the counts. The instructions are checked when they are translated.
-    pub fn build(self, vm: &Vm) -> PyResult<Ref<Code>> {
+    pub fn with_body(self, vm: &Vm, body: CodeBody) -> PyResult<Ref<Code>> {
         let counts = [self.arg_count, self.kwonly_arg_count, self.stack_size, self.flags];
         if self.arg_count < self.posonly_arg_count
             || counts.iter().any(|&count| count > i32::MAX as u32)
-            || self.local_names.len() != self.local_kinds.len()
+            || body.local_names.len() != body.local_kinds.len()
         {
             raise!(vm, SystemError, "bad argument to internal function");
         }
-        if !self.bytecode.len().is_multiple_of(2) {
+        if !body.bytecode.len().is_multiple_of(2) {
             raise!(vm, ValueError, "code: co_code is malformed");
         }
         let variadic = (self.flags & (code_flags::VARARGS | code_flags::VARKEYWORDS)).count_ones();
         let parameters = self.arg_count as usize + self.kwonly_arg_count as usize + variadic as usize;
-        if self.local_kinds.iter().filter(|&kind| kind & local_kind::LOCAL != 0).count() < parameters {
+        if body.local_kinds.iter().filter(|&kind| kind & local_kind::LOCAL != 0).count() < parameters {
             raise!(vm, ValueError, "code: co_varnames is too small");
         }
+        let body = body.prepared(vm, self.first_line)?;
+        let docstring = body.constants.first().filter(|_| self.flags & code_flags::HAS_DOCSTRING != 0).cloned();
+        let code = self.with_encoded_body(vm, docstring, &[]);
+        code.install(body);
+        Ok(code)
+    }
+
+    /// For our own compiler's output, which needs no checking.
+    pub fn with_encoded_body(self, vm: &Vm, docstring: Option<Value>, encoded_body: &'static [u8]) -> Ref<Code> {
         let code = Code {
-            bytecode: self.bytecode,
-            constants: self.constants,
-            names: interned_names(vm, self.names)?,
-            exception_table: self.exception_table,
+            bytecode: Default::default(),
+            constants: Default::default(),
+            names: Default::default(),
+            exception_table: Default::default(),
             flags: self.flags.into(),
             arg_count: self.arg_count,
             posonly_arg_count: self.posonly_arg_count,
@@ -77,42 +91,32 @@ impl CodeParts {
             first_line: self.first_line,
             entry: Default::default(),
             translation: Default::default(),
-            local_names: interned_names(vm, self.local_names)?,
-            local_kinds: self.local_kinds,
+            local_names: Default::default(),
+            local_kinds: Default::default(),
             filename: self.filename.into(),
             name: self.name,
             qualname: self.qualname,
-            line_table: match vm.interpreter().omits_columns.get() {
-                true => {
-                    vm.new_bytes(&krait_bytecode::line_table::without_columns(&self.line_table, self.first_line))?
-                }
-                false => self.line_table,
-            },
+            line_table: Default::default(),
             c_scratch: Default::default(),
+            docstring,
+            encoded_body,
         };
-        Ok(Ref::new(vm, code))
+        Ref::new(vm, code)
     }
 }
 
 impl Code {
-    pub fn parts(&self) -> CodeParts {
-        CodeParts {
+    pub fn heading(&self) -> CodeHeading {
+        CodeHeading {
             arg_count: self.arg_count,
             posonly_arg_count: self.posonly_arg_count,
             kwonly_arg_count: self.kwonly_arg_count,
             stack_size: self.stack_size,
             flags: self.flags.get(),
-            bytecode: self.bytecode.clone(),
-            constants: self.constants.clone(),
-            names: self.names.clone(),
-            local_names: self.local_names.clone(),
-            local_kinds: self.local_kinds.clone(),
             filename: self.filename.get(),
             name: self.name.clone(),
             qualname: self.qualname.clone(),
             first_line: self.first_line,
-            line_table: self.line_table.clone(),
-            exception_table: self.exception_table.clone(),
         }
     }
 
@@ -133,25 +137,27 @@ impl Converter<'_> {
     fn code(&mut self, unit: &CodeUnit) -> PyResult<Ref<Code>> {
         let vm = self.vm;
         let names = |names: &[String]| vm.new_tuple(names.iter().map(|name| vm.intern(name).into()));
-        let parts = CodeParts {
+        let heading = CodeHeading {
             arg_count: unit.arg_count,
             posonly_arg_count: unit.posonly_arg_count,
             kwonly_arg_count: unit.kwonly_arg_count,
             stack_size: unit.stack_size,
             flags: unit.flags,
+            filename: self.filename.clone(),
+            name: vm.intern(&unit.name),
+            qualname: vm.intern(&unit.qualname),
+            first_line: unit.first_line,
+        };
+        let body = CodeBody {
             bytecode: vm.new_bytes(&unit.code)?,
             constants: self.tuple(&unit.constants)?,
             names: names(&unit.names),
             local_names: names(&unit.local_names),
             local_kinds: vm.new_bytes(&unit.local_kinds)?,
-            filename: self.filename.clone(),
-            name: vm.intern(&unit.name),
-            qualname: vm.intern(&unit.qualname),
-            first_line: unit.first_line,
             line_table: vm.new_bytes(&unit.line_table)?,
             exception_table: vm.new_bytes(&unit.exception_table)?,
         };
-        parts.build(vm)
+        heading.with_body(vm, body)
     }
 
     fn tuple(&mut self, items: &[Constant]) -> PyResult<Ref<Tuple>> {

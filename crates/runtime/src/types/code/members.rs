@@ -1,6 +1,6 @@
 //! What Python sees of a code object.
 
-use super::{CodeParts, interned_if_name_like};
+use super::{CodeBody, CodeHeading, interned_if_name_like};
 use crate::prelude::*;
 use crate::types::FrozenSet;
 use krait_bytecode::local_kind::{CELL, FREE, HIDDEN, LOCAL};
@@ -9,13 +9,13 @@ use krait_bytecode::{Instructions, LineEntry, Opcode, line_table};
 impl Code {
     /// The names of the frame's variables that are of a [`local_kind`](krait_bytecode::local_kind).
     pub fn variables(&self, vm: &Vm, kind: u8) -> Ref<Tuple> {
-        let matching = self.local_names.iter().zip(self.local_kinds.iter()).filter(|(_, kinds)| *kinds & kind != 0);
+        let matching = self.local_names().iter().zip(self.local_kinds().iter()).filter(|(_, kinds)| *kinds & kind != 0);
         vm.new_tuple(matching.map(|(name, _)| name.clone()).collect::<Vec<_>>())
     }
 
     /// The ranges of code units that share a line.
     fn line_ranges(&self) -> Vec<LineEntry> {
-        let mut ranges: Vec<_> = line_table::decode(&self.line_table, self.first_line).collect();
+        let mut ranges: Vec<_> = line_table::decode(self.line_table(), self.first_line).collect();
         ranges.dedup_by(|next, range| {
             let continues = next.location.line == range.location.line;
             range.end = if continues { next.end } else { range.end };
@@ -27,8 +27,8 @@ impl Code {
     /// The fields that equality compares as they are.
     fn identity(&self, vm: &Vm) -> Value {
         let counts = (self.arg_count, self.posonly_arg_count, self.kwonly_arg_count, self.flags.get(), self.first_line);
-        let tables = (&self.bytecode, &self.line_table, &self.exception_table);
-        (&self.name, counts, tables, &self.names, &self.local_names).into_value(vm)
+        let tables = (self.bytecode(), self.line_table(), self.exception_table());
+        (&self.name, counts, tables, self.names(), self.local_names()).into_value(vm)
     }
 }
 
@@ -58,7 +58,13 @@ fn interned_constants(vm: &Vm, constants: &Obj<Tuple>) -> Ref<Tuple> {
 }
 
 /// Lays out the frame's variables from the three tuples that Python sees.
-fn set_variables(vm: &Vm, parts: &mut CodeParts, count: usize, [locals, cells, frees]: [&Tuple; 3]) -> PyResult<()> {
+fn set_variables(
+    vm: &Vm,
+    heading: &CodeHeading,
+    body: &mut CodeBody,
+    count: usize,
+    [locals, cells, frees]: [&Tuple; 3],
+) -> PyResult<()> {
     if count != locals.len() {
         raise!(vm, ValueError, "code: co_nlocals != len(co_varnames)");
     }
@@ -76,16 +82,15 @@ fn set_variables(vm: &Vm, parts: &mut CodeParts, count: usize, [locals, cells, f
     }
     names.extend_from_slice(frees);
     kinds.resize(names.len(), FREE);
-    if parts.flags & krait_bytecode::code_flags::OPTIMIZED == 0 {
-        for load in Instructions::new(&parts.bytecode).flatten().filter(|load| load.opcode == Opcode::LoadFastAndClear)
-        {
+    if heading.flags & krait_bytecode::code_flags::OPTIMIZED == 0 {
+        for load in Instructions::new(&body.bytecode).flatten().filter(|load| load.opcode == Opcode::LoadFastAndClear) {
             let Some(kind) = kinds[..count].get_mut(load.arg as usize) else {
                 raise!(vm, ValueError, "code: LOAD_FAST_AND_CLEAR oparg {} out of range", load.arg);
             };
             *kind |= HIDDEN;
         }
     }
-    (parts.local_names, parts.local_kinds) = (vm.new_tuple(names), vm.new_bytes(&kinds)?);
+    (body.local_names, body.local_kinds) = (vm.new_tuple(names), vm.new_bytes(&kinds)?);
     Ok(())
 }
 
@@ -127,28 +132,30 @@ impl Code {
         let count = |name: &str, count: i32| {
             u32::try_from(count).map_err(|_| error!(vm, ValueError, "code: {name} must not be negative"))
         };
-        let mut parts = CodeParts {
+        let heading = CodeHeading {
             arg_count: count("argcount", argcount)?,
             posonly_arg_count: count("posonlyargcount", posonlyargcount)?,
             kwonly_arg_count: count("kwonlyargcount", kwonlyargcount)?,
             stack_size: stacksize as u32,
             flags: flags as u32,
+            filename,
+            name,
+            qualname,
+            first_line: firstlineno,
+        };
+        let mut body = CodeBody {
             local_kinds: codestring.clone(),
             bytecode: codestring,
             constants: interned_constants(vm, constants),
             names,
             local_names: varnames.clone(),
-            filename,
-            name,
-            qualname,
-            first_line: firstlineno,
             line_table: linetable,
             exception_table: exceptiontable,
         };
         let empty = vm.new_tuple([]);
         let variables = [&**varnames, cellvars.unwrap_or(&empty), freevars.unwrap_or(&empty)];
-        set_variables(vm, &mut parts, count("nlocals", nlocals)? as usize, variables)?;
-        parts.build(vm)
+        set_variables(vm, &heading, &mut body, count("nlocals", nlocals)? as usize, variables)?;
+        heading.with_body(vm, body)
     }
 
     /// Return a copy in which the given fields have new values.
@@ -181,29 +188,67 @@ impl Code {
             new.map_or(Ok(old), u32::try_from)
                 .map_err(|_| error!(vm, ValueError, "co_{name} must be a positive integer"))
         };
-        let old = self.parts();
-        let mut parts = CodeParts {
+        let (old, old_body) = (self.heading(), self.body());
+        let heading = CodeHeading {
             arg_count: count("argcount", argcount, old.arg_count)?,
             posonly_arg_count: count("posonlyargcount", posonly, old.posonly_arg_count)?,
             kwonly_arg_count: count("kwonlyargcount", kwonly, old.kwonly_arg_count)?,
             stack_size: count("stacksize", stacksize, old.stack_size)?,
             flags: count("flags", flags, old.flags)?,
             first_line: count("firstlineno", first_line, old.first_line as u32)? as i32,
-            bytecode: code.unwrap_or(old.bytecode),
-            constants: constants.map_or(old.constants, |constants| interned_constants(vm, constants)),
-            names: names.unwrap_or(old.names),
             filename: filename.unwrap_or(old.filename),
             name: name.unwrap_or(old.name),
             qualname: qualname.unwrap_or(old.qualname),
-            line_table: line_table.unwrap_or(old.line_table),
-            exception_table: exception_table.unwrap_or(old.exception_table),
-            ..old
+        };
+        let mut body = CodeBody {
+            bytecode: code.unwrap_or(old_body.bytecode),
+            constants: constants.map_or(old_body.constants, |constants| interned_constants(vm, constants)),
+            names: names.unwrap_or(old_body.names),
+            line_table: line_table.unwrap_or(old_body.line_table),
+            exception_table: exception_table.unwrap_or(old_body.exception_table),
+            ..old_body
         };
         let variables = [(locals, LOCAL), (cells, CELL), (frees, FREE)]
             .map(|(new, kind)| new.unwrap_or_else(|| self.variables(vm, kind)));
         let nlocals = count("nlocals", nlocals, self.co_nlocals() as u32)?;
-        set_variables(vm, &mut parts, nlocals as usize, variables.each_ref().map(|names| &***names))?;
-        parts.build(vm)
+        set_variables(vm, &heading, &mut body, nlocals as usize, variables.each_ref().map(|names| &***names))?;
+        heading.with_body(vm, body)
+    }
+
+    /// The instructions.
+    #[getter]
+    fn co_code(&self) -> &Ref<Bytes> {
+        self.bytecode()
+    }
+
+    /// The same as co_code.
+    #[getter]
+    fn _co_code_adaptive(&self) -> &Ref<Bytes> {
+        self.bytecode()
+    }
+
+    /// The constants that the instructions use.
+    #[getter]
+    fn co_consts(&self) -> &Ref<Tuple> {
+        self.constants()
+    }
+
+    /// The names of the globals and attributes that the instructions use.
+    #[getter]
+    fn co_names(&self) -> &Ref<Tuple> {
+        self.names()
+    }
+
+    /// Where in the source each instruction comes from, encoded.
+    #[getter]
+    fn co_linetable(&self) -> &Ref<Bytes> {
+        self.line_table()
+    }
+
+    /// Which instructions handle the exceptions of which, encoded.
+    #[getter]
+    fn co_exceptiontable(&self) -> &Ref<Bytes> {
+        self.exception_table()
     }
 
     /// The same as replace().
@@ -217,14 +262,14 @@ impl Code {
     }
 
     fn __compare__(&self, vm: &Vm, other: &Self, op: CompareOp) -> PyResult {
-        let constants = |code: &Self| constant_key(vm, code.constants.as_value());
+        let constants = |code: &Self| constant_key(vm, code.constants().as_value());
         let are_equal = std::ptr::eq(self, other)
             || vm.equal(&self.identity(vm), &other.identity(vm))? && vm.equal(&constants(self)?, &constants(other)?)?;
         Ok(crate::ops::equality(op, are_equal))
     }
 
     fn __hash__(&self, vm: &Vm) -> PyResult<i64> {
-        vm.hash(&(self.identity(vm), &self.constants).into_value(vm))
+        vm.hash(&(self.identity(vm), self.constants()).into_value(vm))
     }
 
     /// Iterate over (start, end, line) for each range of bytes.
@@ -240,7 +285,7 @@ impl Code {
     /// Iterate over (line, end line, column, end column) for each code unit.
     fn co_positions(&self, vm: &Vm) -> PyResult {
         let positions =
-            line_table::decode(&self.line_table, self.first_line).flat_map(|LineEntry { start, end, location }| {
+            line_table::decode(self.line_table(), self.first_line).flat_map(|LineEntry { start, end, location }| {
                 let parts = [location.line, location.end_line, location.column, location.end_column];
                 std::iter::repeat_n(
                     vm.new_tuple(parts.map(|part| unless_negative(part).into_value(vm))),
@@ -253,7 +298,7 @@ impl Code {
     /// Iterate over (source, not taken, taken) offsets for each branch.
     fn co_branches(&self, vm: &Vm) -> PyResult {
         use Opcode::*;
-        let branches = Instructions::new(&self.bytecode).flatten().filter_map(|branch| {
+        let branches = Instructions::new(self.bytecode()).flatten().filter_map(|branch| {
             let (offset, next, arg) = (i64::from(branch.offset), i64::from(branch.next), i64::from(branch.arg));
             match branch.opcode {
                 ForIter => Some([offset, next, next + arg + 2]),
@@ -270,7 +315,10 @@ impl Code {
     /// Return the name of the variable in a slot of the frame.
     #[signature(oparg)]
     fn _varname_from_oparg(&self, vm: &Vm, oparg: isize) -> PyResult {
-        self.local_names.get(oparg as usize).cloned().ok_or_else(|| error!(vm, IndexError, "tuple index out of range"))
+        self.local_names()
+            .get(oparg as usize)
+            .cloned()
+            .ok_or_else(|| error!(vm, IndexError, "tuple index out of range"))
     }
 
     #[getter]
@@ -292,7 +340,7 @@ impl Code {
 
     #[getter]
     fn co_nlocals(&self) -> usize {
-        self.local_kinds.iter().filter(|&kind| kind & LOCAL != 0).count()
+        self.local_kinds().iter().filter(|&kind| kind & LOCAL != 0).count()
     }
 
     #[getter]

@@ -2,5 +2,5 @@ mod build;
 mod members;
 mod object;
 
-pub use build::{CodeParts, interned_if_name_like};
+pub use build::{CodeHeading, interned_if_name_like};
 pub use object::*;

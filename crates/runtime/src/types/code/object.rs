@@ -8,17 +8,11 @@ use std::cell::{Cell, OnceCell};
 /// Compiled Python code.
 #[builtin(name = "code", export = "PyCode_Type", weakref)]
 pub struct Code {
-    /// `co_code`. It is never executed: the first call translates it.
-    #[get("co_code")]
-    #[get("_co_code_adaptive")]
-    pub bytecode: Ref<Bytes>,
-    #[get("co_consts")]
-    pub constants: Ref<Tuple>,
-    /// Interned strings.
-    #[get("co_names")]
-    pub names: Ref<Tuple>,
-    #[get("co_exceptiontable")]
-    pub exception_table: Ref<Bytes>,
+    /// This and the other cells are the [`CodeBody`].
+    pub(super) bytecode: OnceCell<Ref<Bytes>>,
+    pub(super) constants: OnceCell<Ref<Tuple>>,
+    pub(super) names: OnceCell<Ref<Tuple>>,
+    pub(super) exception_table: OnceCell<Ref<Bytes>>,
     #[get("co_flags")]
     pub flags: Cell<u32>,
     #[get("co_argcount")]
@@ -35,28 +29,79 @@ pub struct Code {
     pub entry: Cell<*const ()>,
     /// Owns what `entry` points to.
     pub translation: OnceCell<Box<dyn Any>>,
-    /// Interned strings: the frame's variables.
-    pub local_names: Ref<Tuple>,
-    /// As many as `local_names`.
-    pub local_kinds: Ref<Bytes>,
+    pub(super) local_names: OnceCell<Ref<Tuple>>,
+    pub(super) local_kinds: OnceCell<Ref<Bytes>>,
     #[get("co_filename")]
     pub filename: Field<Ref<Str>>,
     #[get("co_name")]
     pub name: Ref<Str>,
     #[get("co_qualname")]
     pub qualname: Ref<Str>,
-    #[get("co_linetable")]
-    pub line_table: Ref<Bytes>,
+    pub(super) line_table: OnceCell<Ref<Bytes>>,
     /// Extensions write to fields of CPython's that lie here.
     pub c_scratch: [Cell<usize>; 8],
+    /// The first constant, if it is a docstring. Defining a function needs this, and nothing of the body.
+    pub docstring: Option<Value>,
+    /// The body in the form that [`Hooks::decode_body`](crate::Hooks::decode_body) takes, if it did not come decoded.
+    pub(super) encoded_body: &'static [u8],
+}
+
+macro_rules! code_body {
+    ($($(#[$doc:meta])* $part:ident: $class:ident,)*) => {
+        /// The bulk of a code object. Most of the library's functions are never called, so theirs are decoded on demand.
+        #[derive(Clone)]
+        pub struct CodeBody {
+            $(pub $part: Ref<$class>,)*
+        }
+
+        impl Code {
+            $($(#[$doc])*
+            #[inline]
+            pub fn $part(&self) -> &Ref<$class> {
+                self.$part.get().unwrap_or_else(|| self.decoded(&self.$part))
+            })*
+
+            pub fn body(&self) -> CodeBody {
+                CodeBody { $($part: self.$part().clone(),)* }
+            }
+
+            pub(super) fn install(&self, body: CodeBody) {
+                $(self.$part.get_or_init(|| body.$part);)*
+            }
+        }
+    };
+}
+
+code_body! {
+    /// `co_code`. It is never executed: the first call translates it.
+    bytecode: Bytes,
+    constants: Tuple,
+    /// Interned strings.
+    names: Tuple,
+    /// Interned strings: the frame's variables.
+    local_names: Tuple,
+    /// As many as `local_names`.
+    local_kinds: Bytes,
+    line_table: Bytes,
+    exception_table: Bytes,
 }
 
 const _: () = assert!(16 + std::mem::offset_of!(Code, flags) == 48 && 16 + std::mem::offset_of!(Code, filename) == 112);
 
 impl Code {
+    /// No Python code runs.
+    #[cold]
+    fn decoded<'a, T>(&self, part: &'a OnceCell<T>) -> &'a T {
+        let vm = Vm::current();
+        let body =
+            (vm.hooks().decode_body)(vm, self, self.encoded_body).and_then(|body| body.prepared(vm, self.first_line));
+        self.install(crate::heap::expect_memory(body));
+        part.get().expect("the body has just been installed")
+    }
+
     /// The line of the instruction at `offset`, in code units.
     pub fn line_at(&self, offset: u32) -> Option<i32> {
-        Some(line_table::location_at(&self.line_table, self.first_line, offset).line).filter(|&line| line >= 0)
+        Some(line_table::location_at(self.line_table(), self.first_line, offset).line).filter(|&line| line >= 0)
     }
 
     /// `*args` and `**kwargs` count as one each.
