@@ -7,6 +7,7 @@ pub mod frame;
 pub mod generator;
 mod inspect;
 pub mod instruction;
+pub mod listing;
 pub mod operations;
 pub mod sites;
 pub mod tier;

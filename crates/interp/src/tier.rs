@@ -27,7 +27,7 @@ pub struct EntryPoint {
     /// What compiled code calls with a frame in which it has put nothing but the arguments.
     pub address: Cell<usize>,
     /// The compiler's own record of the code.
-    owner: Field<Option<Rc<dyn Any>>>,
+    pub owner: Field<Option<Rc<dyn Any>>>,
 }
 
 /// Stands in for the code of a function that has none.

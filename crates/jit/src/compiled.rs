@@ -4,7 +4,7 @@
 use crate::code_space::CodeBlock;
 use crate::engine::Engine;
 use crate::ir::*;
-use crate::{deoptimize, feedback};
+use crate::{deoptimize, feedback, outline};
 use krait_interp::execute::unwind::leave_at;
 use krait_interp::instruction::{self, Instruction, Register};
 use krait_interp::tier::EntryPoint;
@@ -41,7 +41,7 @@ impl Home {
 /// A place where the code can be left. While it calls out, this is its frame's position.
 #[repr(C)]
 pub struct Site {
-    position: Instruction,
+    pub position: Instruction,
     pub compiled: Cell<*const Compiled>,
     pub state: StateId,
     pub reason: Reason,
@@ -53,10 +53,10 @@ pub struct Site {
 }
 
 impl Site {
-    pub fn new(graph: &Graph, state: StateId, reason: Reason, unsaved: Box<[(u8, Id)]>) -> Self {
+    pub fn new(graph: &Graph, state: StateId, reason: Reason, unsaved: Box<[(u8, Id)]>, code_offset: usize) -> Self {
         let FrameState { scope, pc, .. } = graph.states[state.index()];
-        let scope = &graph.scopes[scope.index()];
-        let mut position = leave_at(scope.unit().instructions[pc as usize].offset);
+        let (place, scope) = (outline::site_place(code_offset, scope.0), &graph.scopes[scope.index()]);
+        let mut position = Instruction { data: place, ..leave_at(scope.unit().instructions[pc as usize].offset) };
         if scope.call.is_some() {
             position.op = instruction::Op::LeaveInlined;
         }
@@ -104,8 +104,12 @@ pub struct Compiled {
     pub homes: Vec<Home>,
     pub states: Vec<FrameState>,
     pub scopes: Vec<Scope>,
-    #[allow(clippy::vec_box, reason = "the code holds their addresses")]
-    pub sites: Vec<Box<Site>>,
+    /// One for each scope.
+    pub calls: Box<[outline::Call]>,
+    /// The code holds their addresses.
+    pub sites: Box<[Box<Site>]>,
+    /// The offset in the code of its rare paths.
+    pub rare_start: usize,
     /// The size of its native frame, and where in that the top of the frame stack is saved if it reserves any.
     pub native_size: usize,
     pub saved_top: usize,

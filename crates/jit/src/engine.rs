@@ -3,10 +3,11 @@
 
 use crate::code_space::CodeSpace;
 use crate::compiled::{Compiled, Site};
+use crate::explain::Compilation;
 use crate::feedback::{self, failure};
 use crate::ir::Reason;
 use crate::stats::Stats;
-use crate::{build, deoptimize, x64};
+use crate::{build, deoptimize, outline, x64};
 use krait_interp::frame::Activation;
 use krait_interp::tier::{Compiler, EntryPoint, Tier};
 use krait_runtime::class::Dependent;
@@ -49,28 +50,45 @@ impl Engine {
     fn compile(&self, vm: &Vm, frame: Activation, entry: &EntryPoint) {
         let started = Instant::now();
         entry.compilations.set(entry.compilations.get() + 1);
-        let compiled = self.try_compile(vm, frame, entry);
+        let mut record = self.stats.borrow().as_ref().and_then(|stats| stats.explainer.as_ref()?.begin(vm, frame));
+        let compiled = self.try_compile(vm, frame, entry, record.as_mut());
         if let Some(stats) = &mut *self.stats.borrow_mut() {
             stats.note_compilation(frame, compiled.as_ref().map(|compiled| &compiled.block), started.elapsed());
+            if let Some(explainer) = &mut stats.explainer {
+                explainer.end(compiled.as_ref().map(|compiled| compiled.block.address), record);
+            }
         }
         if let Some(compiled) = compiled {
             entry.attach(x64::stubs::enter, compiled.block.address, compiled);
         }
     }
 
-    fn try_compile(&self, vm: &Vm, frame: Activation, entry: &EntryPoint) -> Option<Rc<Compiled>> {
+    fn try_compile(
+        &self,
+        vm: &Vm,
+        frame: Activation,
+        entry: &EntryPoint,
+        record: Option<&mut Compilation>,
+    ) -> Option<Rc<Compiled>> {
         let space = self.space.get_or_init(CodeSpace::new).as_ref()?;
         let (graph, assumptions) = build::build(vm, frame, self.is_stressed.get())?;
-        let x64::Output { code, homes, sites, native_size, saved_top } = x64::generate(&graph)?;
-        let block = space.install(&code)?;
+        let mut starts = Vec::new();
+        let output = x64::generate(&graph, record.is_some().then_some(&mut starts))?;
+        let block = space.install(&output.code)?;
+        if let Some(record) = record {
+            record.describe(vm, &graph, &output, &starts);
+        }
+        let x64::Output { homes, sites, native_size, saved_top, rare_start, .. } = output;
         let compiled = Rc::new_cyclic(|this| Compiled {
             this: this.clone(),
             entry,
             entry_pc: frame.unit().index_of(frame.position()) as u32,
             homes,
             states: graph.states,
+            calls: outline::Call::of_scopes(&graph.scopes),
             scopes: graph.scopes,
-            sites,
+            sites: sites.into(),
+            rare_start,
             native_size,
             saved_top,
             reserved_bytes: graph.reserved_bytes,
@@ -97,7 +115,7 @@ impl Engine {
     }
 
     pub fn withdraw(&self, compiled: &Compiled) {
-        self.stats.borrow_mut().iter_mut().for_each(|stats| stats.withdrawn += 1);
+        self.stats.borrow_mut().iter_mut().for_each(|stats| stats.note_withdrawal(compiled));
         compiled.entry().detach(Self::patience(compiled.entry()) as i32);
     }
 

@@ -71,8 +71,21 @@ unsafe fn at<'a, T>(address: usize) -> &'a T {
     unsafe { &*std::ptr::with_exposed_provenance(address) }
 }
 
+/// The address and name of each of some functions.
+macro_rules! named {
+    ($($function:ident)*) => {
+        [$((($function as *const ()).addr(), stringify!($function))),*].into_iter()
+    };
+}
+
+pub(crate) use named;
+
 macro_rules! helpers {
-    ($($(#[$doc:meta])* fn $name:ident($vm:ident, $data:pat, $operands:pat) $body:block)*) => {$(
+    ($($(#[$doc:meta])* fn $name:ident($vm:ident, $data:pat, $operands:pat) $body:block)*) => {
+        pub fn names() -> impl Iterator<Item = (usize, &'static str)> {
+            named!($($name)* make_generator suspend finish_generator release_and_return allocate box_float poll)
+        }
+    $(
         $(#[$doc])*
         #[allow(unused_unsafe, irrefutable_let_patterns, clippy::redundant_closure_call)]
         pub unsafe extern "C" fn $name($vm: &Vm, $data: usize, operands: *const RawValue, count: usize) -> Returned {

@@ -9,17 +9,22 @@ mod code_space;
 mod compiled;
 mod deoptimize;
 mod engine;
+mod explain;
 mod feedback;
 mod helpers;
 mod ir;
 mod kinds;
 mod layout;
 mod liveness;
+pub mod outline;
 mod stats;
 mod x64;
 
+pub use explain::Compilation;
+pub use ir::Reason;
+
 use engine::Engine;
-use krait_runtime::Vm;
+use krait_runtime::prelude::*;
 
 /// Turns the compiler on for an interpreter in which no code has run. Under stress it compiles almost at once, and
 /// keeps deoptimising.
@@ -32,6 +37,18 @@ pub fn keep_stats(vm: &Vm, symbol_map: Option<std::fs::File>) {
     let mut stats = stats::Stats::default();
     stats.symbol_map = symbol_map;
     vm.state::<Engine>().stats.replace(Some(stats));
+}
+
+/// Starts keeping a record of each compilation of code that runs under `globals`.
+pub fn keep_compilations(vm: &Vm, globals: &Obj<Dict>) {
+    let explainer = explain::Explainer { globals, compilations: Vec::new(), installed: Default::default() };
+    vm.state::<Engine>().stats.borrow_mut().get_or_insert_default().explainer = Some(explainer);
+}
+
+/// Ends [`keep_compilations`].
+pub fn take_compilations(vm: &Vm) -> Vec<Compilation> {
+    let explainer = vm.state::<Engine>().stats.borrow_mut().as_mut().and_then(|stats| stats.explainer.take());
+    explainer.map(|explainer| explainer.compilations).unwrap_or_default()
 }
 
 /// What has been compiled, and why it was left.

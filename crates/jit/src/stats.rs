@@ -1,7 +1,8 @@
 //! What `-X jit=stats` reports.
 
 use crate::code_space::CodeBlock;
-use crate::compiled::Site;
+use crate::compiled::{Compiled, Site};
+use crate::explain::Explainer;
 use crate::ir::Reason;
 use krait_interp::frame::Activation;
 use std::collections::BTreeMap;
@@ -16,13 +17,14 @@ pub struct Stats {
     functions: usize,
     loops: usize,
     refused: usize,
-    pub withdrawn: usize,
+    withdrawn: usize,
     time: Duration,
     bytes: usize,
     /// By reason, function and line.
     exits: BTreeMap<(Reason, String, i32), u64>,
     /// The file in which `perf` looks for the names of generated code.
     pub symbol_map: Option<std::fs::File>,
+    pub explainer: Option<Explainer>,
 }
 
 impl Stats {
@@ -36,11 +38,22 @@ impl Stats {
             .take_if(|map| writeln!(map, "{:x} {:x} py::{name}:{line}", block.address, block.length).is_err());
     }
 
+    pub fn note_withdrawal(&mut self, compiled: &Compiled) {
+        self.withdrawn += 1;
+        if let Some(compilation) = self.explainer.as_mut().and_then(|it| it.at(compiled.block.address)) {
+            compilation.is_withdrawn = true;
+        }
+    }
+
     pub fn note_exit(&mut self, site: &Site, reason: Reason) {
         let state = &site.compiled().states[site.state.index()];
         let scope = &site.compiled().scopes[state.scope.index()];
         let line = scope.code().line_at(scope.unit().instructions[state.pc as usize].offset).unwrap_or(0);
-        *self.exits.entry((reason, scope.code().qualname.to_string(), line)).or_default() += 1;
+        let exit = (reason, scope.code().qualname.to_string(), line);
+        if let Some(compilation) = self.explainer.as_mut().and_then(|it| it.at(site.compiled().block.address)) {
+            *compilation.exits.entry(exit.clone()).or_default() += 1;
+        }
+        *self.exits.entry(exit).or_default() += 1;
     }
 }
 

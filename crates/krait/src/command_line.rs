@@ -1,6 +1,6 @@
 //! Reads `python`'s options and environment variables.
 
-use crate::{Config, JitMode, Program};
+use crate::{Config, JitMode, Program, Tool};
 use krait_modules_system::sys::{VERSION, banner};
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
@@ -12,7 +12,7 @@ const MIN_INT_MAX_STR_DIGITS: usize = 640;
 /// What a command line asks for.
 #[derive(Debug)]
 pub enum Command {
-    Run(Box<Config>, Program),
+    Run(Box<Config>, Program, Option<Tool>),
     /// Help, or the version.
     Print(String),
 }
@@ -46,6 +46,7 @@ pub fn parse(arguments: Vec<OsString>) -> Result<Command, Mistake> {
     };
     let (mut rest, mut program, mut version) = (arguments.into_iter().skip(1).peekable(), None, 0);
     let mut is_seed_random = false;
+    let mut tool = None;
     while program.is_none()
         && let Some(argument) = rest.next_if(|argument| matches!(argument.as_bytes(), [b'-', _, ..]))
     {
@@ -60,6 +61,11 @@ pub fn parse(arguments: Vec<OsString>) -> Result<Command, Mistake> {
                 config.check_hash_based_pycs = Some(choice.ok_or_else(|| bad_usage(problem.into()))?);
                 continue;
             }
+            _ if let Some(chosen) = Tool::parse(&argument, &mut rest) => match tool.replace(chosen.map_err(bad_usage)?)
+            {
+                Some(_) => return Err(bad_usage("Only one of --explain, --profile and --stack can be given".into())),
+                None => continue,
+            },
             [b'-', b'-', ..] => return Err(bad_usage(format!("Unknown option: {}", argument.display()))),
             short => &short[1..],
         };
@@ -93,7 +99,7 @@ pub fn parse(arguments: Vec<OsString>) -> Result<Command, Mistake> {
     read_environment(&mut config)?;
     read_x_options(&mut config)?;
     config.hash_seed.take_if(|_| is_seed_random);
-    Ok(Command::Run(config.into(), program))
+    Ok(Command::Run(config.into(), program, tool))
 }
 
 fn set_flag(config: &mut Config, flag: char) -> Result<(), Mistake> {

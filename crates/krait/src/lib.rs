@@ -16,11 +16,13 @@ mod jit;
 mod program;
 mod shutdown;
 mod startup;
+mod tools;
 
 pub use convert::FromPython;
 pub use error::Error;
 pub use krait_modules_system::{Config, JitMode};
 pub use program::{Exit, Program};
+pub use tools::Tool;
 
 use krait_modules_system::compile::{self, Request};
 use krait_modules_system::imp::add_module;

@@ -12,15 +12,26 @@ use std::io::Write;
 extern "C" fn main() -> std::ffi::c_int {
     krait_modules_os::locale::adopt_from_environment();
     krait_modules_system::faulthandler::report_panics();
-    let (config, program) = match command_line::parse(std::env::args_os().collect()) {
-        Ok(Command::Run(config, program)) => (*config, program),
+    let (config, program, tool) = match command_line::parse(std::env::args_os().collect()) {
+        Ok(Command::Run(config, program, tool)) => (*config, program, tool),
         Ok(Command::Print(text)) => return std::io::stdout().write_all(text.as_bytes()).is_err().into(),
         Err(mistake) => {
             eprintln!("{}", mistake.message);
             return mistake.exit_status;
         }
     };
-    match Python::new(config) {
+    let started = match tool {
+        None => Python::new(config),
+        Some(tool) => match tool.start(config, &program) {
+            Ok(Some(python)) => Ok(python),
+            Ok(None) => return 0,
+            Err(problem) => {
+                eprintln!("krait: {problem}");
+                return 1;
+            }
+        },
+    };
+    match started {
         Ok(python) => {
             let exit = python.run(&program);
             python.exit(exit)

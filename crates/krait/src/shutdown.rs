@@ -44,6 +44,7 @@ pub fn finalize(vm: &Vm, ends_process: bool) -> bool {
     let mut is_flushed = flush_standard_streams(vm);
     signal::uninstall(vm);
     crate::jit::report(vm);
+    is_flushed &= crate::tools::finish(vm);
     if ends_process && !is_teardown_visible(vm) {
         return is_flushed;
     }

@@ -115,6 +115,7 @@ fn initialise(vm: &Vm) -> PyResult<()> {
         );
     }
     crate::jit::start(vm, config);
+    crate::tools::publish();
     install_importing(vm)?;
     if config.install_signal_handlers {
         signal::install(vm)?;

@@ -114,6 +114,11 @@ impl Vm {
         unsafe { CURRENT.get().as_ref() }
     }
 
+    /// Where the calling thread keeps the address of its current state, for tools that look in from outside.
+    pub fn address_of_current() -> usize {
+        CURRENT.with(|current| current.as_ptr().addr())
+    }
+
     #[inline(always)]
     pub fn interpreter(&self) -> &Interpreter {
         // SAFETY: `attach`'s contract.

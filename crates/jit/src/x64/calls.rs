@@ -31,7 +31,11 @@ impl Emitter<'_> {
             ((lifecycle::destroy as *const ()).addr(), (stubs::call_preserving_words as *const ()).addr());
         asm!(self
             ; ->destroy: ; mov rdx, QWORD destroy as i64; mov rcx, QWORD stub as i64; jmp rcx
-            ; ->exit: ; jmp QWORD [->exit_stub]
+            ; ->exit: ; jmp QWORD [->exit_stub]);
+    }
+
+    pub(super) fn constants(&mut self) {
+        asm!(self
             ; .align 8
             ; ->exit_stub: ; .u64 (stubs::exit as *const ()).addr() as u64
             ; ->float_bias: ; .u64 RawValue::FLOAT_BIAS

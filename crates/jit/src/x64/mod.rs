@@ -40,6 +40,9 @@ pub struct Output {
     pub sites: Vec<Box<Site>>,
     pub native_size: usize,
     pub saved_top: usize,
+    /// The offsets of the rare paths, and of the constants that follow them.
+    pub rare_start: usize,
+    pub data_start: usize,
 }
 
 type ColdPath<'a> = Box<dyn FnOnce(&mut Emitter<'a>) + 'a>;
@@ -65,7 +68,8 @@ struct Emitter<'a> {
     last_exit: Option<DynamicLabel>,
 }
 
-pub fn generate(graph: &Graph) -> Option<Output> {
+/// Adds the offset of each node's code to `starts`.
+pub fn generate(graph: &Graph, starts: Option<&mut Vec<(Id, usize)>>) -> Option<Output> {
     let liveness = Liveness::of(graph);
     let operands = graph.nodes.iter().filter(|node| matches!(node.op, Op::Call(..))).map(|node| node.inputs.len());
     let saved_top = operands.max().unwrap_or(0) * size_of::<Value>();
@@ -90,18 +94,24 @@ pub fn generate(graph: &Graph) -> Option<Output> {
         sites: Vec::new(),
         last_exit: None,
     };
-    emitter.run();
+    emitter.common_paths(starts);
+    let rare_start = emitter.code.offset().0;
+    emitter.rare_paths();
+    let data_start = emitter.code.offset().0;
+    emitter.constants();
     Some(Output {
         code: emitter.code.finalize().ok()?,
         homes: emitter.homes,
         sites: emitter.sites,
         native_size,
         saved_top,
+        rare_start,
+        data_start,
     })
 }
 
 impl<'a> Emitter<'a> {
-    fn run(&mut self) {
+    fn common_paths(&mut self, mut starts: Option<&mut Vec<(Id, usize)>>) {
         asm!(self; push rbx; sub rsp, self.native_size; mov rbx, rdi; mov [rbx + FRAME_NATIVE], rsp);
         if self.graph.reserved_bytes > 0 {
             asm!(self; mov rax, [r15 + VM_TOP]; mov [rsp + self.saved_top], rax; add rax, self.graph.reserved_bytes as i32; mov [r15 + VM_TOP], rax);
@@ -117,10 +127,16 @@ impl<'a> Emitter<'a> {
                 self.graph.blocks[block.index()].nodes.iter().filter(|&&id| self.liveness.is_needed(self.graph, id))
             {
                 self.position = self.liveness.start(id);
+                if let Some(starts) = &mut starts {
+                    starts.push((id, self.code.offset().0));
+                }
                 self.begin_node();
                 self.node(id);
             }
         }
+    }
+
+    fn rare_paths(&mut self) {
         while !self.cold_paths.is_empty() {
             std::mem::take(&mut self.cold_paths).into_iter().for_each(|path| path(self));
         }
@@ -206,7 +222,7 @@ impl<'a> Emitter<'a> {
             .last()
             .is_some_and(|last| (last.state, last.reason) == (state, reason) && *last.unsaved == *unsaved)
         {
-            self.sites.push(Box::new(Site::new(self.graph, state, reason, unsaved.into())));
+            self.sites.push(Box::new(Site::new(self.graph, state, reason, unsaved.into(), self.code.offset().0)));
             self.last_exit = None;
         }
         std::ptr::from_ref::<Site>(&self.sites[self.sites.len() - 1]).expose_provenance() as i64

@@ -37,7 +37,7 @@ pub struct Code {
     pub name: Ref<Str>,
     #[get("co_qualname")]
     pub qualname: Ref<Str>,
-    pub(super) line_table: OnceCell<Ref<Bytes>>,
+    pub line_table: OnceCell<Ref<Bytes>>,
     /// Extensions write to fields of CPython's that lie here.
     pub c_scratch: [Cell<usize>; 8],
     /// The first constant, if it is a docstring. Defining a function needs this, and nothing of the body.
