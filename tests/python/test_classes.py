@@ -1,5 +1,8 @@
 import abc
 import gc
+import marshal
+import subprocess
+import sys
 import types
 import typing
 import unittest
@@ -72,3 +75,39 @@ class Collection(unittest.TestCase):
 
 if __name__ == "__main__":
     unittest.main()
+
+
+class FinaliserOrder(unittest.TestCase):
+    def test_the_collector_finalises_an_owner_before_its_parts(self):
+        class Part:
+            is_closed = False
+
+            def __del__(self):
+                self.is_closed = True
+
+        class Owner:
+            def __del__(self):
+                seen.append([part.is_closed for part in self.parts])
+
+        seen = []
+        gc.collect()
+        owner = Owner()
+        owner.cycle, owner.parts = owner, [Part(), Part()]
+        del owner
+        gc.collect()
+        self.assertEqual(seen, [[False, False]])
+
+    def test_an_event_loop_that_is_never_closed_ends_quietly(self):
+        script = "import asyncio; loop = asyncio.new_event_loop(); loop.run_until_complete(asyncio.sleep(0))"
+        self.assertEqual(subprocess.run([sys.executable, "-c", script], capture_output=True).stderr, b"")
+
+
+class LibraryCode(unittest.TestCase):
+    def test_functions_that_have_not_run_have_their_whole_code(self):
+        import colorsys
+        import textwrap
+
+        for module in colorsys, textwrap:
+            embedded = module.__loader__.get_code(module.__name__)
+            compiled = compile(module.__loader__.get_source(module.__name__), embedded.co_filename, "exec")
+            self.assertEqual(marshal.loads(marshal.dumps(embedded)), compiled)

@@ -38,8 +38,10 @@ impl Saver<'_> {
 
     fn ask_for_reduction(&self, object: &Value) -> PyResult {
         let vm = self.vm;
-        if let Some(method) = vm.getattr_opt(object, name!(vm, "__reduce_ex__"))? {
-            vm.call(&method, &[self.protocol.into_value(vm)])
+        let found = vm.load_method(object, name!(vm, "__reduce_ex__")).map(Some);
+        if let Some((method, is_unbound)) = found.or_else(Error::catch::<AttributeError, _>)? {
+            let protocol = self.protocol.into_value(vm);
+            if is_unbound { vm.call_with(&method, &[object, &protocol]) } else { vm.call(&method, &[protocol]) }
         } else if let Some(method) = vm.getattr_opt(object, name!(vm, "__reduce__"))? {
             vm.call(&method, &[])
         } else {

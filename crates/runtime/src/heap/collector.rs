@@ -161,11 +161,14 @@ impl Collector {
         headers(&garbage).for_each(|object| weak::detach(vm, object, &mut due));
         let mut code_has_run = !due.is_empty();
         weak::run_callbacks(vm, due);
-        for object in headers(&garbage) {
-            if object.class().slot(slot::__del__).is_some() && self.mark_finalized(object) {
-                code_has_run = true;
-                lifecycle::call_finalizer(vm, object);
-            }
+        let mut with_finalizers = Vec::from_iter(headers(&garbage).filter(|object| has_finalizer(object)));
+        if with_finalizers.len() > 1 {
+            with_finalizers = owners_first(&Vec::from_iter(headers(&garbage)));
+        }
+        for object in with_finalizers.into_iter().filter(|object| has_finalizer(object) && self.mark_finalized(object))
+        {
+            code_has_run = true;
+            lifecycle::call_finalizer(vm, object);
         }
         let mut survivors = Vec::new();
         if code_has_run {
@@ -192,6 +195,39 @@ impl Collector {
         }
         collected
     }
+}
+
+fn has_finalizer(object: &Header) -> bool {
+    object.class().slot(slot::__del__).is_some()
+}
+
+/// The objects with finalisers, each before those that it leads to and that do not lead back. So an event loop can
+/// still use its sockets, and a buffer its file. This is the reverse of the order in which a depth-first walk leaves them.
+fn owners_first<'a>(garbage: &[&'a Header]) -> Vec<&'a Header> {
+    let set_unvisited = |object: &Header, is_unvisited: bool| {
+        object.flags.set(object.flags.get() & OWN_FLAGS | if is_unvisited { CANDIDATE } else { 0 });
+    };
+    let is_unvisited = |object: &Header| object.flags.get() & CANDIDATE != 0 && !object.is_immortal();
+    garbage.iter().for_each(|object| set_unvisited(object, true));
+    // An entry is an object, and whether it is being left. Objects that are unrelated come out in their given order.
+    let roots = garbage.iter().filter(|object| has_finalizer(object));
+    let (mut pending, mut order) = (Vec::from_iter(roots.map(|&object| (ptr::from_ref(object), false))), Vec::new());
+    while let Some((object, is_leaving)) = pending.pop() {
+        // SAFETY: only objects of `garbage` are marked, and tracing runs no other code.
+        let object = unsafe { &*object };
+        if is_leaving {
+            order.push(object);
+        } else if is_unvisited(object) {
+            set_unvisited(object, false);
+            pending.extend(has_finalizer(object).then_some((ptr::from_ref(object), true)));
+            let mut follow =
+                |referent: &Header| pending.extend(is_unvisited(referent).then_some((ptr::from_ref(referent), false)));
+            lifecycle::trace_object(object, &mut Visitor(&mut follow));
+        }
+    }
+    garbage.iter().for_each(|object| set_unvisited(object, false));
+    order.reverse();
+    order
 }
 
 fn collected_size(vm: &Vm) -> usize {

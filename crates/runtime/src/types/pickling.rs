@@ -9,10 +9,17 @@ fn cannot_pickle(vm: &Vm, object: &Value) -> Error {
     error!(vm, TypeError, "cannot pickle '{}' object", object.type_name())
 }
 
+/// This is done for every object, so it takes the short way if the module is there and has the name.
+fn from_copyreg(vm: &Vm, name: &Str) -> PyResult {
+    let module = vm.modules().get_str(name!(vm, "copyreg"));
+    let found = module.as_ref().and_then(Value::exact::<Module>).and_then(|module| module.dict.get_str(name));
+    found.map_or_else(|| vm.getattr(&vm.import("copyreg")?, name), Ok)
+}
+
 fn slot_names(vm: &Vm, class: &Type) -> PyResult<Vec<Value>> {
     let cached = class.dict(vm).get_str(name!(vm, "__slotnames__"));
     let is_cached = cached.is_some();
-    let names = cached.map_or_else(|| vm.call(&vm.import_from("copyreg", "_slotnames")?, &[class.to_value()]), Ok)?;
+    let names = cached.map_or_else(|| vm.call(&from_copyreg(vm, name!(vm, "_slotnames"))?, &[class.to_value()]), Ok)?;
     match names.downcast::<List>() {
         Some(names) => Ok(names.to_vec()),
         None if names.is_none() => Ok(Vec::new()),
@@ -25,8 +32,12 @@ fn slot_names(vm: &Vm, class: &Type) -> PyResult<Vec<Value>> {
 
 /// The dict, paired with the values of the slots if any is set.
 fn state_with_slots(vm: &Vm, object: &Value, dict: Option<Ref<Dict>>) -> PyResult {
-    let (dict, slots) = (dict.filter(|dict| !dict.is_empty()), Dict::new(vm));
-    for name in slot_names(vm, &object.class().to_ref())? {
+    let (dict, names) = (dict.filter(|dict| !dict.is_empty()), slot_names(vm, &object.class().to_ref())?);
+    if names.is_empty() {
+        return Ok(dict.into_value(vm));
+    }
+    let slots = Dict::new(vm);
+    for name in names {
         if let Some(value) = vm.getattr_opt(object, &*vm.attribute_name(&name)?)? {
             slots.set(vm, name, value)?;
         }
@@ -34,15 +45,23 @@ fn state_with_slots(vm: &Vm, object: &Value, dict: Option<Ref<Dict>>) -> PyResul
     Ok(if slots.is_empty() { dict.into_value(vm) } else { (dict, slots).into_value(vm) })
 }
 
+/// The object's attribute of that name, unless it is the method that `object` defines.
+fn overriding_method(vm: &Vm, object: &Value, name: &Str) -> PyResult<Option<Value>> {
+    let inherited = Object::class().lookup(vm, name);
+    let method = match vm.load_method(object, name)? {
+        (method, true) if inherited.as_ref().is_some_and(|inherited| inherited.same_word(&method)) => return Ok(None),
+        (method, true) => return vm.bind(method, object).map(Some),
+        (attribute, false) => attribute,
+    };
+    let natives = method.exact::<NativeFunction>().zip(inherited.as_ref().and_then(Value::exact::<MethodDescriptor>));
+    let is_default = natives
+        .is_some_and(|(bound, own)| std::ptr::eq(bound.definition(), own.definition()) && bound.receiver().is(object));
+    Ok((!is_default).then_some(method))
+}
+
 /// With `is_everything`, nothing else will carry the object's contents, so it must have no native fields.
 fn state(vm: &Vm, object: &Value, is_everything: bool) -> PyResult {
-    let getter = vm.getattr(object, name!(vm, "__getstate__"))?;
-    let inherited = Object::class().lookup(vm, name!(vm, "__getstate__"));
-    let is_default =
-        getter.exact::<NativeFunction>().zip(inherited.as_ref().and_then(Value::exact::<MethodDescriptor>));
-    if !is_default
-        .is_some_and(|(bound, own)| std::ptr::eq(bound.definition(), own.definition()) && bound.receiver().is(object))
-    {
+    if let Some(getter) = overriding_method(vm, object, name!(vm, "__getstate__"))? {
         return vm.call(&getter, &[]);
     }
     if is_everything && object.class().info().layout.size > Object::SPEC.layout.size {
@@ -77,7 +96,7 @@ fn new_arguments(vm: &Vm, object: &Value) -> PyResult<NewArguments> {
 
 fn reduce(vm: &Vm, object: &Value, protocol: i32) -> PyResult {
     if protocol < 2 {
-        return vm.call(&vm.import_from("copyreg", "_reduce_ex")?, &[object.clone(), protocol.into_value(vm)]);
+        return vm.call(&from_copyreg(vm, name!(vm, "_reduce_ex"))?, &[object.clone(), protocol.into_value(vm)]);
     }
     if object.class().has_flag(flags::DISALLOW_INSTANTIATION) {
         return Err(cannot_pickle(vm, object));
@@ -85,17 +104,17 @@ fn reduce(vm: &Vm, object: &Value, protocol: i32) -> PyResult {
     let (positional, keywords) = new_arguments(vm, object)?;
     let class = object.class().to_value();
     let (maker, arguments) = match keywords.filter(|keywords| !keywords.is_empty()) {
-        Some(keywords) => ("__newobj_ex__", (class, positional.as_ref(), keywords).into_value(vm)),
+        Some(keywords) => (name!(vm, "__newobj_ex__"), (class, positional.as_ref(), keywords).into_value(vm)),
         None => {
             let rest = positional.iter().flat_map(|positional| positional.iter().cloned());
-            ("__newobj__", vm.new_tuple(std::iter::once(class).chain(rest).collect::<Vec<_>>()).into())
+            (name!(vm, "__newobj__"), vm.new_tuple(std::iter::once(class).chain(rest).collect::<Vec<_>>()).into())
         }
     };
     let (is_list, is_dict) = (object.is_a::<List>(), object.is_a::<Dict>());
     let state = state(vm, object, positional.is_none() && !is_list && !is_dict)?;
     let items = is_list.then(|| vm.iter(object)).transpose()?;
     let entries = is_dict.then(|| vm.iter(&vm.call_method(object, name!(vm, "items"), &[])?)).transpose()?;
-    Ok((vm.import_from("copyreg", maker)?, arguments, state, items, entries).into_value(vm))
+    Ok((from_copyreg(vm, maker)?, arguments, state, items, entries).into_value(vm))
 }
 
 #[builtin(PICKLING)]
@@ -113,11 +132,11 @@ impl Object {
     /// How to rebuild the object, for a given protocol of pickle.
     fn __reduce_ex__(this: &Value, vm: &Vm, protocol: i32) -> PyResult {
         let name = name!(vm, "__reduce__");
-        if let Some(method) = vm.getattr_opt(this, name)? {
-            let of_class = vm.getattr(&this.class().to_value(), name)?;
-            if !Self::class().lookup(vm, name).is_some_and(|default| default.same_word(&of_class)) {
-                return vm.call(&method, &[]);
-            }
+        let of_class = vm.getattr(&this.class().as_value(), name)?;
+        if !Self::class().lookup(vm, name).is_some_and(|default| default.same_word(&of_class))
+            && let Some(method) = vm.getattr_opt(this, name)?
+        {
+            return vm.call(&method, &[]);
         }
         reduce(vm, this, protocol)
     }

@@ -421,9 +421,14 @@ pub fn unusable_key(vm: &Vm, key: &Value, role: &str, error: Error) -> Error {
 
 impl Trace for Dict {
     fn trace(&self, visitor: &mut Visitor) {
-        for word in self.table.get().live_entries().flat_map(|entry| [entry.key, entry.value]) {
+        let table = self.table.get();
+        for entry in (0..table.len()).filter_map(|position| table.get(position)).filter(|entry| !entry.key.is_null()) {
             // SAFETY: the entry is live.
-            visitor.visit(&*unsafe { word.borrow() });
+            let (key, value) = unsafe { (entry.key.borrow(), entry.value.borrow()) };
+            if !key.is_exactly::<Str>() {
+                visitor.visit(&key);
+            }
+            visitor.visit(&value);
         }
     }
 

@@ -166,10 +166,13 @@ impl List {
         } else if let Some(tuple) = iterable.exact::<Tuple>() {
             return self.append_items(vm, tuple.iter().cloned());
         }
-        let mut items = vm.iterate(iterable)?;
+        let iterator = vm.iter(iterable)?;
         // A hint can be wrong, so a failure to reserve it is no error yet.
         let _ = self.reserve(vm, vm.length_hint(iterable, 0)?);
-        items.try_for_each(|item| self.push(vm, item?))?;
+        while let Some(item) = vm.pull(&iterator).or_else(Error::catch::<StopIteration, _>)? {
+            self.push(vm, item)?;
+            vm.poll()?;
+        }
         self.release_spare_room(vm);
         Ok(())
     }
