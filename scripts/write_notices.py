@@ -19,8 +19,11 @@ standard library, which is the Python Software Foundation's and comes from the `
 changes in `crates/stdlib/build`; and the crates below, unmodified. The source of each is at
 `https://crates.io/crates/NAME`. Where a crate offers a choice of licences, the MIT licence is the one reproduced. A
 crate that is packaged without a licence file is under the standard text of the licence that it names; that of
-`dynasmrt` is at https://mozilla.org/MPL/2.0/. `scripts/write_notices.py` writes this file.
+`dynasmrt` is at https://mozilla.org/MPL/2.0/. SQLite is in the public domain.
+`scripts/write_notices.py` writes this file.
 """
+# The licences of the C libraries that some crates bundle.
+BUNDLED = {"libffi-sys": "libffi/LICENSE", "liblzma-sys": "xz/COPYING.0BSD", "openssl-src": "openssl/LICENSE.txt"}
 
 
 def cargo(*arguments: str) -> str:
@@ -43,9 +46,11 @@ def notices() -> str:
     rows, users = [], defaultdict(list)
     for package in json.loads(cargo("metadata", "--format-version=1"))["packages"]:
         name = package["name"]
-        if package["source"] and (name == "rustpython-pylib" or (name, "v" + package["version"]) in linked):
+        if package["source"] and (name in ("rustpython-pylib", *BUNDLED) or (name, "v" + package["version"]) in linked):
             rows.append(f"| `{name}` | {package['license'] or 'As below'} |")
-            for text in licence_texts(Path(package["manifest_path"]).parent):
+            folder = Path(package["manifest_path"]).parent
+            bundled = [(folder / BUNDLED[name]).read_text().strip()] if name in BUNDLED else []
+            for text in licence_texts(folder) + bundled:
                 users[text].append(f"`{name}`")
     sections = [f"## {', '.join(dict.fromkeys(names))}\n\n````text\n{text}\n````\n" for text, names in users.items()]
     return "\n".join([INTRODUCTION, "| Crate | Licence |", "|---|---|", *dict.fromkeys(rows), "", *sections])

@@ -5,6 +5,8 @@ import base64
 import binascii
 import hashlib
 import hmac
+import io
+import marshal
 import pickle
 import struct
 import unittest
@@ -99,3 +101,9 @@ class Conversions(unittest.TestCase):
 
 if __name__ == "__main__":
     unittest.main()
+
+
+class CorruptMarshalData(unittest.TestCase):
+    def test_a_false_length_costs_nothing(self):
+        self.assertRaises(EOFError, marshal.load, io.BytesIO(b"s\xff\xff\xff\x7fshort"))
+        self.assertRaisesRegex(ValueError, "digit out of range", marshal.loads, b"l\xff\xff\xff\x0f\xff\xff")

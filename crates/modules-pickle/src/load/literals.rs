@@ -18,7 +18,7 @@ pub fn binary_int(vm: &Vm, bytes: &[u8]) -> PyResult {
 pub fn decimal(vm: &Vm, line: &[u8]) -> PyResult {
     match Int::parse_ascii(vm, line, 10)? {
         Some(int) => Ok(int),
-        None => Int::parse(vm, Str::from_text(vm, Text::Latin1(line))?.as_value(), 10),
+        None => Int::parse(vm, vm.decode(line, "utf-8", "strict")?.as_value(), 10),
     }
 }
 

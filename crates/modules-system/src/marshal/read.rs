@@ -126,16 +126,14 @@ impl<'a, S: Source> Reader<'a, S> {
 
     fn long(&mut self) -> PyResult {
         let (vm, count) = (self.vm, self.word()?);
-        let digits = self
-            .bytes(2 * count.unsigned_abs() as usize)?
-            .as_chunks()
-            .0
-            .iter()
-            .map(|&digit| u32::from(u16::from_le_bytes(digit)));
-        let digits: Vec<_> = digits.collect();
-        if digits.iter().any(|digit| digit >> LONG_DIGIT_BITS != 0) {
-            return Err(bad_data(vm, "digit out of range in long"));
-        } else if digits.last() == Some(&0) {
+        let mut digits = Vec::new();
+        for _ in 0..count.unsigned_abs() {
+            match u32::from(u16::from_le_bytes(self.array()?)) {
+                digit if digit >> LONG_DIGIT_BITS == 0 => digits.push(digit),
+                _ => return Err(bad_data(vm, "digit out of range in long")),
+            }
+        }
+        if digits.last() == Some(&0) {
             return Err(bad_data(vm, "unnormalized long data"));
         }
         let wide: Vec<_> =
