@@ -45,6 +45,12 @@ c_api! { vm =>
     fn PyFrame_GetCode(frame: Of<FrameObject>) -> Ref<Code> { Ok(frame.code.clone()) }
     fn PyFrame_GetBack(frame: Arg) -> Option<Value> { Ok(vm.getattr(&frame, name!(vm, "f_back"))?.unless_none()) }
 
+    fn PyCode_GetCode(code: Of<Code>) -> Ref<Bytes> { Ok(code.bytecode().clone()) }
+
+    fn PyFrame_GetLasti(frame: Arg) -> c_int {
+        Ok(vm.getattr(&frame, name!(vm, "f_lasti"))?.as_i64().unwrap_or(-1) as c_int)
+    }
+
     fn PyFrame_GetLineNumber(frame: Arg) -> c_int {
         Ok(vm.getattr(&frame, name!(vm, "f_lineno"))?.as_i64().unwrap_or(-1) as c_int)
     }

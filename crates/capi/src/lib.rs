@@ -26,6 +26,7 @@ mod module;
 mod objects;
 mod parsing;
 mod threads;
+mod tracing;
 mod variadic;
 
 use krait_runtime::ModuleDef;

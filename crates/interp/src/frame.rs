@@ -219,8 +219,13 @@ impl Activation {
 
     /// Releases the temporaries of a frame that has stopped at its position.
     pub unsafe fn release_stack(self) {
-        let unit = self.unit();
-        unit.stack_at(unit.index_of(self.position())).for_each(|source| unsafe { self.consume(source) });
+        self.stack().for_each(|source| unsafe { self.consume(source) });
+    }
+
+    /// The stack of a frame that has stopped at its position, from the top down.
+    pub fn stack(self) -> impl Iterator<Item = Source> {
+        let unit = self.unit().owner_of(self.position());
+        unit.stack_at(unit.index_of(self.position()))
     }
 
     /// Whether compiled code is running the frame, so that its registers mean nothing to the interpreter.
@@ -268,6 +273,7 @@ fn grow(vm: &Vm, size: usize) -> PyResult<()> {
         stack.reservation.set(Some((start.cast(), size)));
         stack.top.set(start.cast());
         stack.end.set(start.cast());
+        crate::observe::admit_thread(vm);
     }
     let (growth, end) = (size.next_multiple_of(GROWTH), stack.end.get());
     if stack.reservation.get().is_none_or(|(start, size)| end.addr() + growth > start.addr() + size) {

@@ -99,6 +99,11 @@ pub enum Op {
     /// Yields `a`; `dst` is what is sent. `c` is 1 inside `yield from` or `await`.
     Yield,
     Return,
+    /// Only in observed code: reports an event. `a` is the top of the stack, and `c` is 1 in a loop's checkpoint. `data`: a
+    /// `ProbeSite`.
+    Probe,
+    /// Only in observed code: exchanges the temporaries `a` and `b`.
+    Swap,
     /// Not in any code: where execution goes when an exception leaves the frame that native code called.
     /// It is also the position of a frame that compiled code is running.
     Leave,
@@ -116,7 +121,7 @@ pub mod flag {
     pub const DISCARD: u8 = 32;
     pub const WHEN_TRUE: u8 = 64;
     /// On an `Operation`: its exception already has this frame in its traceback. If `c` is not zero, the stack has at
-    /// that depth the index of the instruction that first raised it.
+    /// that depth the number of the instruction that first raised it.
     pub const RERAISES: u8 = 128;
 }
 

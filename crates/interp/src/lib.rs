@@ -8,10 +8,10 @@ pub mod generator;
 mod inspect;
 pub mod instruction;
 pub mod listing;
+pub mod observe;
 pub mod operations;
 pub mod sites;
 pub mod tier;
-mod tracing;
 mod translate;
 pub mod unit;
 

@@ -2,11 +2,12 @@
 #![allow(unsafe_code)]
 
 use crate::instruction::{Instruction, Source};
+use crate::observe::Observed;
 use crate::tier::EntryPoint;
 use crate::translate;
 use krait_runtime::prelude::*;
 use std::any::Any;
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 
 /// `Unit::plain_arguments` of code that takes anything but positional arguments.
 pub const NOT_PLAIN: u32 = u32::MAX;
@@ -24,8 +25,9 @@ pub struct Unit {
     pub variables: u32,
     /// The size of a frame in bytes.
     pub frame_size: usize,
-    /// Whether its instructions report to trace functions.
-    pub is_traced: Cell<bool>,
+    /// Whether its instructions have the handler that makes frames cross to the observed translation.
+    pub is_armed: Cell<bool>,
+    pub(crate) observed: OnceCell<Box<Observed>>,
     pub instructions: Box<[Instruction]>,
     /// One for each instruction.
     pub points: Box<[Point]>,
@@ -96,7 +98,31 @@ impl Unit {
 
     #[inline]
     pub fn index_of(&self, instruction: *const Instruction) -> usize {
-        (instruction.addr() - self.first.addr()) / size_of::<Instruction>()
+        instruction.addr().wrapping_sub(self.first.addr()) / size_of::<Instruction>()
+    }
+
+    #[inline]
+    pub fn contains(&self, instruction: &Instruction) -> bool {
+        self.index_of(instruction) < self.instructions.len()
+    }
+
+    /// The translation that has the instruction: this one, or the observed one.
+    #[inline]
+    pub fn owner_of(&self, instruction: &Instruction) -> &Self {
+        self.observed.get().map(|observed| &*observed.unit).filter(|unit| unit.contains(instruction)).unwrap_or(self)
+    }
+
+    /// Numbers the instructions of both translations, the observed one's last.
+    #[inline]
+    pub fn number_of(&self, instruction: &Instruction) -> usize {
+        self.owner_of(instruction).index_of(instruction)
+            + if self.contains(instruction) { 0 } else { self.instructions.len() }
+    }
+
+    #[inline]
+    pub fn numbered(&self, number: usize) -> Option<&Instruction> {
+        let observed = || self.observed.get()?.unit.instructions.get(number - self.instructions.len());
+        self.instructions.get(number).or_else(observed)
     }
 
     /// CPython's stack at an instruction, from the top down.
@@ -113,7 +139,9 @@ impl Instruction {
         use crate::sites::{CallSite, OperationSite};
         let (a, b) = (self.source_a(), self.source_b());
         match self.op {
-            Enter | Jump | LoadGlobal | CopyFreeVariables | MakeGenerator | Leave | LeaveInlined => vec![],
+            Enter | Jump | LoadGlobal | CopyFreeVariables | MakeGenerator | Probe | Swap | Leave | LeaveInlined => {
+                vec![]
+            }
             Constant | Yield | Return => vec![b],
             Move | Take | CheckBound | Unary | Branch | LoadAttribute | LoadMethod | StoreGlobal | LoadCell
             | Unpack | ForIter => vec![a],

@@ -1,10 +1,10 @@
-//! `_lsprof`: counts and times calls, for `cProfile`. It is told of them as a function given to `sys.setprofile` is,
-//! so the time in a built-in counts as its caller's own.
+//! `_lsprof`: counts and times calls, for `cProfile`. It is a tool of `sys.monitoring`.
 
+use krait_runtime::native::{MethodDescriptor, NativeFunction};
 use krait_runtime::prelude::*;
 use krait_runtime::struct_sequence;
+use rustc_hash::FxHashMap;
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
 use std::time::Instant;
 
 struct_sequence! {
@@ -38,14 +38,15 @@ impl Tally {
     }
 }
 
-/// The id of a function's code.
+/// The id of a function's code, the address of a built-in's definition, or the hash of an extension's description.
 type Key = u64;
 
 #[derive(Clone)]
 struct Record {
+    /// For a built-in, its description.
     code: Value,
     tally: Tally,
-    callees: BTreeMap<Key, Tally>,
+    callees: FxHashMap<Key, Tally>,
 }
 
 struct OpenCall {
@@ -58,7 +59,7 @@ struct OpenCall {
 
 #[derive(Default)]
 struct Ledger {
-    records: BTreeMap<Key, Record>,
+    records: FxHashMap<Key, Record>,
     open: Vec<OpenCall>,
 }
 
@@ -70,12 +71,11 @@ impl Ledger {
         }
     }
 
-    fn enter(&mut self, code: &Value, now: f64, counts_callers: bool) {
-        let key = code.id();
+    fn enter(&mut self, key: Key, code: &Value, now: f64, counts_callers: bool) {
         self.records.entry(key).or_insert_with(|| Record {
             code: code.clone(),
             tally: Tally::default(),
-            callees: BTreeMap::new(),
+            callees: FxHashMap::default(),
         });
         let caller = self.open.last().filter(|_| counts_callers).map(|call| call.key);
         self.tallies(key, caller, |tally| tally.depth += 1);
@@ -99,20 +99,78 @@ pub struct Profiler {
     /// The seconds in one of the timer's units, or zero if it gives seconds.
     unit: Cell<f64>,
     counts_callers: Cell<bool>,
+    counts_builtins: Cell<bool>,
     is_enabled: Cell<bool>,
+    is_in_timer: Cell<bool>,
 }
 
 impl Profiler {
     fn now(&self, vm: &Vm) -> f64 {
         let Some(timer) = self.timer.get() else { return self.epoch.elapsed().as_secs_f64() };
+        let was_in_timer = self.is_in_timer.replace(true);
         let reading = vm.call(&timer, &[]).and_then(|reading| vm.to_f64(&reading));
+        self.is_in_timer.set(was_in_timer);
         let reading = reading.map_err(|error| vm.write_unraisable_about(error, "calling _lsprof timer", &timer));
         reading.unwrap_or_default() * if self.unit.get() > 0.0 { self.unit.get() } else { 1.0 }
     }
+
+    fn enter(&self, vm: &Vm, key: Key, code: &Value) {
+        let now = self.now(vm);
+        self.ledger.borrow_mut().enter(key, code, now, self.counts_callers.get());
+    }
+
+    fn leave(&self, vm: &Vm) {
+        let now = self.now(vm);
+        self.ledger.borrow_mut().leave(now);
+    }
+
+    /// Whether a callee is a built-in that is counted. Those of extensions have classes of their own.
+    fn counts(&self, callee: &Value, first: &Value) -> bool {
+        self.counts_builtins.get()
+            && !callee.class().is_heap_type()
+            && matches!(callee.class().name(), "builtin_function_or_method" | "method_descriptor")
+            && callee.exact::<MethodDescriptor>().is_none_or(|method| first.class().is_subtype(method.owner()))
+    }
+
+    fn refuse_in_timer(&self, vm: &Vm, action: &str) -> PyResult<()> {
+        if self.is_in_timer.get() {
+            raise!(vm, RuntimeError, "cannot {action} profiler in external timer");
+        }
+        Ok(())
+    }
 }
 
-fn set_profile(vm: &Vm, function: Value) -> PyResult<()> {
-    vm.call(&vm.import_from("sys", "setprofile")?, &[function]).map(drop)
+/// How reports name a built-in function or method.
+fn describe_builtin(vm: &Vm, callee: &Value) -> PyResult {
+    let Some(receiver) = vm.getattr_opt(callee, name!(vm, "__self__"))? else { return Ok(vm.repr(callee)?.into()) };
+    let name = vm.str(&vm.getattr(callee, name!(vm, "__name__"))?)?;
+    if let Some(method) = receiver.class().lookup(vm, &vm.intern_str(&name)) {
+        return Ok(vm.repr(&method)?.into());
+    }
+    Ok(match vm.getattr(callee, name!(vm, "__module__"))?.downcast::<Str>() {
+        Some(module) => format!("<built-in method {module}.{name}>").into_value(vm),
+        None => format!("<built-in method {name}>").into_value(vm),
+    })
+}
+
+/// The method that is told of each event.
+const CALLBACKS: [(&str, &str); 9] = [
+    ("PY_START", "_pystart_callback"),
+    ("PY_RESUME", "_pystart_callback"),
+    ("PY_THROW", "_pythrow_callback"),
+    ("PY_RETURN", "_pyreturn_callback"),
+    ("PY_YIELD", "_pyreturn_callback"),
+    ("PY_UNWIND", "_pyreturn_callback"),
+    ("CALL", "_ccall_callback"),
+    ("C_RETURN", "_creturn_callback"),
+    ("C_RAISE", "_creturn_callback"),
+];
+
+/// Calls a function of `sys.monitoring` for the profiler's tool.
+fn monitor(vm: &Vm, function: &str, arguments: &[Value]) -> PyResult<()> {
+    let monitoring = vm.import_from("sys", "monitoring")?;
+    let arguments = [&[vm.getattr(&monitoring, name!(vm, "PROFILER_ID"))?], arguments].concat();
+    vm.call_method(&monitoring, &vm.intern(function), &arguments).map(drop)
 }
 
 #[builtin]
@@ -124,55 +182,82 @@ impl Profiler {
             timer: Field::default(),
             unit: Cell::new(0.0),
             counts_callers: Cell::new(true),
+            counts_builtins: Cell::new(true),
             is_enabled: Cell::new(false),
+            is_in_timer: Cell::new(false),
         }
     }
 
     #[signature(timer = None, timeunit = 0.0, subcalls = true, builtins = true)]
-    fn __init__(&self, timer: Option<Value>, timeunit: f64, subcalls: bool, _builtins: bool) {
+    fn __init__(&self, timer: Option<Value>, timeunit: f64, subcalls: bool, builtins: bool) {
+        self.counts_builtins.set(builtins);
         self.timer.set(timer);
         self.unit.set(timeunit);
         self.counts_callers.set(subcalls);
     }
 
-    /// Start collecting this thread's calls.
+    /// Start collecting calls.
     #[signature(subcalls = None, builtins = None)]
-    fn enable(this: &Obj<Self>, vm: &Vm, subcalls: Option<bool>, _builtins: Option<bool>) -> PyResult<()> {
-        if !vm.call(&vm.import_from("sys", "getprofile")?, &[])?.is_none() {
-            raise!(vm, ValueError, "Another profiling tool is already active");
-        }
+    fn enable(this: &Obj<Self>, vm: &Vm, subcalls: Option<bool>, builtins: Option<bool>) -> PyResult<()> {
+        monitor(vm, "use_tool_id", &["cProfile".into_value(vm)])?;
         this.counts_callers.update(|old| subcalls.unwrap_or(old));
+        this.counts_builtins.update(|old| builtins.unwrap_or(old));
         this.is_enabled.set(true);
-        set_profile(vm, vm.getattr(&this.as_value(), name!(vm, "_observe"))?)
+        let (events, mut wanted) = (vm.getattr(&vm.import_from("sys", "monitoring")?, name!(vm, "events"))?, 0);
+        for (event, method) in CALLBACKS {
+            let event = vm.getattr(&events, &vm.intern(event))?;
+            wanted |= vm.to_isize(&event)?;
+            monitor(vm, "register_callback", &[event, vm.getattr(&this.as_value(), &vm.intern(method))?])?;
+        }
+        monitor(vm, "set_events", &[wanted.into_value(vm)])
     }
 
     /// Stop collecting. Calls that have not returned are counted as ending now.
     fn disable(&self, vm: &Vm) -> PyResult<()> {
+        self.refuse_in_timer(vm, "disable")?;
         if self.is_enabled.take() {
-            set_profile(vm, Value::none())?;
-            let (now, ledger) = (self.now(vm), &mut *self.ledger.borrow_mut());
-            (0..ledger.open.len()).for_each(|_| ledger.leave(now));
+            monitor(vm, "free_tool_id", &[])?;
+            let open = self.ledger.borrow().open.len();
+            (0..open).for_each(|_| self.leave(vm));
         }
         Ok(())
     }
 
-    /// The profile function.
-    fn _observe(&self, vm: &Vm, frame: &Value, event: &str, _argument: &Value) -> PyResult<()> {
-        let now = self.now(vm);
-        match event {
-            "call" => {
-                let code = vm.getattr(frame, name!(vm, "f_code"))?;
-                self.ledger.borrow_mut().enter(&code, now, self.counts_callers.get());
-            }
-            "return" => self.ledger.borrow_mut().leave(now),
-            _ => {}
+    fn _pystart_callback(&self, vm: &Vm, code: &Value, _offset: &Value) {
+        self.enter(vm, code.id(), code);
+    }
+
+    fn _pythrow_callback(&self, vm: &Vm, code: &Value, _offset: &Value, _exception: &Value) {
+        self.enter(vm, code.id(), code);
+    }
+
+    fn _pyreturn_callback(&self, vm: &Vm, _code: &Value, _offset: &Value, _result: &Value) {
+        self.leave(vm);
+    }
+
+    fn _ccall_callback(&self, vm: &Vm, _code: &Value, _offset: &Value, callee: &Value, first: &Value) -> PyResult<()> {
+        if !self.counts(callee, first) {
+            return Ok(());
         }
+        let method = callee.exact::<MethodDescriptor>().map(|method| method.definition());
+        let key = match method.or_else(|| Some(callee.exact::<NativeFunction>()?.definition())) {
+            Some(definition) => std::ptr::from_ref(definition).addr() as Key,
+            None => vm.hash(&describe_builtin(vm, callee)?)?.cast_unsigned(),
+        };
+        let known = self.ledger.borrow().records.get(&key).map(|record| record.code.clone());
+        self.enter(vm, key, &known.map_or_else(|| describe_builtin(vm, callee), Ok)?);
         Ok(())
+    }
+
+    fn _creturn_callback(&self, vm: &Vm, _code: &Value, _offset: &Value, callee: &Value, first: &Value) {
+        if self.counts(callee, first) {
+            self.leave(vm);
+        }
     }
 
     /// Forget what has been collected.
-    fn clear(&self) {
-        drop(self.ledger.take());
+    fn clear(&self, vm: &Vm) -> PyResult<()> {
+        self.refuse_in_timer(vm, "clear").map(|()| drop(self.ledger.take()))
     }
 
     /// Return an entry for each function that has been called.

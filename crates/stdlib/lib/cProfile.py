@@ -5,7 +5,7 @@ import marshal
 import os
 import sys
 from collections.abc import Callable
-from types import CodeType
+from types import CodeType, ModuleType
 from typing import Any, Self
 
 __all__ = ["run", "runctx", "Profile"]
@@ -69,7 +69,11 @@ class Profile(_lsprof.Profiler):
 
     def runctx(self, cmd: str | CodeType, globals: _Namespace, locals: _Namespace | None) -> Self:
         """Profile code in the given namespaces."""
-        self.runcall(exec, cmd, globals, locals)
+        self.enable()
+        try:
+            exec(cmd, globals, locals)
+        finally:
+            self.disable()
         return self
 
     def runcall[**Parameters, Result](
@@ -110,24 +114,33 @@ def runctx(
 
 
 def main() -> None:
-    import argparse
+    import optparse
     import pstats
     import runpy
 
-    parser = argparse.ArgumentParser(prog="cProfile", description="Profile a script or a module.")
-    parser.add_argument("-o", "--outfile", type=os.path.abspath, help="write the results here, and print nothing")
-    parser.add_argument("-s", "--sort", default="cumulative", choices=sorted(pstats.Stats.sort_arg_dict_default))
-    parser.add_argument("-m", dest="is_module", action="store_true", help="the target is a module's name")
-    parser.add_argument("target")
-    parser.add_argument("arguments", nargs=argparse.REMAINDER)
-    options = parser.parse_args()
-    sys.argv[:] = [options.target, *options.arguments]
+    parser = optparse.OptionParser("cProfile.py [options] (script | -m module) [argument ...]")
+    parser.disable_interspersed_args()
+    parser.add_option("-o", "--outfile", help="write the results here, and print nothing")
+    keys = sorted(pstats.Stats.sort_arg_dict_default)
+    parser.add_option("-s", "--sort", default="cumulative", choices=keys, help="the column to sort the table by")
+    parser.add_option("-m", dest="is_module", action="store_true", help="the target is a module's name")
+    options, arguments = parser.parse_args()
+    if not arguments:
+        parser.error("name a script or a module")
+    sys.argv[:] = arguments
+    target = arguments[0]
+    # The program may change the working directory.
+    outfile = options.outfile and os.path.abspath(options.outfile)
     if options.is_module:
         statement = "run_module(target, run_name='__main__', alter_sys=True)"
-    else:
-        sys.path.insert(0, os.path.dirname(options.target))
-        statement = "run_path(target, run_name='__main__')"
-    runctx(statement, vars(runpy) | {"target": options.target}, None, options.outfile, options.sort)
+        runctx(statement, {"run_module": runpy.run_module, "target": target}, None, outfile, options.sort)
+        return
+    sys.path.insert(0, os.path.dirname(target))
+    with open(target, "rb") as script:
+        code = compile(script.read(), target, "exec")
+    module = sys.modules["__main__"] = ModuleType("__main__")
+    vars(module).update(__file__=target, __cached__=None)
+    runctx(code, vars(module), None, outfile, options.sort)
 
 
 if __name__ == "__main__":

@@ -36,7 +36,7 @@ pub(super) unsafe fn exactly<const N: usize, T>(operands: &[T]) -> &[T] {
 
 /// Runs `body` with the operands side by side, and then consumes them. With [`ANY`], null ones are shown as `None`.
 #[inline(always)]
-unsafe fn with_operands<const N: usize, R>(
+pub(super) unsafe fn with_operands<const N: usize, R>(
     frame: Activation,
     sources: &[Source],
     body: impl FnOnce(&[Value]) -> R,
@@ -111,7 +111,7 @@ impl<'a> Machine<'a> {
 
     /// A signal that has arrived in native code is handled before the next instruction.
     #[inline(always)]
-    unsafe fn complete_call(self, result: Value) -> PyResult<&'a Instruction> {
+    pub(super) unsafe fn complete_call(self, result: Value) -> PyResult<&'a Instruction> {
         self.vm.poll().and_then(|()| unsafe { self.complete(result) })
     }
 

@@ -4,9 +4,9 @@ use super::returns::deliver;
 use super::*;
 use crate::frame::kind;
 use crate::generator::{self, Body};
+use crate::observe;
 use crate::sites::OperationSite;
 use crate::tier::{self, EntryPoint};
-use crate::tracing;
 use krait_runtime::class::slot;
 use krait_runtime::types::{ListIterator, RangeIterator, TupleIterator};
 
@@ -155,42 +155,6 @@ handlers! {
     }
 }
 
-/// Tells the thread's hooks of an `Enter`.
-#[cold]
-unsafe fn report_entry(m: Machine) -> PyResult<()> {
-    let before = (m.frame.unit().index_of(m.pc).checked_sub(1)).map(|index| m.frame.unit().instructions[index].op);
-    match before {
-        None if generator::is_made_by(m.frame.code()) => Ok(()),
-        None | Some(Op::MakeGenerator) => tracing::report_call(m.vm, m.frame, true),
-        Some(Op::Yield) => tracing::report_call(m.vm, m.frame, false),
-        Some(_) => tracing::report_step(m.vm, m.frame, None),
-    }
-}
-
-/// The handler of every other instruction of a traced unit.
-pub unsafe fn traced(pc: &Instruction, frame: Activation, vm: &Vm) -> RawValue {
-    /// Gives the instruction to go on with, which is another if a hook has raised.
-    #[inline(never)]
-    unsafe fn report<'a>(pc: &'a Instruction, frame: Activation, vm: &'a Vm) -> Option<&'a Instruction> {
-        frame.set_position(pc);
-        if !tracing::is_on(vm) {
-            tracing::retire_if_unused(vm, frame.unit());
-        }
-        unsafe {
-            let result = matches!(pc.op, Op::Return | Op::Yield).then(|| frame.read(pc.source_b()).borrow().clone());
-            let error = tracing::report_step(vm, frame, result).err()?;
-            pc.operands().into_iter().for_each(|source| frame.consume(source));
-            Some(unwind::unwind(vm, error))
-        }
-    }
-    unsafe {
-        match report(pc, frame, vm) {
-            Some(next) => dispatch::jump_to(next, Activation::current(vm), vm),
-            None => initial_handler(pc)(pc, frame, vm),
-        }
-    }
-}
-
 /// Goes on with the current frame after compiled code has left it unfinished.
 pub unsafe fn after_compiled_code(vm: &Vm) -> &Instruction {
     unsafe {
@@ -215,8 +179,11 @@ steps! {
     fn attend(m) {
         let entry: &EntryPoint = m.pc.site();
         m.vm.poll()?;
-        if tracing::is_on(m.vm) {
-            return report_entry(m).map(|()| m.ahead(1));
+        if observe::is_on(m.vm) {
+            // A generator's prologue has no events, and it may run unobserved.
+            let is_prologue = std::ptr::eq(m.pc, m.frame.unit().first) && generator::is_made_by(m.frame.code());
+            let has_resumed = !std::ptr::eq(m.pc, m.frame.unit().first) && matches!(m.ahead(-1).op, Op::Yield | Op::MakeGenerator);
+            return Ok((!is_prologue).then(|| m.cross(!has_resumed)).flatten().unwrap_or(m.ahead(1)));
         }
         if !entry.has_code() && entry.countdown.get() <= 0 {
             entry.countdown.set(i32::MAX);

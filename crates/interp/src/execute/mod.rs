@@ -53,6 +53,7 @@ mod dispatch;
 mod generators;
 pub mod items;
 mod names;
+mod probes;
 mod registers;
 pub mod returns;
 pub mod unwind;
@@ -200,10 +201,10 @@ impl<'a> Machine<'a> {
         unsafe { (*self.frame.get(register).pointer()).release_unless_last() }
     }
 
-    /// Gives the instruction a handler that suits what it has seen, unless it is being traced.
+    /// Gives the instruction a handler that suits what it has seen, unless its unit is armed.
     #[inline(always)]
     fn specialise(self, handler: Handler) {
-        if !self.frame.unit().is_traced.get() {
+        if !self.frame.unit().is_armed.get() {
             self.pc.handler.set(handler);
         }
     }
@@ -212,7 +213,9 @@ impl<'a> Machine<'a> {
     #[inline(always)]
     fn observe_class(self, value: &Value) {
         let unit = self.frame.unit();
-        let (point, version) = (&unit.points[unit.index_of(self.pc)], value.class().current_version());
+        // Observed code keeps no record.
+        let Some(point) = unit.points.get(unit.index_of(self.pc)) else { return };
+        let version = value.class().current_version();
         if (point.class.get() != version || version == 0) && point.class.get() != MANY_CLASSES {
             note_class(self.vm, point, value);
         }
@@ -314,11 +317,11 @@ pub unsafe fn leave(_: &Instruction, _: Activation, vm: &Vm) -> RawValue {
     vm.frames.result.replace(RawValue::NULL)
 }
 
-/// Makes each of a unit's instructions report to the thread's hooks before it runs, or stop doing so.
-pub fn set_traced(unit: &Unit, is_traced: bool) {
-    if unit.is_traced.replace(is_traced) != is_traced {
+/// Makes the frames that are running a unit try to cross to observed code before each instruction, or stop doing so.
+pub fn set_armed(unit: &Unit, is_armed: bool) {
+    if unit.is_armed.replace(is_armed) != is_armed {
         for instruction in unit.instructions.iter().filter(|instruction| instruction.op != Op::Enter) {
-            instruction.handler.set(if is_traced { control::traced } else { initial_handler(instruction) });
+            instruction.handler.set(if is_armed { probes::armed } else { initial_handler(instruction) });
         }
     }
 }
@@ -326,7 +329,7 @@ pub fn set_traced(unit: &Unit, is_traced: bool) {
 /// Makes an instruction record its next operands in full, which the quick handlers do not.
 pub fn observe_again(unit: &Unit, instruction: &Instruction) {
     match instruction.op {
-        _ if unit.is_traced.get() => return,
+        _ if unit.is_armed.get() => return,
         Op::Call => instruction.seen[0].set(instruction.seen[0].get() & !seen::SAMPLED),
         Op::Binary | Op::Unary | Op::Test | Op::BranchTest | Op::Branch | Op::GetItem | Op::SetItem => {}
         _ => return,
@@ -373,6 +376,8 @@ pub fn initial_handler(instruction: &Instruction) -> Handler {
         Op::Operation => calls::initial_operation(instruction),
         Op::Return if is_constant => returns::return_value::<true>,
         Op::Return => returns::return_value::<false>,
+        Op::Probe => probes::initial_probe(instruction),
+        Op::Swap => probes::swap,
         Op::Leave | Op::LeaveInlined => leave,
     }
 }

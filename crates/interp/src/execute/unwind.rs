@@ -4,6 +4,7 @@ use super::returns::pop_frame;
 use super::*;
 use crate::frame::kind;
 use crate::inspect::Traceback;
+use crate::observe::{self, Event};
 use std::cell::Cell;
 
 struct Leaving(Instruction);
@@ -53,26 +54,37 @@ pub unsafe fn unwind(vm: &Vm, mut error: Error) -> &Instruction {
 
 /// Empties the frame's stack down to what its handler keeps, if it has one here.
 unsafe fn catch<'a>(vm: &Vm, frame: Activation, mut error: Error) -> PyResult<&'a Instruction> {
-    let (unit, position) = (frame.unit(), frame.position());
+    let position = frame.position();
+    let unit = frame.unit().owner_of(position);
     let index = unit.index_of(position);
     let is_reraise = position.op == Op::Operation && position.has(flag::RERAISES);
     if !is_reraise || error.exception().traceback.is_none() {
         Traceback::extend(vm, error.exception(), frame);
     }
     let handler = unit.handlers.get(unit.points[index].handler as usize);
-    if crate::tracing::is_on(vm) {
-        error = crate::tracing::report_exception(vm, frame, error, !is_reraise, handler.is_none());
+    if observe::is_on(vm) {
+        error = observe::report_exception(
+            vm,
+            frame,
+            if is_reraise { Event::Reraise } else { Event::Raise },
+            position.offset,
+            error,
+        );
     }
     let depth = handler.map_or(0, |handler| handler.depth as usize);
     let (height, home) = (unit.stack_at(index).count(), |slot: usize| unit.variables as usize + slot);
     unsafe {
         let original = unit.stack_at(index).nth(usize::from(position.c).wrapping_sub(1)).filter(|_| is_reraise);
         let original = original.map(|source| frame.read(source)).filter(|value| value.is_int());
-        let index_raised =
-            original.map(|value| value.int() as usize).filter(|&at| at < unit.instructions.len()).unwrap_or(index);
+        let raiser = original.and_then(|value| frame.unit().numbered(value.int() as usize)).unwrap_or(position);
         let mut entries = unit.stack_at(index);
         entries.by_ref().take(height.saturating_sub(depth)).for_each(|source| frame.consume(source));
-        frame.set_position(&unit.instructions[index_raised]);
+        frame.set_position(raiser);
+        if observe::is_on(vm) {
+            let (event, place) = handler
+                .map_or((Event::Unwind, position), |it| (Event::Handled, &unit.instructions[it.target as usize]));
+            error = observe::report_exception(vm, frame, event, place.offset, error);
+        }
         let Some(handler) = handler else { return Err(error) };
         // Most entries are where the handler expects them already.
         let is_elsewhere = |&(slot, source): &(usize, Source)| source != Source::Owned(home(slot) as u16);
@@ -81,7 +93,7 @@ unsafe fn catch<'a>(vm: &Vm, frame: Activation, mut error: Error) -> PyResult<&'
         misplaced.into_iter().for_each(|(slot, value)| *frame.register(home(slot)) = value);
         // An exception thrown into a generator takes the place of the value that would have been sent.
         (height..depth).for_each(|slot| *frame.register(home(slot)) = Value::none().into_raw());
-        *frame.register(home(depth)) = Value::small_int(index_raised as i32).into_raw();
+        *frame.register(home(depth)) = Value::small_int(frame.unit().number_of(raiser) as i32).into_raw();
         *frame.register(home(depth + usize::from(handler.push_position))) =
             Value::from(error.into_exception()).into_raw();
         Ok(&unit.instructions[handler.target as usize])

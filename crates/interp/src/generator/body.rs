@@ -9,6 +9,7 @@ use crate::execute::{self, unwind};
 use crate::frame::{self, Activation, kind};
 use crate::inspect;
 use crate::instruction::{Instruction, Op, Source};
+use crate::observe;
 use krait_bytecode::code_flags;
 use krait_runtime::HandledException;
 use krait_runtime::object::{Header, Trace, Visitor};
@@ -222,8 +223,10 @@ impl Body {
                     if let Some(handled) = self.handled.exception.get().and_then(|handled| handled.into_ref().ok()) {
                         error.exception().chain_to(handled);
                     }
-                    let replacement = crate::tracing::report_call(vm, self.frame(), false).err();
-                    unwind::unwind(vm, replacement.unwrap_or(error))
+                    unwind::unwind(
+                        vm,
+                        if observe::is_on(vm) { observe::report_throw(vm, self.frame(), error) } else { error },
+                    )
                 }
             };
             execute::run(vm, Activation::current(vm), next)
@@ -246,18 +249,19 @@ impl Body {
     /// The iterator that a suspended `yield from` or `await` is waiting for.
     pub(super) fn delegate(&self) -> Option<Value> {
         let frame = Some(self.frame()).filter(|_| self.state.get() == State::Suspended)?;
-        let position = Some(frame.position()).filter(|position| position.op == Op::Yield && position.c == 1)?;
-        let top = frame.unit().stack_at(frame.unit().index_of(position)).next()?;
+        let is_delegating = frame.position().op == Op::Yield && frame.position().c == 1;
+        let top = frame.stack().next().filter(|_| is_delegating)?;
         // SAFETY: the suspended frame owns its stack.
         unsafe { Value::from_nullable(frame::retain(frame.read(top))) }
     }
 
     /// Whether an exception thrown in would run no code, because no `try` or `with` surrounds the suspension.
-    pub(super) fn has_nothing_to_run(&self) -> bool {
+    pub(super) fn has_nothing_to_run(&self, vm: &Vm) -> bool {
         use krait_bytecode::{Instructions, Opcode, resume};
         let after = || Instructions::starting_at(self.code.bytecode(), self.frame().position().offset + 1).next();
         self.state.get() == State::Created
             || matches!(after(), Some(Ok(next)) if next.opcode == Opcode::Resume && next.arg & resume::DEPTH_ONE != 0)
+                && !observe::wants_unwinding(vm)
     }
 
     /// Drops a suspended frame without running it.
@@ -281,11 +285,11 @@ impl Trace for Body {
         self.code.trace(visitor);
         // A running frame is reachable, and its registers cannot be read.
         if self.is_suspended() {
-            let (frame, unit) = (self.frame(), self.frame().unit());
+            let frame = self.frame();
             self.handled.exception.trace(visitor);
             inspect::trace_frame(frame, visitor);
             inspect::existing_object(frame).inspect(|object| visitor.visit(&object.as_value()));
-            for source in unit.stack_at(unit.index_of(frame.position())) {
+            for source in frame.stack() {
                 if let Source::Owned(register) = source {
                     // SAFETY: the register owns a value or is null.
                     unsafe { &*frame.register(register).cast::<Option<Value>>() }.trace(visitor);

@@ -28,16 +28,21 @@ pub fn stop_value(error: Error) -> PyResult {
     value.ok_or(error)
 }
 
+/// Sends a value by way of the receiver's methods. If it raises `StopIteration`, so does this.
+#[inline]
+pub fn advance(vm: &Vm, receiver: &Value, sent: Value) -> PyResult<Option<Value>> {
+    match sent.is_none() && vm.is_iterator(receiver) {
+        true => vm.next_or_stop(receiver),
+        false => vm.call_method(receiver, name!(vm, "send"), &[sent]).map(Some),
+    }
+}
+
 /// Sends a value to any iterator, as `yield from` does.
 pub fn send(vm: &Vm, receiver: &Value, sent: Value) -> PyResult<Outcome> {
     if let Some(body) = Body::of_delegate(receiver) {
         return body.resume(vm, Ok(sent));
     }
-    let result = match sent.is_none() && vm.is_iterator(receiver) {
-        true => vm.next_or_stop(receiver),
-        false => vm.call_method(receiver, name!(vm, "send"), &[sent]).map(Some),
-    };
-    match result {
+    match advance(vm, receiver, sent) {
         Ok(item) => Ok(item.map_or(Outcome::Returned(Value::none()), Outcome::Yielded)),
         Err(error) => stop_value(error).map(Outcome::Returned),
     }
@@ -125,7 +130,7 @@ impl Body {
     pub fn resume(&self, vm: &Vm, sent: PyResult) -> PyResult<Outcome> {
         match sent {
             Ok(value) if self.accepts(&value) => match self.inner_generator() {
-                Some(_) if !crate::tracing::is_on(vm) => self.resume_chain(vm, value),
+                Some(_) if !crate::observe::is_on(vm) => self.resume_chain(vm, value),
                 _ => self.run(vm, Ok(value)).map(|value| self.outcome(value)),
             },
             sent => self.resume_otherwise(vm, sent),
@@ -189,7 +194,8 @@ impl Body {
         vm.check_stack("")?;
         let failure =
             self.delegate().and_then(|delegate| self.while_delegating(vm, || close_delegate(vm, &delegate)).err());
-        if self.state.get() == State::Finished || failure.is_none() && self.is_suspended() && self.has_nothing_to_run()
+        if self.state.get() == State::Finished
+            || failure.is_none() && self.is_suspended() && self.has_nothing_to_run(vm)
         {
             self.discard(vm);
             return Ok(Value::none());

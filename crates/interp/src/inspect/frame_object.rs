@@ -6,6 +6,7 @@
 use super::locals::FrameLocalsProxy;
 use crate::frame::{Activation, kind, release, retain};
 use crate::generator::{self, Body, State};
+use crate::instruction::Op;
 use krait_bytecode::{code_flags, local_kind};
 use krait_runtime::frame::FrameRef;
 use krait_runtime::object::{Trace, Visitor};
@@ -28,7 +29,6 @@ pub struct FrameObject {
     function: Ref<Function>,
     #[get("f_code")]
     pub code: Ref<Code>,
-    pub(crate) progress: Cell<crate::tracing::Progress>,
     final_offset: Cell<u32>,
     final_variables: RefCell<Vec<Option<Value>>>,
     /// Values replaced through `f_locals`, which an instruction in progress may still be using.
@@ -115,7 +115,6 @@ impl FrameObject {
             extra_locals: Field::default(),
             function,
             code,
-            progress: Cell::default(),
             final_offset: Cell::new(0),
             final_variables: RefCell::default(),
             overwritten: RefCell::default(),
@@ -234,7 +233,9 @@ impl FrameObject {
 
     #[getter]
     fn f_lasti(&self) -> u32 {
-        2 * self.offset()
+        // Tools tell that a generator is resuming by the instruction that it shows.
+        let has_suspended = |frame: Activation| matches!(frame.position().op, Op::Yield | Op::MakeGenerator);
+        2 * (self.offset() + u32::from(self.live.get().is_some_and(has_suspended)))
     }
 
     #[getter]
@@ -247,7 +248,7 @@ impl FrameObject {
         match line {
             None => raise!(vm, AttributeError, "cannot delete attribute"),
             Some(line) if !line.is_exactly::<Int>() => raise!(vm, ValueError, "lineno must be an integer"),
-            Some(_) => raise!(vm, ValueError, "f_lineno can only be set by a trace function"),
+            Some(line) => crate::observe::jump::jump(vm, self.live.get(), line),
         }
     }
 
@@ -287,7 +288,9 @@ impl FrameObject {
         if setting.is_none() {
             raise!(vm, AttributeError, "attribute 'f_trace_opcodes' of 'frame' objects cannot be deleted");
         }
-        set_switch(vm, &self.traces_opcodes, setting)
+        set_switch(vm, &self.traces_opcodes, setting)?;
+        let is_wanted = self.traces_opcodes.get() && self.live.get().is_some();
+        if is_wanted { crate::observe::hooks::trace_opcodes(vm, &self.code) } else { Ok(()) }
     }
 }
 

@@ -2,7 +2,6 @@
 
 mod frame_object;
 mod locals;
-mod monitoring;
 pub mod sys_functions;
 mod traceback;
 

@@ -1,7 +1,8 @@
 //! The functions of `sys` that concern frames and coroutines.
 
-use super::{FrameObject, frame_object, monitoring};
+use super::{FrameObject, frame_object};
 use crate::generator::AsyncHooks;
+use crate::observe::monitoring;
 use krait_runtime::frame::FrameRef;
 use krait_runtime::prelude::*;
 use krait_runtime::struct_sequence;
@@ -24,7 +25,7 @@ fn callable_or_none(vm: &Vm, role: &str, hook: Option<Value>) -> PyResult<Option
     }
 }
 
-#[builtin(module = "sys", with(crate::tracing::functions))]
+#[builtin(module = "sys", with(crate::observe::hooks::functions))]
 pub mod sys {
     /// Return the frame that is depth calls below the current one.
     #[signature(depth = 0, /)]

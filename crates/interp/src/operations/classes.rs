@@ -13,8 +13,8 @@ pub fn load_build_class(vm: &Vm, frame: Activation, _: u32, _: &[Value]) -> PyRe
 
 /// What is called, with a receiver, in place of an attribute that takes none.
 #[builtin(name = "receiverless")]
-struct Receiverless {
-    callee: Value,
+pub struct Receiverless {
+    pub callee: Value,
 }
 
 #[builtin]

@@ -3,8 +3,10 @@
 use super::{Malformed, Outcome, Translator};
 use crate::execute;
 use crate::instruction::{Instruction, Op, Register, Source, flag};
+use crate::observe::Event;
 use crate::tier::EntryPoint;
 use crate::unit::{NO_NODE, Point, StackNode};
+use krait_runtime::Value;
 use std::any::Any;
 use std::cell::Cell;
 
@@ -244,7 +246,10 @@ impl Translator<'_> {
         let (branch, is_far) = (self.instructions.len() - 1, self.far_branches);
         self.instructions[branch].flags |= if when == is_far { 0 } else { flag::WHEN_TRUE };
         if is_far {
-            self.instructions[branch].dst = 2;
+            if self.is_observing() {
+                self.probe_edge(Event::BranchRight, self.flow.steps[self.cursor].target);
+            }
+            self.instructions[branch].dst = (self.instructions.len() + 1 - branch) as Register;
             self.emit(Op::Jump);
         }
         self.aim();
@@ -261,7 +266,10 @@ impl Translator<'_> {
         let flags = if variable.is_some() { flag::TO_VARIABLE } else { flag::DISCARD };
         let producer = self.redirectable.take().filter(|&index| source == Source::Owned(self.instructions[index].dst));
         let instruction = match (producer, source) {
-            (Some(index), _) => &mut self.instructions[index],
+            (Some(index), _) => {
+                self.note_redirection(variable.map_or(Source::Constant(Value::none().raw()), Source::Borrowed));
+                &mut self.instructions[index]
+            }
             (None, Source::Borrowed(_) | Source::Constant(_)) if variable.is_none() => return Ok(()),
             (None, _) => self.emit_move(source, 0),
         };

@@ -3,7 +3,7 @@
 use super::{Malformed, Outcome};
 use crate::unit::{ExceptionHandler, NO_NODE};
 use krait_bytecode::{Instruction, Instructions, Opcode, exception_table};
-use krait_runtime::Code;
+use krait_runtime::{Code, PyResult, Vm};
 
 pub struct Step {
     pub instruction: Instruction,
@@ -25,7 +25,16 @@ pub struct Flow {
 }
 
 impl Flow {
-    pub(super) fn analyse(code: &Code) -> Outcome<Self> {
+    pub fn of(vm: &Vm, code: &Code) -> PyResult<Self> {
+        Self::analyse(code).map_err(|reason| super::explain(vm, code, reason))
+    }
+
+    /// How many steps set the frame up, before any that a tool can see.
+    pub fn prologue_length(&self) -> usize {
+        self.steps.iter().take_while(|step| step.instruction.opcode != Opcode::Resume).count()
+    }
+
+    fn analyse(code: &Code) -> Outcome<Self> {
         let mut steps = Vec::with_capacity(code.bytecode().len() / 4);
         for instruction in Instructions::new(code.bytecode()) {
             let instruction = instruction.map_err(|_| Malformed("unknown opcode"))?;

@@ -3,6 +3,7 @@
 use super::emit::{as_source, in_register};
 use super::{Malformed, Outcome, Translator};
 use crate::instruction::{Destination, Op, Register, Source, Test, Unary, flag};
+use crate::observe::Event;
 use crate::operations::{self, Operation};
 use crate::sites::{AttributeSite, CallSite, GlobalSite, OperationSite, UnpackSite};
 use krait_bytecode::{Instruction as Bytecode, Opcode, local_kind};
@@ -36,8 +37,11 @@ impl Translator<'_> {
         Ok(self.vm.intern_str(name))
     }
 
-    /// The next instruction that does anything, and its index, if only this path reaches it.
+    /// The next instruction that does anything, and its index, if only this path reaches it and steps may be fused.
     fn upcoming(&self) -> Option<(usize, Bytecode)> {
+        if self.is_observing() {
+            return None;
+        }
         let handler = self.flow.steps[self.cursor].handler;
         let following = self.flow.steps.iter().enumerate().skip(self.cursor + 1);
         let mut following = following.take_while(|(_, step)| !step.is_target && step.handler == handler);
@@ -297,7 +301,13 @@ impl Translator<'_> {
 
     fn swap(&mut self, depth: usize) -> Outcome {
         let (other, top) = (self.index_at(depth.max(1))?, self.stack.len() - 1);
-        self.stack.swap(other, top);
+        if self.is_observing() {
+            self.settle();
+            let [(first, _), (second, _)] = [other, top].map(|index| in_register(self.stack[index]));
+            self.emit(Op::Swap).with_a((first, false)).b = second;
+        } else {
+            self.stack.swap(other, top);
+        }
         self.redirectable = None;
         Ok(())
     }
@@ -349,6 +359,9 @@ impl Translator<'_> {
     }
 
     fn call(&mut self, count: usize, has_names: bool) -> Outcome {
+        if has_names && self.is_observing() {
+            self.recall_names()?;
+        }
         let names = match has_names.then(|| self.pop()).transpose()? {
             None => None,
             Some(Source::Constant(names)) => {
@@ -370,6 +383,9 @@ impl Translator<'_> {
             }
         }
         self.peek_register(count + 2)?;
+        if self.is_observing() {
+            self.probe(Event::Call);
+        }
         let arguments = self.pop_many(count)?.into();
         let (receiver, callee) = (self.pop()?, in_register(self.pop()?));
         let site = self.site(CallSite::new(receiver, arguments, names));
@@ -383,7 +399,7 @@ impl Translator<'_> {
             .iter()
             .take(self.code.local_names().len() + 3)
             .any(|earlier| earlier.op == Op::MakeGenerator);
-        if !crate::generator::is_made_by(self.code) || has_started != is_yield {
+        if !crate::generator::is_made_by(self.code) || has_started != is_yield && !self.is_observing() {
             return Err(Malformed("it yields but is no generator"));
         }
         // A suspended frame's variables can be changed, or cleared, from outside.
@@ -394,6 +410,10 @@ impl Translator<'_> {
         } else {
             self.produce(Op::MakeGenerator);
         }
+        if self.is_observing() {
+            return Ok(());
+        }
+        self.note_crossing(self.cursor + 1, false);
         if is_yield {
             self.fuse(&[Opcode::Resume]);
         }

@@ -7,12 +7,16 @@
 mod emit;
 mod flow;
 mod lower;
+mod observed;
+
+pub use flow::Flow;
+pub use observed::translate_observed;
 
 use crate::execute;
 use crate::instruction::{Instruction, Op, Register, Source};
+use crate::observe::Crossing;
 use crate::tier::{self, EntryPoint};
 use crate::unit::{ExceptionHandler, NO_NODE, NOT_PLAIN, Point, StackNode, Unit};
-use flow::Flow;
 use krait_bytecode::code_flags;
 use krait_runtime::frame::Frame;
 use krait_runtime::prelude::*;
@@ -27,6 +31,8 @@ struct Translator<'a> {
     vm: &'a Vm,
     code: &'a Code,
     flow: &'a Flow,
+    purpose: Purpose<'a>,
+    crossings: Vec<Crossing>,
     /// The index in `flow.steps` of the bytecode instruction being translated.
     cursor: usize,
     /// CPython's stack. `Borrowed` entries are variables.
@@ -46,31 +52,54 @@ struct Translator<'a> {
     jumps: Vec<(usize, usize)>,
     /// The last instruction, if its result is on top of the stack and could as well go elsewhere.
     redirectable: Option<usize>,
-    /// Whether conditional jumps must go by way of an unconditional one, because the code is too long for them.
+    /// Whether conditional jumps must go by way of an unconditional one, for a probe or for their length.
     far_branches: bool,
     loop_threshold: i32,
 }
 
-pub fn translate(vm: &Vm, code: &Code) -> PyResult<Box<Unit>> {
-    let translated = Flow::analyse(code).and_then(|flow| match build(vm, code, &flow, false)? {
-        Some(unit) => Ok(unit),
-        None => build(vm, code, &flow, true)?.ok_or(Malformed("a jump is out of range")),
-    });
-    translated.map_err(|Malformed(reason)| {
-        match krait_bytecode::Instructions::new(code.bytecode()).find_map(Result::err) {
-            Some(unknown) => error!(vm, SystemError, "cannot run '{}': unknown opcode {}", code.qualname, unknown.byte),
-            None => error!(vm, SystemError, "cannot run '{}': {reason}", code.qualname),
-        }
-    })
+#[derive(Clone, Copy)]
+enum Purpose<'a> {
+    Running,
+    /// To make the same code again, and find where frames can cross from it to observed code.
+    Crossings,
+    /// It has the line of each code unit.
+    Observing(&'a [i32]),
 }
 
-fn build(vm: &Vm, code: &Code, flow: &Flow, far_branches: bool) -> Outcome<Option<Box<Unit>>> {
+struct Translation {
+    unit: Box<Unit>,
+    starts: Vec<u32>,
+    crossings: Vec<Crossing>,
+}
+
+pub fn translate(vm: &Vm, code: &Code) -> PyResult<Box<Unit>> {
+    let translation = translate_for(vm, code, &Flow::of(vm, code)?, Purpose::Running);
+    translation.map(|translation| translation.unit).map_err(|reason| explain(vm, code, reason))
+}
+
+fn explain(vm: &Vm, code: &Code, Malformed(reason): Malformed) -> Error {
+    match krait_bytecode::Instructions::new(code.bytecode()).find_map(Result::err) {
+        Some(unknown) => error!(vm, SystemError, "cannot run '{}': unknown opcode {}", code.qualname, unknown.byte),
+        None => error!(vm, SystemError, "cannot run '{}': {reason}", code.qualname),
+    }
+}
+
+fn translate_for(vm: &Vm, code: &Code, flow: &Flow, purpose: Purpose) -> Outcome<Translation> {
+    match build(vm, code, flow, purpose, matches!(purpose, Purpose::Observing(_)))? {
+        Some(translation) => Ok(translation),
+        None => build(vm, code, flow, purpose, true)?.ok_or(Malformed("a jump is out of range")),
+    }
+}
+
+fn build(vm: &Vm, code: &Code, flow: &Flow, purpose: Purpose, far_branches: bool) -> Outcome<Option<Translation>> {
     let variables = code.local_names().len() + usize::from(!code.has_flag(code_flags::OPTIMIZED));
     let thresholds = tier::compiler(vm).map_or((i32::MAX, i32::MAX), |jit| (jit.call_threshold, jit.loop_threshold));
     let mut translator = Translator {
         vm,
         code,
         flow,
+        purpose,
+        crossings: Vec::new(),
         cursor: 0,
         stack: Vec::new(),
         first_temporary: variables.try_into().map_err(|_| Malformed("it has more than 65535 variables"))?,
@@ -86,7 +115,10 @@ fn build(vm: &Vm, code: &Code, flow: &Flow, far_branches: bool) -> Outcome<Optio
         far_branches,
         loop_threshold: thresholds.1,
     };
-    translator.run()?;
+    match purpose {
+        Purpose::Observing(lines) => translator.run_observed(lines)?,
+        _ => translator.run()?,
+    }
     let Translator { mut instructions, starts, in_use, .. } = translator;
     if variables + in_use.len() > usize::from(Register::MAX) {
         return Err(Malformed("it needs more than 65535 registers"));
@@ -109,29 +141,37 @@ fn build(vm: &Vm, code: &Code, flow: &Flow, far_branches: bool) -> Outcome<Optio
         plain_arguments: if is_plain { code.arg_count } else { NOT_PLAIN },
         variables: variables as u32,
         frame_size: size_of::<Frame>() + (variables + in_use.len()) * size_of::<Value>(),
-        is_traced: false.into(),
+        is_armed: false.into(),
+        observed: Default::default(),
         instructions: instructions.into(),
         points: translator.points.into(),
         stack_nodes: translator.stack_nodes.into(),
         handlers: handlers.collect(),
         sites: translator.sites.into(),
     });
-    unit.instructions[0].data = std::ptr::from_ref(&unit.start).expose_provenance() as u64;
+    if unit.instructions[0].op == Op::Enter {
+        unit.instructions[0].data = std::ptr::from_ref(&unit.start).expose_provenance() as u64;
+    }
     unit.first = unit.instructions.as_ptr();
-    Ok(Some(unit))
+    Ok(Some(Translation { unit, starts, crossings: translator.crossings }))
 }
 
 impl Translator<'_> {
     fn run(&mut self) -> Outcome {
+        self.note_crossing(0, false);
         self.emit(Op::Enter);
         let mut falls_in = true;
         while let Some(step) = self.flow.steps.get(self.cursor) {
             if let Some(depth) = step.depth {
+                if falls_in {
+                    self.note_crossing(self.cursor, false);
+                }
                 if step.is_target {
                     if falls_in {
                         self.settle();
                     }
                     self.start_block(depth);
+                    self.note_crossing(self.cursor, true);
                 }
                 self.starts[self.cursor] = self.instructions.len() as u32;
                 if step.is_loop {

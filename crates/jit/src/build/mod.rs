@@ -265,7 +265,7 @@ impl<'a> Builder<'a> {
             Send => self.send(),
             MakeGenerator | Yield => self.suspend(),
             Return => self.return_value(),
-            Leave | LeaveInlined => self.exit(Reason::Transfer),
+            Probe | Swap | Leave | LeaveInlined => self.exit(Reason::Transfer),
         }
     }
 
