@@ -9,6 +9,7 @@ import threading
 import unittest
 import weakref
 
+import coverage
 import orjson
 import regex
 import simplejson._speedups
@@ -103,6 +104,26 @@ class Data(unittest.TestCase):
         for thread in threads:
             thread.join()
         self.assertEqual(found, [[("é", 0), ("ab", 0)] * 500] * 3)
+
+
+class Tracing(unittest.TestCase):
+    def test_coverage_with_each_core(self):
+        def odd_ones(numbers):
+            for number in numbers:
+                if number % 2:
+                    yield number
+
+        list(odd_ones(range(5000)))
+        first = odd_ones.__code__.co_firstlineno
+        for core, name in ("ctrace", "CTracer"), ("pytrace", "PyTracer"), ("sysmon", "SysMonitor"):
+            with self.subTest(core):
+                measurement = coverage.Coverage(data_file=None, config_file=False, include=__file__)
+                measurement.set_option("run:core", core)
+                with measurement.collect():
+                    list(odd_ones([0, 2]))
+                self.assertEqual(dict(measurement.sys_info())["core"], name)
+                lines = {line - first for line in measurement.get_data().lines(__file__)}
+                self.assertEqual(lines & {1, 2, 3}, {1, 2})
 
 
 if __name__ == "__main__":

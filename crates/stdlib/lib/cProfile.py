@@ -144,4 +144,9 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except BrokenPipeError as error:
+        # The table's reader has had enough, so flushing at exit would fail too.
+        sys.stdout = None
+        sys.exit(error.errno)

@@ -212,7 +212,8 @@ class Editor:
             return self._ring()
         start, common = self.completion.start, os.path.commonprefix(matches)
         is_unchanged = len(matches) > 1 and len(common) <= self.point - start
-        if not is_unchanged:
+        # A completer that has inserted text itself gives an empty match.
+        if common and not is_unchanged:
             self.replace(start, self.point, common)
         is_asked = is_unchanged and (is_repeated or self.settings.is_on("show-all-if-unmodified"))
         if len(matches) > 1 and (is_asked or self.settings.is_on("show-all-if-ambiguous")):
