@@ -153,6 +153,21 @@ class RunningFrames(unittest.TestCase):
         self.assertEqual(lines_of(next, numbers), [1, 2])
         self.assertEqual(sum(itertools.islice(numbers, 2000)), 6001000)
 
+    def test_chain_of_generators(self):
+        def inner():
+            yield
+            sys.setprofile(lambda frame, event, _: event == "return" and names.append(frame.f_code.co_name))
+            yield
+
+        def outer():
+            yield from inner()
+
+        names, chain = [], outer()
+        next(chain)
+        next(chain)
+        sys.setprofile(None)
+        self.assertEqual(names, ["inner", "outer"])
+
 
 class Jumps(unittest.TestCase):
     def jump(self, function, source, destination):

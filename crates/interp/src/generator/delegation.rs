@@ -52,6 +52,11 @@ impl Body {
                 let frame = Activation::current(vm);
                 let (body, send) = (body_of(frame), frame.position());
                 let next = match outcome {
+                    // Observation has begun meanwhile, so each frame yields for itself.
+                    Ok(Outcome::Yielded(value)) if crate::observe::is_on(vm) => {
+                        frame.store(send.destination(), value.into_raw());
+                        neighbour(send, 1)
+                    }
                     Ok(Outcome::Yielded(_)) => {
                         frame.set_position(neighbour(send, 1));
                         body.suspend(vm);
