@@ -223,6 +223,7 @@ impl Activation {
     }
 
     /// The stack of a frame that has stopped at its position, from the top down.
+    #[inline(always)]
     pub fn stack(self) -> impl Iterator<Item = Source> {
         let unit = self.unit().owner_of(self.position());
         unit.stack_at(unit.index_of(self.position()))

@@ -107,18 +107,15 @@ impl Unit {
     }
 
     /// The translation that has the instruction: this one, or the observed one.
-    #[inline]
+    #[inline(always)]
     pub fn owner_of(&self, instruction: &Instruction) -> &Self {
-        self.observed.get().map(|observed| &*observed.unit).filter(|unit| unit.contains(instruction)).unwrap_or(self)
+        match self.observed.get() {
+            Some(observed) if observed.unit.contains(instruction) => &observed.unit,
+            _ => self,
+        }
     }
 
-    /// Numbers the instructions of both translations, the observed one's last.
-    #[inline]
-    pub fn number_of(&self, instruction: &Instruction) -> usize {
-        self.owner_of(instruction).index_of(instruction)
-            + if self.contains(instruction) { 0 } else { self.instructions.len() }
-    }
-
+    /// The instructions of both translations are numbered together, the observed one's last.
     #[inline]
     pub fn numbered(&self, number: usize) -> Option<&Instruction> {
         let observed = || self.observed.get()?.unit.instructions.get(number - self.instructions.len());

@@ -76,7 +76,13 @@ unsafe fn catch<'a>(vm: &Vm, frame: Activation, mut error: Error) -> PyResult<&'
     unsafe {
         let original = unit.stack_at(index).nth(usize::from(position.c).wrapping_sub(1)).filter(|_| is_reraise);
         let original = original.map(|source| frame.read(source)).filter(|value| value.is_int());
-        let raiser = original.and_then(|value| frame.unit().numbered(value.int() as usize)).unwrap_or(position);
+        let (mut raiser, mut number) =
+            (position, index + if std::ptr::eq(unit, frame.unit()) { 0 } else { frame.unit().instructions.len() });
+        if let Some(original) = original
+            && let Some(earlier) = frame.unit().numbered(original.int() as usize)
+        {
+            (raiser, number) = (earlier, original.int() as usize);
+        }
         let mut entries = unit.stack_at(index);
         entries.by_ref().take(height.saturating_sub(depth)).for_each(|source| frame.consume(source));
         frame.set_position(raiser);
@@ -93,7 +99,7 @@ unsafe fn catch<'a>(vm: &Vm, frame: Activation, mut error: Error) -> PyResult<&'
         misplaced.into_iter().for_each(|(slot, value)| *frame.register(home(slot)) = value);
         // An exception thrown into a generator takes the place of the value that would have been sent.
         (height..depth).for_each(|slot| *frame.register(home(slot)) = Value::none().into_raw());
-        *frame.register(home(depth)) = Value::small_int(frame.unit().number_of(raiser) as i32).into_raw();
+        *frame.register(home(depth)) = Value::small_int(number as i32).into_raw();
         *frame.register(home(depth + usize::from(handler.push_position))) =
             Value::from(error.into_exception()).into_raw();
         Ok(&unit.instructions[handler.target as usize])
