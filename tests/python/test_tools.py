@@ -206,6 +206,18 @@ class Stack(InFolder):
         """)
         self.assert_reaches(process, r":\nline 3 in pause \[inlined\]\nline 6 in loop \[compiled\]\nline 8 in")
 
+    def test_traced_code(self):
+        process = self.start("""
+            def trace(frame, event, argument):
+                return trace
+            def wait():
+                print()
+                input()
+            sys.settrace(trace)
+            wait()
+        """)
+        self.assert_reaches(process, r":\nline 5 in wait\nline 7 in <module>\n")
+
     def test_a_stopped_process_stays_stopped(self):
         process = self.start("print()\ninput()")
         process.send_signal(signal.SIGSTOP)

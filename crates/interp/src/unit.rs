@@ -27,7 +27,7 @@ pub struct Unit {
     pub frame_size: usize,
     /// Whether its instructions have the handler that makes frames cross to the observed translation.
     pub is_armed: Cell<bool>,
-    pub(crate) observed: OnceCell<Box<Observed>>,
+    pub observed: OnceCell<Box<Observed>>,
     pub instructions: Box<[Instruction]>,
     /// One for each instruction.
     pub points: Box<[Point]>,

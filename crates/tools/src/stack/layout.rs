@@ -5,6 +5,7 @@
 #![allow(unsafe_code)]
 
 use krait_interp::instruction::{Instruction, Op};
+use krait_interp::observe::Observed;
 use krait_interp::tier::EntryPoint;
 use krait_interp::unit::Unit;
 use krait_jit::outline;
@@ -49,6 +50,9 @@ pub struct Layout {
     pub code_unit: usize,
     /// A slice.
     pub unit_instructions: usize,
+    /// Null unless the code has a second translation, for tracing.
+    pub unit_observed: usize,
+    pub observed_unit: usize,
     pub instruction_size: usize,
     /// 32 bits: where it is in the bytecode.
     pub instruction_offset: usize,
@@ -94,6 +98,8 @@ pub static TABLE: Table = Table {
         code_line_table: PAYLOAD + offset_of!(Code, line_table),
         code_unit: PAYLOAD + offset_of!(Code, entry),
         unit_instructions: offset_of!(Unit, instructions),
+        unit_observed: offset_of!(Unit, observed),
+        observed_unit: offset_of!(Observed, unit),
         instruction_size: size_of::<Instruction>(),
         instruction_offset: offset_of!(Instruction, offset),
         instruction_op: offset_of!(Instruction, op),

@@ -81,13 +81,13 @@ impl Reader {
     }
 
     fn frame(&mut self, frame: usize, registers: Option<&Registers>, calls: &mut Vec<Call>) -> Option<()> {
-        let Layout { frame_code, frame_position, code_unit, unit_instructions, instruction_size, .. } = self.layout;
+        let Layout { frame_code, frame_position, code_unit, .. } = self.layout;
         let code = self.memory.word(frame, frame_code)?;
         (self.memory.word(code, OBJECT_CLASS)? == self.code_class).then_some(())?;
         let unit = self.memory.word(code, code_unit)?;
-        let (first, count) = self.memory.slice(unit, unit_instructions)?;
-        let instructions = Instructions { first, count: count.min(MOST_INSTRUCTIONS), size: instruction_size };
         let mut position = self.memory.word(frame, frame_position)?;
+        let observed = self.observed_instructions(unit).filter(|observed| observed.contains(position));
+        let instructions = observed.or_else(|| self.instructions(unit))?;
         if let Some(registers) = registers {
             position = self.running_position(frame, position, instructions, registers).unwrap_or(position);
         }
@@ -103,6 +103,16 @@ impl Reader {
             calls.push(Call { code, offset: None, tier: Tier::Compiled });
         }
         Some(())
+    }
+
+    fn instructions(&mut self, unit: usize) -> Option<Instructions> {
+        let (first, count) = self.memory.slice(unit, self.layout.unit_instructions)?;
+        Some(Instructions { first, count: count.min(MOST_INSTRUCTIONS), size: self.layout.instruction_size })
+    }
+
+    fn observed_instructions(&mut self, unit: usize) -> Option<Instructions> {
+        let observed = self.memory.word(unit, self.layout.unit_observed).filter(|&observed| observed != 0)?;
+        self.memory.word(observed, self.layout.observed_unit).and_then(|unit| self.instructions(unit))
     }
 
     fn op(&mut self, instruction: usize) -> Option<usize> {
