@@ -1,7 +1,7 @@
 //! The interpreter and the calling thread.
 
 use crate::boundary::*;
-use krait_runtime::Interpreter;
+use krait_runtime::{Interpreter, poll};
 
 #[unsafe(no_mangle)]
 static Py_Version: u64 = 0x030e_08f0;
@@ -47,4 +47,18 @@ c_api! { vm =>
     fn Py_EnterRecursiveCall(context: Utf8) -> () {
         if vm.has_stack_to_spare() { Ok(()) } else { Err(vm.recursion_error(context)) }
     }
+}
+
+/// Makes a thread raise an exception of `class` at its next poll. A null class takes that back.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn PyThreadState_SetAsyncExc(ident: u64, class: Ptr) -> c_int {
+    let mut replaced = Vec::new();
+    Vm::current().for_each_thread(|candidate, thread| {
+        if candidate == ident {
+            let class = class.as_ref().map(|class| class.to_value());
+            replaced.push(thread.thread_state::<poll::AsyncException>().0.replace(class));
+            thread.request(poll::ASYNC_EXCEPTION);
+        }
+    });
+    replaced.len() as c_int
 }

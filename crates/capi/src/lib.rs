@@ -8,6 +8,7 @@
 //! the C function or slot concerned, and the caller holds the interpreter's lock.
 #![allow(unsafe_code, unsafe_op_in_unsafe_fn, non_snake_case, non_upper_case_globals, clippy::missing_safety_doc)]
 
+mod allocators;
 pub mod boundary;
 mod buffers;
 mod building;
@@ -26,11 +27,13 @@ mod module;
 mod objects;
 mod parsing;
 mod threads;
+mod time;
 mod tracing;
 mod variadic;
 
 use krait_runtime::ModuleDef;
 
+pub use allocators::guard_allocations;
 pub use loader::has_loaded_extensions;
 pub use module::forget_extension_modules;
 

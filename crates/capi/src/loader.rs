@@ -31,6 +31,7 @@ unsafe fn find(vm: &Vm, path: &Str, symbol: &str) -> PyResult<Result<*mut c_void
     }
     let terminated =
         |bytes: Vec<u8>| CString::new(bytes).map_err(|_| error!(vm, ValueError, "embedded null character"));
+    let symbol_name = terminated(symbol.into())?;
     let library = libc::dlopen(terminated(path)?.as_ptr(), sys::getdlopenflags(vm));
     if library.is_null() {
         // The next call of the dynamic linker frees its message.
@@ -45,7 +46,7 @@ unsafe fn find(vm: &Vm, path: &Str, symbol: &str) -> PyResult<Result<*mut c_void
         };
         return Ok(Err(format!("{reason}{advice}")));
     }
-    let address = libc::dlsym(library, terminated(symbol.into())?.as_ptr());
+    let address = libc::dlsym(library, symbol_name.as_ptr());
     Ok(if address.is_null() {
         Err(format!("dynamic module does not define module export function ({symbol})"))
     } else {

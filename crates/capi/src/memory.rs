@@ -1,67 +1,9 @@
-//! Memory, the allocation and release of objects, and the collector.
+//! The allocation and release of objects, and the collector.
 
 use crate::boundary::*;
 use krait_runtime::class::flags;
 use krait_runtime::heap;
 use krait_runtime::object::{Header, lifecycle, weak};
-use std::ptr::NonNull;
-
-fn or_null(block: Option<NonNull<u8>>) -> *mut c_void {
-    block.map_or(null_mut(), |block| block.as_ptr().cast())
-}
-
-/// `PyMem_*` and `PyObject_*` both use the interpreter's heap; `PyMem_Raw*` is the process's.
-macro_rules! allocators {
-    ($($malloc:ident $calloc:ident $realloc:ident $free:ident;)*) => {$(
-        #[unsafe(no_mangle)]
-        pub extern "C" fn $malloc(size: usize) -> *mut c_void {
-            or_null(Vm::current().heap().allocate(size, false))
-        }
-
-        #[unsafe(no_mangle)]
-        pub unsafe extern "C" fn $calloc(count: usize, size: usize) -> *mut c_void {
-            let size = count.saturating_mul(size);
-            or_null(Vm::current().heap().allocate(size, false).inspect(|block| block.write_bytes(0, size)))
-        }
-
-        #[unsafe(no_mangle)]
-        pub unsafe extern "C" fn $realloc(block: *mut c_void, size: usize) -> *mut c_void {
-            or_null(heap::resize(Vm::current().heap(), block.cast(), size))
-        }
-
-        #[unsafe(no_mangle)]
-        pub unsafe extern "C" fn $free(block: *mut c_void) {
-            if !block.is_null() {
-                heap::free(block.cast());
-            }
-        }
-    )*};
-}
-
-allocators! {
-    PyMem_Malloc PyMem_Calloc PyMem_Realloc PyMem_Free;
-    PyObject_Malloc PyObject_Calloc PyObject_Realloc PyObject_Free;
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn PyMem_RawMalloc(size: usize) -> *mut c_void {
-    libc::malloc(size.max(1))
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn PyMem_RawCalloc(count: usize, size: usize) -> *mut c_void {
-    libc::calloc(count.max(1), size.max(1))
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn PyMem_RawRealloc(block: *mut c_void, size: usize) -> *mut c_void {
-    libc::realloc(block, size.max(1))
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn PyMem_RawFree(block: *mut c_void) {
-    libc::free(block);
-}
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn _Py_Dealloc(object: Ptr) {
@@ -114,6 +56,7 @@ c_api! { vm =>
         if object.is_null() {
             return Err(vm.memory_error());
         }
+        crate::allocators::stop_guarding(object);
         object.cast::<[u64; 2]>().write([1, class.to_value().into_raw().0]);
         Ok(object)
     }

@@ -77,7 +77,7 @@ impl Extension {
     unsafe fn retire(&self) {
         self.definition.free.zip(self.usable_module()).inspect(|&(free, module)| free(module));
         self.module.set(null_mut());
-        crate::memory::PyMem_Free(self.state.replace(null_mut()));
+        crate::allocators::PyMem_Free(self.state.replace(null_mut()));
     }
 
     /// Allocates the state and runs the definition's steps, once.
@@ -86,7 +86,7 @@ impl Extension {
             return Ok(());
         }
         if let Ok(size @ 1..) = usize::try_from(self.definition.state_size) {
-            self.state.set(crate::memory::PyMem_Calloc(1, size));
+            self.state.set(crate::allocators::PyMem_Calloc(1, size));
             self.usable_module().ok_or_else(|| vm.memory_error())?;
         }
         for step in self.definition.steps().filter(|step| step.kind == EXECUTE) {

@@ -273,7 +273,7 @@ impl Parser<'_> {
             match *undo {
                 Undo::Buffer(view) => PyBuffer_Release(view),
                 Undo::Conversion(convert, place) => _ = convert(null_mut(), place),
-                Undo::Allocation(place) => crate::memory::PyMem_Free(place.replace(null_mut())),
+                Undo::Allocation(place) => crate::allocators::PyMem_Free(place.replace(null_mut())),
             }
         }
         outcome.map(|()| Succeeded)

@@ -1,13 +1,12 @@
-//! Reads `python`'s options and environment variables.
+//! Reads `python`'s options.
 
-use crate::{Config, JitMode, Program, Tool};
+use crate::{Config, Program, Tool, environment};
 use krait_modules_system::sys::{VERSION, banner};
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 
 const USAGE: &str = "usage: krait [option] ... [-c cmd | -m mod | file | -] [arg] ...\n";
 const HELP: &str = include_str!("help.txt");
-const MIN_INT_MAX_STR_DIGITS: usize = 640;
 
 /// What a command line asks for.
 #[derive(Debug)]
@@ -26,10 +25,6 @@ pub struct Mistake {
 
 fn bad_usage(problem: String) -> Mistake {
     Mistake { message: format!("{problem}\n{USAGE}Try `krait -h' for more information."), exit_status: 2 }
-}
-
-fn bad_setting(problem: &str) -> Mistake {
-    Mistake { message: format!("Fatal Python error: {problem}"), exit_status: 1 }
 }
 
 /// Reads `arguments`, which start with the program's name, and the process's environment.
@@ -96,9 +91,7 @@ pub fn parse(arguments: Vec<OsString>) -> Result<Command, Mistake> {
         name => (name.unwrap_or_default(), Program::Input),
     });
     config.argv = std::iter::once(name).chain(rest).collect();
-    read_environment(&mut config)?;
-    read_x_options(&mut config)?;
-    config.hash_seed.take_if(|_| is_seed_random);
+    environment::read(&mut config, is_seed_random)?;
     Ok(Command::Run(config.into(), program, tool))
 }
 
@@ -124,79 +117,5 @@ fn set_flag(config: &mut Config, flag: char) -> Result<(), Mistake> {
         'x' => config.skip_first_line = true,
         _ => return Err(bad_usage(format!("Unknown option: -{flag}"))),
     }
-    Ok(())
-}
-
-fn variable(config: &Config, name: &str) -> Option<OsString> {
-    std::env::var_os(name).filter(|value| config.use_environment && !value.is_empty())
-}
-
-fn text_variable(config: &Config, name: &str) -> Option<String> {
-    variable(config, name).map(|value| value.to_string_lossy().into())
-}
-
-fn read_environment(config: &mut Config) -> Result<(), Mistake> {
-    let given = config.clone();
-    let level = |name: &str| text_variable(&given, name).map_or(0, |level| level.parse().unwrap_or(1));
-    config.debug = config.debug.max(level("PYTHONDEBUG"));
-    config.inspect = config.inspect.max(level("PYTHONINSPECT"));
-    config.optimize = config.optimize.max(level("PYTHONOPTIMIZE"));
-    config.verbose = config.verbose.max(level("PYTHONVERBOSE"));
-    config.write_bytecode &= level("PYTHONDONTWRITEBYTECODE") == 0;
-    config.user_site &= level("PYTHONNOUSERSITE") == 0;
-    config.unbuffered |= level("PYTHONUNBUFFERED") > 0;
-    config.safe_path |= variable(&given, "PYTHONSAFEPATH").is_some();
-    config.stdio_encoding = text_variable(&given, "PYTHONIOENCODING").unwrap_or_default();
-    config.base_prefix = variable(&given, "PYTHONHOME").unwrap_or_default().into();
-    if let Some(folders) = variable(&given, "PYTHONPATH") {
-        let absolute = |folder| std::path::absolute(folder).or_else(|_| std::env::current_dir()).ok();
-        config.search_path = std::env::split_paths(&folders).filter_map(absolute).collect();
-    }
-    if let Some(seed) = text_variable(&given, "PYTHONHASHSEED").filter(|seed| seed != "random") {
-        let problem = "PYTHONHASHSEED must be \"random\" or an integer in range [0; 4294967295]";
-        config.hash_seed = Some(seed.parse().map_err(|_| bad_setting(problem))?);
-    }
-    Ok(())
-}
-
-/// The settings that have both an `-X` option and a variable.
-fn read_x_options(config: &mut Config) -> Result<(), Mistake> {
-    let given = config.clone();
-    let setting =
-        |option: &str, name: &str| given.x_option(option).map(str::to_owned).or_else(|| text_variable(&given, name));
-    config.dev_mode = setting("dev", "PYTHONDEVMODE").is_some();
-    config.omit_columns = setting("no_debug_ranges", "PYTHONNODEBUGRANGES").is_some();
-    config.faulthandler = config.dev_mode || setting("faulthandler", "PYTHONFAULTHANDLER").is_some();
-    config.warn_default_encoding = setting("warn_default_encoding", "PYTHONWARNDEFAULTENCODING").is_some();
-    config.pycache_prefix =
-        setting("pycache_prefix", "PYTHONPYCACHEPREFIX").filter(|path| !path.is_empty()).map(Into::into);
-    config.utf8_mode = match setting("utf8", "PYTHONUTF8").as_deref() {
-        None => krait_modules_os::locale::is_unset(),
-        Some("" | "1") => true,
-        Some("0") => false,
-        Some(_) => return Err(bad_setting("invalid -X utf8 option value")),
-    };
-    if let Some(limit) = setting("int_max_str_digits", "PYTHONINTMAXSTRDIGITS") {
-        let limit = limit.parse().ok().filter(|&limit| limit == 0 || limit >= MIN_INT_MAX_STR_DIGITS);
-        let problem = "int_max_str_digits: invalid limit; must be >= 640 or 0 for unlimited.";
-        config.int_max_str_digits = Some(limit.ok_or_else(|| bad_setting(problem))?);
-    }
-    // The JIT changes no result, so its variable also reaches the interpreters that a test isolates.
-    config.jit = match given.x_option("jit").map(str::to_owned).or_else(|| std::env::var("KRAIT_JIT").ok()).as_deref() {
-        None | Some("" | "on") => JitMode::On,
-        Some("off") => JitMode::Off,
-        Some("stress") => JitMode::Stress,
-        Some("stats") => JitMode::Stats,
-        Some(_) => return Err(bad_setting("-X jit and KRAIT_JIT must be on, off, stress or stats")),
-    };
-    let inherited = text_variable(&given, "PYTHONWARNINGS").unwrap_or_default();
-    let earlier =
-        config.dev_mode.then_some("default").into_iter().chain(inherited.split(',').filter(|part| !part.is_empty()));
-    config.warning_options.splice(..0, earlier.map(Into::into));
-    config.warning_options.extend(match config.bytes_warning {
-        0 => None,
-        1 => Some("default::BytesWarning".into()),
-        _ => Some("error::BytesWarning".into()),
-    });
     Ok(())
 }

@@ -1,10 +1,26 @@
 //! Finds the executable, its virtual environment and the folder of the standard library.
 
 use crate::Config;
-use std::env;
-use std::path::{Path, PathBuf};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Component, Path, PathBuf};
+use std::{env, fs};
 
 const LIBRARY_FOLDER: &str = "lib/python3.14";
+const LIBRARY_ARCHIVE: &str = "lib/python314.zip";
+
+/// What `os.path.abspath` gives.
+pub fn normalised(path: &Path) -> Option<PathBuf> {
+    let mut result = if path.is_absolute() { PathBuf::new() } else { env::current_dir().ok()? };
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => _ = result.pop(),
+            name => result.push(name),
+        }
+    }
+    Some(result)
+}
 
 /// The path that the program was started by. Links are kept, since one may be what places it in an environment.
 fn executable(config: &Config) -> Option<PathBuf> {
@@ -15,7 +31,7 @@ fn executable(config: &Config) -> Option<PathBuf> {
         let folders = env::var_os("PATH").unwrap_or_default();
         env::split_paths(&folders).map(|folder| folder.join(command)).find(|candidate| candidate.is_file())
     };
-    found.and_then(|path| std::path::absolute(path).ok()).or_else(|| env::current_exe().ok())
+    found.and_then(|path| normalised(&path)).or_else(|| env::current_exe().ok())
 }
 
 fn user_data_folder() -> PathBuf {
@@ -23,24 +39,74 @@ fn user_data_folder() -> PathBuf {
     chosen.unwrap_or_else(|| env::home_dir().unwrap_or_else(|| "/nonexistent".into()).join(".local/share"))
 }
 
+/// The lines of a settings file, trimmed.
+fn lines(contents: &[u8]) -> impl Iterator<Item = &[u8]> {
+    contents
+        .strip_prefix("\u{feff}".as_bytes())
+        .unwrap_or(contents)
+        .split(|&byte| byte == b'\n')
+        .map(<[u8]>::trim_ascii)
+}
+
+/// The executable that an environment's own is a link to, or a copy of.
+fn base_executable(executable: &Path, environment: &Path) -> Option<PathBuf> {
+    if executable.is_symlink()
+        && let Some(target) = executable.canonicalize().ok().filter(|target| !target.starts_with(environment))
+    {
+        return Some(target);
+    }
+    let settings = fs::read(environment.join("pyvenv.cfg")).ok()?;
+    let setting = |wanted: &str| {
+        lines(&settings).find_map(|line| {
+            let (key, value) = line.split_at(line.iter().position(|&byte| byte == b'=')?);
+            let path = Path::new(OsStr::from_bytes(value[1..].trim_ascii()));
+            key.trim_ascii().eq_ignore_ascii_case(wanted.as_bytes()).then_some(path)
+        })
+    };
+    let in_home = || Some(setting("home")?.join(executable.file_name()?));
+    setting("executable").map(Path::to_owned).or_else(in_home).filter(|path| path.is_file())
+}
+
+/// A `._pth` file beside the executable gives the whole of `sys.path`, and isolates the interpreter.
+fn obey_path_file(config: &mut Config) {
+    let Ok(contents) = fs::read(config.executable.with_added_extension("_pth")) else { return };
+    let folder = config.executable.parent().unwrap_or(Path::new("/")).to_owned();
+    (config.isolated, config.safe_path, config.use_environment, config.import_site) = (true, true, false, false);
+    let mut path = Vec::new();
+    for line in lines(&contents).filter_map(|line| line.split(|&byte| byte == b'#').next()) {
+        match line.trim_ascii() {
+            b"" => {}
+            b"import site" => config.import_site = true,
+            line if line.starts_with(b"import ") => eprintln!("Warning: unsupported 'import' line in ._pth file"),
+            line => path.extend(normalised(&folder.join(OsStr::from_bytes(line)))),
+        }
+    }
+    (config.whole_path, config.base_prefix) = (Some(path), folder);
+}
+
 /// Fills in the paths that `config` leaves empty.
 pub fn locate(config: &mut Config) {
     let is_unset = |path: &Path| path.as_os_str().is_empty();
     if is_unset(&config.executable) {
         config.executable = executable(config).unwrap_or_default();
-        let mut folders = config.executable.ancestors().skip(1).take(2);
+        let mut folders = config.executable.ancestors().skip(1).take(2).filter(|_| is_unset(&config.base_prefix));
         config.environment = folders.find(|folder| folder.join("pyvenv.cfg").is_file()).map(Path::to_owned);
+        config.base_executable = config.environment.as_ref().and_then(|root| base_executable(&config.executable, root));
     }
     let has_library = |prefix: &PathBuf| prefix.join(LIBRARY_FOLDER).join("README.txt").is_file();
     if is_unset(&config.base_prefix) {
-        let beside = env::current_exe().ok().and_then(|path| Some(path.parent()?.parent()?.to_owned()));
+        let program = config.base_executable.clone().or_else(|| env::current_exe().ok());
+        let beside = program.and_then(|path| Some(path.parent()?.parent()?.to_owned()));
         config.base_prefix = beside.filter(has_library).unwrap_or_else(|| user_data_folder().join("krait"));
     }
-    if is_unset(&config.library) {
+    if is_unset(&config.library) && has_library(&config.base_prefix) {
+        config.search_path.push(config.base_prefix.join(LIBRARY_ARCHIVE));
+        config.library = config.base_prefix.join(LIBRARY_FOLDER);
+    } else if is_unset(&config.library) {
         // Each version of the library is unpacked to a folder of its own, so that builds can share a prefix.
-        config.library = config.base_prefix.join(match has_library(&config.base_prefix) {
-            true => LIBRARY_FOLDER.into(),
-            false => format!("lib/krait-{}", krait_stdlib::CONTENT_HASH),
-        });
+        config.library = config.base_prefix.join(format!("lib/krait-{}", krait_stdlib::CONTENT_HASH));
+    }
+    if !config.original_argv.is_empty() {
+        obey_path_file(config);
     }
 }

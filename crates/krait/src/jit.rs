@@ -8,7 +8,7 @@ pub fn start(vm: &Vm, config: &Config) {
     #[cfg(target_arch = "x86_64")]
     if config.jit != JitMode::Off {
         krait_jit::install(vm, config.jit == JitMode::Stress);
-        let wants_symbols = config.x_option("perf").is_some();
+        let wants_symbols = config.perf_map;
         if config.jit == JitMode::Stats || wants_symbols {
             let symbol_map =
                 wants_symbols.then(|| std::fs::File::create_new(format!("/tmp/perf-{}.map", std::process::id())));

@@ -10,6 +10,7 @@
 
 pub mod command_line;
 mod convert;
+mod environment;
 mod error;
 mod installation;
 mod jit;
@@ -20,7 +21,8 @@ mod tools;
 
 pub use convert::FromPython;
 pub use error::Error;
-pub use krait_modules_system::{Config, JitMode};
+pub use krait_modules_system::{Config, JitMode, PreConfig};
+pub use krait_runtime::ImportTiming;
 pub use program::{Exit, Program};
 pub use tools::Tool;
 

@@ -42,18 +42,27 @@ impl Program {
             library::unpack_at_next_import(vm);
         }
         let is_interactive = || config.interactive > 0 || std::io::stdin().is_terminal();
+        if config.quiet == 0 && (config.verbose > 0 || matches!(self, Self::Input) && is_interactive()) {
+            greet(vm);
+        }
         let outcome = match self {
             Self::Command(source) => run_command(vm, source),
             Self::Module(name) => run_module(vm, name),
             Self::Path(path) => run_path(vm, &std::path::absolute(path).unwrap_or_default()),
-            Self::Input if is_interactive() => return conclude(vm, greet(vm).and_then(|()| prompt(vm, true))),
+            Self::Input if is_interactive() => {
+                return conclude(vm, prepend_unless_unsafe(vm, Path::new("")).and_then(|()| prompt(vm, false)));
+            }
             Self::Input => run_input(vm),
         };
-        if config.inspect == 0 || !is_interactive() {
+        // A program can ask for the prompt by setting the variable itself.
+        let is_requested =
+            config.use_environment && std::env::var_os("PYTHONINSPECT").is_some_and(|value| !value.is_empty());
+        if config.inspect == 0 && !is_requested || !is_interactive() {
             return conclude(vm, outcome);
         }
-        _ = outcome.or_else(|error| report::uncaught(vm, &error));
-        conclude(vm, prompt(vm, false))
+        flush_output(vm);
+        _ = outcome.or_else(|error| report::uncaught(vm, error.exception()));
+        conclude(vm, prompt(vm, true))
     }
 }
 
@@ -62,7 +71,7 @@ fn conclude(vm: &Vm, outcome: PyResult<()>) -> Exit {
     flush_output(vm);
     let request = match error.is::<SystemExit>() {
         true => error,
-        false => match report::uncaught(vm, &error) {
+        false => match report::uncaught(vm, error.exception()) {
             Err(request) => request,
             Ok(()) if error.exception().class().is(KeyboardInterrupt::class()) => return Exit::Interrupted,
             Ok(()) => return Exit::Status(1),
@@ -185,14 +194,13 @@ fn run_file_code(vm: &Vm, code: &Value, filename: Ref<Str>) -> PyResult<()> {
     compile::run(vm, code, &main.dict).map(drop)
 }
 
-fn greet(vm: &Vm) -> PyResult<()> {
-    if Config::of(vm).quiet == 0 {
-        vm.write_stderr(&format!("Python {} on linux\n", sys::banner()));
+fn greet(vm: &Vm) {
+    vm.write_stderr(&format!("Python {} on linux\n", sys::banner()));
+    if Config::of(vm).import_site {
         vm.write_stderr("Type \"help\", \"copyright\", \"credits\" or \"license\" for more information.\n");
     }
-    prepend_unless_unsafe(vm, Path::new(""))
 }
 
-fn prompt(vm: &Vm, runs_startup_file: bool) -> PyResult<()> {
-    vm.call(&vm.import_from("_krait_prompt", "run")?, &[runs_startup_file.into()]).map(drop)
+fn prompt(vm: &Vm, follows_program: bool) -> PyResult<()> {
+    vm.call(&vm.import_from("_krait_prompt", "run")?, &[follows_program.into()]).map(drop)
 }

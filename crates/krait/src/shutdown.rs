@@ -1,7 +1,8 @@
 //! Takes an interpreter down, running the finalisers that CPython would, in the same order.
 
 use crate::Config;
-use krait_modules_system::{atexit, report, signal};
+use krait_modules_system::tracemalloc::_tracemalloc;
+use krait_modules_system::{atexit, imp, report, signal, sys};
 use krait_runtime::class::{flags, slot};
 use krait_runtime::heap::Generation;
 use krait_runtime::object::weak;
@@ -45,6 +46,9 @@ pub fn finalize(vm: &Vm, ends_process: bool) -> bool {
     signal::uninstall(vm);
     crate::jit::report(vm);
     is_flushed &= crate::tools::finish(vm);
+    if Config::of(vm).malloc_stats {
+        sys::sys::_debugmallocstats(vm);
+    }
     if ends_process && !is_teardown_visible(vm) {
         return is_flushed;
     }
@@ -61,6 +65,7 @@ pub fn finalize(vm: &Vm, ends_process: bool) -> bool {
     clear_globals(vm, vm.sys());
     clear_globals(vm, vm.builtins());
     krait_capi::forget_extension_modules(vm);
+    _tracemalloc::stop(vm);
     if Config::of(vm).x_option("showrefcount").is_some() {
         vm.collector().collect(vm, Generation::All);
         let references: usize =
@@ -80,17 +85,17 @@ fn is_teardown_visible(vm: &Vm) -> bool {
     let layers = |name| std::iter::successors(report::sys_attribute(vm, name), krait_modules_io::wrapped_stream);
     let streams: Vec<_> = ["__stdin__", "__stdout__", "__stderr__"].into_iter().flat_map(layers).collect();
     let has_finalizer = |class: &Type| class.slot(slot::__del__).is_some();
-    let is_extension = |module: &Obj<Module>| {
-        let file = module.dict.get_str(name!(vm, "__file__")).and_then(|file| file.into_ref::<Str>().ok());
-        file.is_some_and(|file| file.text().ends_with(Text::ascii(".so")))
+    let is_visible = |object: &Value| {
+        let has_callback =
+            |reference: &WeakRef| reference.link.callback.is_some() && reference.link.upgrade().is_some();
+        // The instances of such a class are not among the collector's objects.
+        let hides_finalizers = |class: &Obj<Type>| has_finalizer(class) && !class.has_flag(flags::HAVE_GC);
+        has_finalizer(object.class()) && !streams.iter().any(|stream| stream.is(object))
+            || weak::as_reference(object).is_some_and(|reference| has_callback(reference))
+            || object.downcast::<Module>().is_some_and(|module| imp::is_extension(vm, module))
+            || object.downcast::<Type>().is_some_and(hides_finalizers)
     };
-    vm.collector().objects(vm).iter().any(|object| {
-has_finalizer(object.class()) && !streams.iter().any(|stream| stream.is(object))
-|| weak::as_reference(object).is_some_and(|reference| reference.link.callback.is_some() && reference.link.upgrade().is_some())
-|| object.downcast::<Module>().is_some_and(is_extension)
-// The instances of such a class are not among these objects.
-|| object.downcast::<Type>().is_some_and(|class| has_finalizer(class) && !class.has_flag(flags::HAVE_GC))
-})
+    vm.collector().objects(vm).iter().any(is_visible)
 }
 
 fn flush_standard_streams(vm: &Vm) -> bool {

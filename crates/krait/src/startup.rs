@@ -1,9 +1,10 @@
 //! Brings an interpreter up: the core modules, importing, the standard streams, `__main__` and `site`.
 #![allow(unsafe_code)]
 
-use crate::{Config, installation, shutdown};
+use crate::{Config, PreConfig, installation, shutdown};
 use krait_modules_system::imp::{self, Importer};
-use krait_modules_system::{report, signal};
+use krait_modules_system::tracemalloc::_tracemalloc;
+use krait_modules_system::{faulthandler, report, signal, sys};
 use krait_runtime::prelude::*;
 use krait_runtime::{Hooks, Interpreter, syscall};
 use std::mem::ManuallyDrop;
@@ -51,6 +52,7 @@ impl Session {
         if Vm::try_current().is_some() {
             return Err(crate::Error::new("RuntimeError", "this thread already has an interpreter"));
         }
+        prepare_process(config.process);
         installation::locate(&mut config);
         krait_runtime::types::set_hash_key(hash_key(config.hash_seed));
         let interpreter = ManuallyDrop::new(Interpreter::new(HOOKS));
@@ -73,6 +75,7 @@ impl std::ops::Deref for Session {
 impl Drop for Session {
     fn drop(&mut self) {
         shutdown::finalize(self, false);
+        faulthandler::uninstall(self);
         // Daemon threads never run again, but they still point into the interpreter, as do extensions' statics.
         let is_unshared = !self.threads().is_shared() && !krait_capi::has_loaded_extensions(self);
         // SAFETY: neither field is used again, and no object is left outside the interpreter.
@@ -82,6 +85,26 @@ impl Drop for Session {
                 ManuallyDrop::drop(&mut self.interpreter);
             }
         }
+    }
+}
+
+fn prepare_process(settings: PreConfig) {
+    use krait_modules_os::locale;
+    match settings.coerces_locale.then(locale::coerce_to_utf8).flatten() {
+        _ if !settings.warns_of_locale => {}
+        Some(name) => eprintln!(
+            "Python detected LC_CTYPE=C: LC_CTYPE coerced to {name} (set another locale or PYTHONCOERCECLOCALE=0 to \
+             disable this locale coercion behavior)."
+        ),
+        None if locale::is_unset() => eprintln!(
+            "Python runtime initialized with LC_CTYPE=C (a locale with default ASCII encoding), which may cause Unicode \
+             compatibility problems. Using C.UTF-8, C.utf8, or UTF-8 (if available) as alternative Unicode-compatible \
+             locales is recommended."
+        ),
+        None => {}
+    }
+    if settings.guards_allocations {
+        krait_capi::guard_allocations();
     }
 }
 
@@ -106,6 +129,7 @@ fn initialise(vm: &Vm) -> PyResult<()> {
     vm.bytes_warning().set(config.bytes_warning > 0);
     krait_runtime::codecs::checks_names_early(vm).set(config.dev_mode);
     vm.interpreter().omits_columns.set(config.omit_columns);
+    vm.interpreter().import_timing.set(config.import_timing);
     if config.verbose > 0 {
         // Importing is traced before the real streams can be opened.
         vm.sys().define(
@@ -117,6 +141,12 @@ fn initialise(vm: &Vm) -> PyResult<()> {
     crate::jit::start(vm, config);
     crate::tools::publish();
     install_importing(vm)?;
+    if config.process.follows_locale && !config.utf8_mode {
+        adopt_locale_encoding(vm, config)?;
+    }
+    if config.tracemalloc_frames > 0 {
+        _tracemalloc::start(vm, config.tracemalloc_frames)?;
+    }
     if config.install_signal_handlers {
         signal::install(vm)?;
     }
@@ -159,21 +189,29 @@ fn install_importing(vm: &Vm) -> PyResult<()> {
     vm.call_method(&vm.getattr(&sys, name!(vm, "path_hooks"))?, name!(vm, "insert"), &hook).map(drop)
 }
 
+fn codec_name(vm: &Vm, encoding: &str) -> PyResult<String> {
+    let codec = vm.call(&vm.import_from("codecs", "lookup")?, &[encoding.into_value(vm)])?;
+    Ok(vm.str(&vm.getattr(&codec, name!(vm, "name"))?)?.to_string())
+}
+
+/// A codec must be imported before it can be used, so what has been decoded as UTF-8 until now is decoded again.
+fn adopt_locale_encoding(vm: &Vm, config: &Config) -> PyResult<()> {
+    let encoding = krait_runtime::os::locale_encoding();
+    if encoding == "UTF-8" {
+        return Ok(());
+    }
+    _ = vm.interpreter().file_system_encoding.set(codec_name(vm, &encoding)?);
+    let codecs = vm.decode_os(config.library.join("encodings").as_os_str().as_encoded_bytes())?;
+    vm.setattr(&vm.import("encodings")?, name!(vm, "__path__"), &vec![codecs.to_value()].into_value(vm))?;
+    sys::add_system_texts(vm, vm.sys(), config)
+}
+
 fn open_standard_streams(vm: &Vm, config: &Config) -> PyResult<()> {
     let (encoding, errors) = config.stdio_encoding.split_once(':').unwrap_or((&config.stdio_encoding, ""));
     let is_lenient = encoding.is_empty() && (config.utf8_mode || krait_modules_os::locale::is_plain());
     let errors = Some(errors).filter(|errors| !errors.is_empty());
     let errors = errors.unwrap_or(if is_lenient { "surrogateescape" } else { "strict" });
-    let encoding =
-        match encoding {
-            "" => "utf-8".into(),
-            name => vm
-                .str(&vm.getattr(
-                    &vm.call(&vm.import_from("codecs", "lookup")?, &[name.into_value(vm)])?,
-                    name!(vm, "name"),
-                )?)?
-                .to_string(),
-        };
+    let encoding = if encoding.is_empty() { vm.file_system_encoding().into() } else { codec_name(vm, encoding)? };
     for (descriptor, name, errors) in [(0, "stdin", errors), (1, "stdout", errors), (2, "stderr", "backslashreplace")] {
         let stream = krait_modules_io::standard_stream(vm, descriptor, name, &encoding, errors, config.unbuffered)?;
         vm.sys().define(vm, &format!("__{name}__"), &stream);

@@ -45,6 +45,7 @@ pub mod functions {
     /// Call sys.breakpointhook with the arguments. By default it starts the debugger.
     fn breakpoint(vm: &Vm, args: Args) -> PyResult {
         let hook = from_sys(vm, name!(vm, "breakpointhook"))?;
+        vm.audit("builtins.breakpoint", || (&hook,))?;
         vm.call_args(&hook, args)
     }
 
@@ -54,12 +55,14 @@ pub mod functions {
     #[text_signature("($module, prompt='', /)")]
     fn input(vm: &Vm, prompt: Option<&Value>) -> PyResult<Ref<Str>> {
         let (stdin, stdout) = (stream(vm, name!(vm, "stdin"))?, stream(vm, name!(vm, "stdout"))?);
+        vm.audit("builtins.input", || (prompt,))?;
         // A stream that cannot be flushed must not prevent reading.
         _ = flush_file(vm, &stream(vm, name!(vm, "stderr"))?);
         if let Some(edit_line) = line_editor(vm, &stdin, &stdout)? {
             _ = flush_file(vm, &stdout);
             let prompt = prompt.map_or(Ok(vm.new_str("")), |prompt| vm.str(prompt))?;
-            return vm.str(&vm.call(&edit_line, &[prompt.into()])?);
+            let line = vm.str(&vm.call(&edit_line, &[prompt.into()])?)?;
+            return vm.audit("builtins.input/result", || (&line,)).map(|()| line);
         }
         prompt.map(|prompt| write(vm, &stdout, prompt)).transpose()?;
         _ = flush_file(vm, &stdout);

@@ -253,6 +253,7 @@ impl Function {
             let plural = if required == 1 { "" } else { "s" };
             raise!(vm, TypeError, "this function takes at least {required} argument{plural} ({given} given)");
         }
+        vm.audit("ctypes.call_function", || (this.address().follow(), vm.new_tuple(values.iter().cloned())))?;
         let result = prototype.call(vm, this.address().follow(), values)?;
         if let Some(check) = this.check.get() {
             let arguments = vm.new_tuple(values.iter().cloned());

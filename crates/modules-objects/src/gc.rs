@@ -170,6 +170,7 @@ pub mod module {
     /// The objects that the collector examines. All of them count as being in the oldest generation.
     #[signature(generation = None)]
     fn get_objects(vm: &Vm, generation: Option<isize>) -> PyResult<Vec<Value>> {
+        vm.audit("gc.get_objects", || (generation.unwrap_or(-1),))?;
         match generation {
             None | Some(-1 | 2) => Ok(vm.collector().objects(vm)),
             Some(0 | 1) => Ok(Vec::new()),
@@ -182,6 +183,7 @@ pub mod module {
 
     /// The objects that refer directly to any of the arguments.
     fn get_referrers(vm: &Vm, objs: &[Value]) -> PyResult<Vec<Value>> {
+        vm.audit("gc.get_referrers", || (vm.new_tuple(objs.iter().cloned()),))?;
         let mut objects = vm.collector().objects(vm);
         objects.retain(|object| {
             let mut refers = false;
@@ -201,7 +203,8 @@ pub mod module {
     }
 
     /// The objects that the arguments refer to directly.
-    fn get_referents(objs: &[Value]) -> Vec<Value> {
+    fn get_referents(vm: &Vm, objs: &[Value]) -> PyResult<Vec<Value>> {
+        vm.audit("gc.get_referents", || (vm.new_tuple(objs.iter().cloned()),))?;
         let mut referents = Vec::new();
         for object in objs {
             // The collector passes over numbers that are not objects.
@@ -212,7 +215,7 @@ pub mod module {
                 _ => for_each_referent(object, |referent| referents.push(referent.to_value())),
             }
         }
-        referents
+        Ok(referents)
     }
 
     /// Whether the collector examines the object.

@@ -24,6 +24,19 @@ pub fn adopt_from_environment() {
     select(libc::LC_CTYPE, Some(c""));
 }
 
+/// Replaces the C locale by one that has UTF-8, for child processes too, unless `LC_ALL` insists. Returns its name.
+///
+/// It changes the environment, so the process must have no other thread.
+pub fn coerce_to_utf8() -> Option<String> {
+    if !is_unset() || std::env::var_os("LC_ALL").is_some_and(|name| !name.is_empty()) {
+        return None;
+    }
+    let name = [c"C.UTF-8", c"C.utf8", c"UTF-8"].into_iter().find_map(|name| select(libc::LC_CTYPE, Some(name)))?;
+    // SAFETY: no other thread is reading the environment.
+    unsafe { std::env::set_var("LC_CTYPE", &name) };
+    Some(name)
+}
+
 /// Whether no locale has been chosen.
 pub fn is_unset() -> bool {
     matches!(select(libc::LC_CTYPE, None).as_deref(), Some("C" | "POSIX"))

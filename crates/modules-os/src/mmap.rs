@@ -138,6 +138,7 @@ impl Map {
             COPY => (MAP_PRIVATE, prot, access),
             _ => raise!(vm, ValueError, "mmap invalid access parameter."),
         };
+        vm.audit("mmap.__new__", || (fileno, length, access, offset))?;
         let (length, flags) = (
             length_within(vm, fileno, length as usize, offset)?,
             flags | if fileno == -1 { libc::MAP_ANONYMOUS } else { 0 },

@@ -168,6 +168,7 @@ pub mod _posixsubprocess {
         if !preexec_fn.is_none() && vm.threads().is_finalizing() {
             raise!(vm, PythonFinalizationError, "preexec_fn not supported at interpreter shutdown");
         }
+        vm.audit("_posixsubprocess.fork_exec", || (executable_list, args, env))?;
         let given = |value: &Value| value.clone().unless_none();
         let kept: Option<Vec<c_int>> = pass_fds.iter().map(|number| number.as_i64()?.try_into().ok()).collect();
         let kept = kept.filter(|kept| kept.is_sorted_by(|a, b| a < b) && kept.first().is_none_or(|&first| first >= 0));

@@ -51,7 +51,7 @@ fn unpickling_error(vm: &Vm, message: impl std::fmt::Display) -> Error {
 #[builtin(module = "_pickle", classes(Pickler, Unpickler, PickleBuffer))]
 pub mod module {
     /// Write an object to a binary file as a pickle.
-    #[signature(obj, file, protocol = None, *, fix_imports = true, buffer_callback = None)]
+    #[signature(obj, file, protocol = None, *, fix_imports = True, buffer_callback = None)]
     fn dump(
         vm: &Vm,
         obj: &Value,
@@ -65,7 +65,7 @@ pub mod module {
     }
 
     /// Return the pickle of an object.
-    #[signature(obj, protocol = None, *, fix_imports = true, buffer_callback = None)]
+    #[signature(obj, protocol = None, *, fix_imports = True, buffer_callback = None)]
     fn dumps(
         vm: &Vm,
         obj: &Value,
@@ -78,7 +78,7 @@ pub mod module {
     }
 
     /// Read one pickle from a binary file, and return its object. A pickle can run any code.
-    #[signature(file, *, fix_imports = true, encoding = "ASCII", errors = "strict", buffers = None)]
+    #[signature(file, *, fix_imports = True, encoding = "ASCII", errors = "strict", buffers = None)]
     fn load(
         vm: &Vm,
         file: &Value,
@@ -93,7 +93,7 @@ pub mod module {
     }
 
     /// Return the object of the pickle that some bytes begin with. A pickle can run any code.
-    #[signature(data, /, *, fix_imports = true, encoding = "ASCII", errors = "strict", buffers = None)]
+    #[signature(data, /, *, fix_imports = True, encoding = "ASCII", errors = "strict", buffers = None)]
     fn loads(
         vm: &Vm,
         data: Buffer,

@@ -169,8 +169,13 @@ impl Request {
     ) -> PyResult<T> {
         let mut failure = None;
         let result = stage(&mut |warning| {
-            let site =
-                WarningSite { filename: self.filename.clone(), line: warning.lineno, module: None, registry: None };
+            let site = WarningSite {
+                filename: self.filename.clone(),
+                line: warning.lineno,
+                module: None,
+                registry: None,
+                source_line: None,
+            };
             match vm.warn_at(SyntaxWarning::class().to_value(), warning.message.into_value(vm), site, None) {
                 Ok(()) => WarningOutcome::Continue,
                 Err(error) if error.is::<SyntaxWarning>() => WarningOutcome::Escalate,

@@ -1,19 +1,40 @@
 //! An interpreter's settings.
 
-use krait_runtime::prelude::*;
+use krait_runtime::{ImportTiming, prelude::*};
 use std::cell::OnceCell;
 use std::ffi::OsString;
 use std::path::PathBuf;
+
+/// The settings that concern the whole process, and are applied before an interpreter is made. The default changes
+/// nothing.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct PreConfig {
+    /// Outside UTF-8 mode, file names and the standard streams have the encoding of the C library's locale.
+    pub follows_locale: bool,
+    /// The C locale is replaced by `C.UTF-8`, for child processes too.
+    pub coerces_locale: bool,
+    /// Finding the C locale is reported.
+    pub warns_of_locale: bool,
+    /// The blocks that extensions allocate get guard bytes, and are overwritten when freed.
+    pub guards_allocations: bool,
+}
 
 /// What the command line and the environment can choose. The default suits a host program: it reads no variables,
 /// installs no signal handlers and writes no files.
 #[derive(Clone, Debug, Default)]
 pub struct Config {
+    pub process: PreConfig,
     pub argv: Vec<OsString>,
     pub original_argv: Vec<OsString>,
     pub executable: PathBuf,
+    /// The executable outside the virtual environment.
+    pub base_executable: Option<PathBuf>,
     /// The installation. Its `lib/python3.14` holds `site-packages`.
     pub base_prefix: PathBuf,
+    /// The installation's platform-specific half, if it is elsewhere.
+    pub base_exec_prefix: Option<PathBuf>,
+    /// `sys.platlibdir`, if it is not `lib`.
+    pub platform_library_folder: Option<String>,
     /// The virtual environment, if there is one.
     pub environment: Option<PathBuf>,
     /// Where the standard library's files are, or appear to be.
@@ -22,6 +43,8 @@ pub struct Config {
     pub unpack_library: bool,
     /// Folders that are searched for modules before the standard library.
     pub search_path: Vec<PathBuf>,
+    /// Takes the place of both `search_path` and `library` in `sys.path`.
+    pub whole_path: Option<Vec<PathBuf>>,
     pub pycache_prefix: Option<PathBuf>,
     pub warning_options: Vec<OsString>,
     pub x_options: Vec<OsString>,
@@ -38,6 +61,19 @@ pub struct Config {
     pub utf8_mode: bool,
     pub dev_mode: bool,
     pub faulthandler: bool,
+    pub import_timing: ImportTiming,
+    /// How deep `tracemalloc` records from the start, or zero.
+    pub tracemalloc_frames: i32,
+    /// The heap's size classes are reported at exit.
+    pub malloc_stats: bool,
+    /// Compiled code is named for `perf`.
+    pub perf_map: bool,
+    /// Overrides the number of processors.
+    pub cpu_count: Option<i32>,
+    pub thread_inherit_context: bool,
+    pub context_aware_warnings: bool,
+    /// Only the frozen modules that importing needs are offered.
+    pub hides_frozen_modules: bool,
     pub warn_default_encoding: bool,
     /// `None` chooses one at random.
     pub hash_seed: Option<u32>,

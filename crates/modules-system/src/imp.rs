@@ -5,7 +5,6 @@ use krait_bytecode::MAGIC_BYTES;
 use krait_runtime::prelude::*;
 use krait_runtime::threads::ReentrantLock;
 use krait_runtime::types::MemoryView;
-use krait_stdlib::Entry;
 use std::cell::{Cell, RefCell};
 use std::hash::Hasher;
 
@@ -14,7 +13,7 @@ pub struct Importer {
     /// Definitions that share a name make one module.
     pub definitions: RefCell<Vec<&'static ModuleDef>>,
     pub lock: ReentrantLock,
-    /// Negative while only the frozen modules that importing needs are offered.
+    /// Unless zero, its sign overrides [`Config::hides_frozen_modules`].
     frozen_override: Cell<i32>,
 }
 
@@ -23,34 +22,69 @@ impl Importer {
         self.definitions.borrow().iter().copied().filter(|definition| name == definition.name).collect()
     }
 
+    pub fn has(&self, name: Text) -> bool {
+        self.definitions.borrow().iter().any(|definition| name == definition.name)
+    }
+
     /// Fills `module` with the native module of that name.
     pub fn populate(&self, vm: &Vm, name: Text, module: &Obj<Module>) -> PyResult<()> {
         self.named(name).into_iter().try_for_each(|definition| definition.populate(vm, module))
     }
 }
 
-/// Each frozen module, and the file of the library that holds it. The first three are needed for importing.
-const FROZEN: [(&str, &str); 9] = [
-    ("_frozen_importlib", "importlib/_bootstrap.py"),
-    ("_frozen_importlib_external", "importlib/_bootstrap_external.py"),
-    ("zipimport", "zipimport.py"),
-    ("__hello__", "__hello__.py"),
-    ("__hello_alias__", "__hello__.py"),
-    ("__phello_alias__.spam", "__hello__.py"),
-    ("__phello__", "__phello__/__init__.py"),
-    ("__phello__.__init__", "__phello__/__init__.py"),
-    ("__phello__.spam", "__phello__/spam.py"),
+/// A module that is imported without a search of `sys.path`.
+#[derive(Clone, Copy)]
+struct Frozen {
+    name: &'static str,
+    /// In the library.
+    file: &'static str,
+    is_package: bool,
+    /// The name that leads `importlib` to the file, with `<` before that of a package whose `__init__` this is.
+    original_name: Option<&'static str>,
+}
+
+const fn module(name: &'static str, file: &'static str, original_name: &'static str) -> Frozen {
+    Frozen { name, file, is_package: false, original_name: Some(original_name) }
+}
+
+const fn package(name: &'static str, file: &'static str, original_name: &'static str) -> Frozen {
+    Frozen { is_package: true, ..module(name, file, original_name) }
+}
+
+/// The first three are needed for importing.
+const FROZEN: [Frozen; 14] = [
+    module("_frozen_importlib", "importlib/_bootstrap.py", "importlib._bootstrap"),
+    module("_frozen_importlib_external", "importlib/_bootstrap_external.py", "importlib._bootstrap_external"),
+    module("zipimport", "zipimport.py", "zipimport"),
+    module("__hello__", "__hello__.py", "__hello__"),
+    module("__hello_alias__", "__hello__.py", "__hello__"),
+    package("__phello_alias__", "__hello__.py", "__hello__"),
+    module("__phello_alias__.spam", "__hello__.py", "__hello__"),
+    package("__phello__", "__phello__/__init__.py", "__phello__"),
+    module("__phello__.__init__", "__phello__/__init__.py", "<__phello__"),
+    package("__phello__.ham", "__phello__/ham/__init__.py", "__phello__.ham"),
+    module("__phello__.ham.__init__", "__phello__/ham/__init__.py", "<__phello__.ham"),
+    module("__phello__.ham.eggs", "__phello__/ham/eggs.py", "__phello__.ham.eggs"),
+    module("__phello__.spam", "__phello__/spam.py", "__phello__.spam"),
+    Frozen { original_name: None, ..module("__hello_only__", "__hello__.py", "") },
 ];
 
-fn offered_frozen(vm: &Vm) -> &'static [(&'static str, &'static str)] {
-    if vm.state::<Importer>().frozen_override.get() < 0 { &FROZEN[..3] } else { &FROZEN }
+impl Frozen {
+    fn code(self, vm: &Vm) -> PyResult {
+        library::code(vm, krait_stdlib::find(self.file).expect("the library has each frozen module"), None)
+    }
 }
 
-fn frozen(vm: &Vm, name: &Str) -> Option<Entry> {
-    krait_stdlib::find(offered_frozen(vm).iter().find(|(frozen, _)| name.text() == *frozen)?.1)
+fn offered_frozen(vm: &Vm) -> &'static [Frozen] {
+    let setting = vm.state::<Importer>().frozen_override.get();
+    if setting < 0 || setting == 0 && Config::of(vm).hides_frozen_modules { &FROZEN[..3] } else { &FROZEN }
 }
 
-fn required_frozen(vm: &Vm, name: &Str) -> PyResult<Entry> {
+fn frozen(vm: &Vm, name: &Str) -> Option<Frozen> {
+    offered_frozen(vm).iter().copied().find(|frozen| name.text() == frozen.name)
+}
+
+fn required_frozen(vm: &Vm, name: &Str) -> PyResult<Frozen> {
     frozen(vm, name).ok_or_else(|| import_error(vm, &format!("No such frozen object named '{name}'"), &name.as_value()))
 }
 
@@ -71,15 +105,17 @@ pub fn add_module(vm: &Vm, name: &str) -> Ref<Module> {
 
 /// Runs a frozen module without `importlib`, as start-up must for `importlib` itself.
 pub fn run_frozen(vm: &Vm, name: &str) -> PyResult<Ref<Module>> {
-    let file = required_frozen(vm, &vm.intern(name))?;
+    let frozen = required_frozen(vm, &vm.intern(name))?;
     let module = add_module(vm, name);
     module.add(vm, "__builtins__", vm.builtins());
-    module.add(vm, "__origname__", original_name(file));
-    crate::compile::run(vm, &library::code(vm, file, None)?, &module.dict).map(|_| module)
+    module.add(vm, "__origname__", frozen.original_name);
+    crate::compile::run(vm, &frozen.code(vm)?, &module.dict).map(|_| module)
 }
 
-fn original_name(file: Entry) -> String {
-    file.path.trim_end_matches(".py").trim_end_matches("/__init__").replace('/', ".")
+/// Whether a module has been loaded from a shared library.
+pub fn is_extension(vm: &Vm, module: &Obj<Module>) -> bool {
+    let file = module.dict.get_str(name!(vm, "__file__")).and_then(|file| file.into_ref::<Str>().ok());
+    file.is_some_and(|file| file.text().ends_with(Text::ascii(".so")))
 }
 
 fn rename_file(code: &Code, old: &Str, new: &Ref<Str>) {
@@ -125,7 +161,7 @@ pub mod _imp {
     /// Return 1 for a native module, -1 if it cannot be made afresh, and otherwise 0.
     fn is_builtin(vm: &Vm, name: &Str) -> i32 {
         let is_core = name.text() == "sys" || name.text() == "builtins";
-        if is_core { -1 } else { (!vm.state::<Importer>().named(name.text()).is_empty()).into() }
+        if is_core { -1 } else { vm.state::<Importer>().has(name.text()).into() }
     }
 
     /// Make the empty module for a native module's spec.
@@ -172,22 +208,22 @@ pub mod _imp {
 
     /// Return whether the frozen module of this name is a package.
     fn is_frozen_package(vm: &Vm, name: &Str) -> PyResult<bool> {
-        Ok(required_frozen(vm, name)?.path.ends_with("/__init__.py") && !name.text().ends_with(Text::ascii("__init__")))
+        Ok(required_frozen(vm, name)?.is_package)
     }
 
     /// Return a frozen module's (data, is package, original name), or None.
     #[signature(name, /, *, withdata = False)]
     fn find_frozen(vm: &Vm, name: &Str, withdata: bool) -> PyResult {
-        let Some(file) = frozen(vm, name) else { return Ok(Value::none()) };
-        let marshalled = || MemoryView::of(vm, marshal::dump(vm, &library::code(vm, file, None)?)?.as_value());
+        let Some(frozen) = frozen(vm, name) else { return Ok(Value::none()) };
+        let marshalled = || MemoryView::of(vm, marshal::dump(vm, &frozen.code(vm)?)?.as_value());
         let data = withdata.then(marshalled).transpose()?;
-        Ok((data, is_frozen_package(vm, name)?, original_name(file)).into_value(vm))
+        Ok((data, frozen.is_package, frozen.original_name).into_value(vm))
     }
 
     /// Return a frozen module's code.
     #[signature(name, data = None, /)]
     fn get_frozen_object(vm: &Vm, name: &Str, data: Option<Buffer>) -> PyResult {
-        let Some(data) = data else { return library::code(vm, required_frozen(vm, name)?, None) };
+        let Some(data) = data else { return required_frozen(vm, name)?.code(vm) };
         let code = marshal::load_code(vm, &data);
         code.map_err(|_| import_error(vm, &format!("Frozen object named '{name}' is invalid"), &name.as_value()))
     }
@@ -199,7 +235,7 @@ pub mod _imp {
 
     /// Return the names of the frozen modules.
     fn _frozen_module_names(vm: &Vm) -> Vec<Value> {
-        offered_frozen(vm).iter().map(|(name, _)| name.into_value(vm)).collect()
+        offered_frozen(vm).iter().map(|frozen| frozen.name.into_value(vm)).collect()
     }
 
     /// With a negative argument, hide the frozen modules that importing does not need.

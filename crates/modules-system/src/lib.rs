@@ -18,9 +18,10 @@ mod symtable;
 pub mod sys;
 mod thread;
 mod tokenize;
+pub mod tracemalloc;
 mod warnings;
 
-pub use config::{Config, JitMode};
+pub use config::{Config, JitMode, PreConfig};
 use krait_runtime::{poll, prelude::*};
 
 pub static MODULES: &[&ModuleDef] = &[
@@ -40,6 +41,7 @@ pub static MODULES: &[&ModuleDef] = &[
     &sys::sys::MODULE,
     &thread::_thread::MODULE,
     &tokenize::_tokenize::MODULE,
+    &tracemalloc::_tracemalloc::MODULE,
     &warnings::_warnings::MODULE,
 ];
 
@@ -48,5 +50,16 @@ pub fn interrupt(vm: &Vm, requests: u32) -> PyResult<()> {
     if requests & poll::YIELD_LOCK != 0 {
         vm.blocking(|| ());
     }
-    if requests & poll::SIGNAL != 0 { signal::run_handlers(vm) } else { Ok(()) }
+    if requests & poll::SIGNAL != 0 {
+        signal::run_handlers(vm).inspect_err(|_| vm.request(requests & poll::ASYNC_EXCEPTION))?;
+    }
+    if requests & poll::ASYNC_EXCEPTION != 0
+        && let Some(class) = vm.thread_state::<poll::AsyncException>().0.take()
+    {
+        let exception = vm.call(&class, &[])?.into_ref();
+        return Err(
+            vm.raise(exception.map_err(|_| error!(vm, TypeError, "exceptions must derive from BaseException"))?)
+        );
+    }
+    Ok(())
 }

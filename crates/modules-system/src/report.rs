@@ -120,12 +120,18 @@ pub fn display(vm: &Vm, exception: &Value, file: Option<&Value>) {
 }
 
 /// Reports an exception that has ended the program, through `sys.excepthook`. Fails if the hook asks to exit.
-pub fn uncaught(vm: &Vm, error: &Error) -> PyResult<()> {
-    let arguments = triple(error.exception());
+pub fn uncaught(vm: &Vm, exception: &Ref<BaseException>) -> PyResult<()> {
+    let arguments = triple(exception);
     for (name, value) in ["last_type", "last_value", "last_traceback", "last_exc"].into_iter().zip([0, 1, 2, 1]) {
         vm.sys().define(vm, name, &arguments[value]);
     }
-    match vm.sys().get_str(name!(vm, "excepthook")).map(|hook| vm.call(&hook, &arguments)) {
+    let hook = vm.sys().get_str(name!(vm, "excepthook"));
+    match vm.audit("sys.excepthook", || (hook.as_ref(), &arguments[0], &arguments[1], &arguments[2])) {
+        Ok(()) => {}
+        Err(refusal) if refusal.is::<RuntimeError>() => return Ok(()),
+        Err(failure) => vm.write_unraisable(failure, Some("Exception ignored in audit hook"), None),
+    }
+    match hook.map(|hook| vm.call(&hook, &arguments)) {
         Some(Ok(_)) => return Ok(()),
         Some(Err(exit)) if exit.is::<SystemExit>() => return Err(exit),
         Some(Err(failure)) => {

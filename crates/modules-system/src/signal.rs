@@ -9,12 +9,15 @@ use std::cell::RefCell;
 use std::ptr;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr, AtomicU32, Ordering::SeqCst};
 
-const SIGNAL_COUNT: c_int = 65;
+pub(crate) const SIGNAL_COUNT: c_int = 65;
 
 static PENDING: [AtomicBool; SIGNAL_COUNT as usize] = [const { AtomicBool::new(false) }; _];
 /// The poll word of the thread that runs handlers.
 static POLL_WORD: AtomicPtr<AtomicU32> = AtomicPtr::new(ptr::null_mut());
 static WAKEUP_FD: AtomicI32 = AtomicI32::new(-1);
+static MINDS_FULL_WAKEUP_FD: AtomicBool = AtomicBool::new(true);
+/// The number of the error that writing to [`WAKEUP_FD`] has met, until it is reported.
+static WAKEUP_FAILURE: AtomicI32 = AtomicI32::new(0);
 
 /// The Python handlers that have been set, by signal.
 #[derive(Default)]
@@ -25,8 +28,11 @@ extern "C" fn note_signal(signal: c_int) {
     PENDING[signal as usize].store(true, SeqCst);
     // SAFETY: `uninstall` clears the pointer before the thread's state goes.
     unsafe { POLL_WORD.load(SeqCst).as_ref() }.inspect(|word| _ = word.fetch_or(poll::SIGNAL, SeqCst));
-    if let descriptor @ 0.. = WAKEUP_FD.load(SeqCst) {
-        _ = syscall!(write(descriptor, [signal as u8].as_ptr().cast(), 1));
+    if let descriptor @ 0.. = WAKEUP_FD.load(SeqCst)
+        && let Err(Errno(failure)) = syscall!(write(descriptor, [signal as u8].as_ptr().cast(), 1))
+        && (failure != libc::EAGAIN || MINDS_FULL_WAKEUP_FD.load(SeqCst))
+    {
+        WAKEUP_FAILURE.store(failure, SeqCst);
     }
     os::set_errno(errno.0);
 }
@@ -36,7 +42,7 @@ fn disposition(signal: c_int) -> OsResult<libc::sigaction> {
     syscall!(sigaction(signal, ptr::null(), &mut action)).map(|_| action)
 }
 
-pub(crate) fn set_disposition(signal: c_int, handler: libc::sighandler_t) -> OsResult<libc::sigaction> {
+fn set_disposition(signal: c_int, handler: libc::sighandler_t) -> OsResult<libc::sigaction> {
     let (action, mut old) =
         (libc::sigaction { sa_sigaction: handler, sa_flags: libc::SA_ONSTACK, ..os::zeroed() }, os::zeroed());
     syscall!(sigaction(signal, &action, &mut old)).map(|_| old)
@@ -84,21 +90,33 @@ fn callable_handler(vm: &Vm, signal: c_int) -> Option<Value> {
 }
 
 pub(crate) fn run_handlers(vm: &Vm) -> PyResult<()> {
+    if let failure @ 1.. = WAKEUP_FAILURE.swap(0, SeqCst) {
+        let message = "Exception ignored while trying to write to the signal wakeup fd";
+        vm.write_unraisable(Errno(failure).raise(vm), Some(message), None);
+    }
     for signal in (1..SIGNAL_COUNT).filter(|&signal| PENDING[signal as usize].swap(false, SeqCst)) {
         if let Some(handler) = callable_handler(vm, signal) {
             let frame = vm.current_frame().map(|frame| frame.object(vm)).unwrap_or_default();
             vm.call(&handler, &[signal.into_value(vm), frame]).inspect_err(|_| vm.request(poll::SIGNAL))?;
+        } else {
+            let error = error!(vm, OSError, "Signal {signal} ignored due to race condition");
+            vm.write_unraisable(error, Some("Exception ignored while calling signal handler"), None);
         }
     }
     Ok(())
 }
 
-fn check_number(vm: &Vm, signal: c_int) -> PyResult<()> {
+pub(crate) fn check_number(vm: &Vm, signal: c_int) -> PyResult<()> {
     if (1..SIGNAL_COUNT).contains(&signal) { Ok(()) } else { raise!(vm, ValueError, "signal number out of range") }
 }
 
 pub(crate) fn simulate(vm: &Vm, signal: c_int) -> PyResult<()> {
     check_number(vm, signal)?;
+    if vm.threads().is_finalizing() {
+        // The handlers have gone, and nothing polls on their behalf.
+        note_signal(signal);
+        return run_handlers(vm);
+    }
     callable_handler(vm, signal).inspect(|_| note_signal(signal));
     Ok(())
 }
@@ -220,6 +238,7 @@ pub mod _signal {
 
     /// Send a signal to a thread of this process.
     fn pthread_kill(vm: &Vm, thread_id: u64, signalnum: c_int) -> PyResult<()> {
+        vm.audit("signal.pthread_kill", || (thread_id, signalnum))?;
         let mut exists = false;
         vm.for_each_thread(|ident, _| exists |= ident == thread_id);
         then_poll(
@@ -275,11 +294,12 @@ pub mod _signal {
 
     /// Choose a descriptor to which each signal's number is written, and return the old one.
     #[signature(fd, /, *, warn_on_full_buffer = True)]
-    fn set_wakeup_fd(vm: &Vm, fd: c_int, _warn_on_full_buffer: bool) -> PyResult<c_int> {
+    fn set_wakeup_fd(vm: &Vm, fd: c_int, warn_on_full_buffer: bool) -> PyResult<c_int> {
         check_main_thread(vm, "set_wakeup_fd")?;
         if fd != -1 && syscall!(fcntl(fd, libc::F_GETFL)).map_err(|errno| errno.raise(vm))? & libc::O_NONBLOCK == 0 {
             raise!(vm, ValueError, "the fd {fd} must be in non-blocking mode");
         }
+        MINDS_FULL_WAKEUP_FD.store(warn_on_full_buffer, SeqCst);
         Ok(WAKEUP_FD.swap(fd, SeqCst))
     }
 

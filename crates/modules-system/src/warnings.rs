@@ -3,6 +3,20 @@
 use krait_runtime::prelude::*;
 use krait_runtime::warnings::{WarningSite, Warnings};
 
+/// A line of the source that the loader of a module has for it.
+fn line_from_loader(vm: &Vm, globals: &Obj<Dict>, line: i32) -> PyResult<Option<Value>> {
+    let loader = vm.call(&vm.import_from("_frozen_importlib_external", "_bless_my_loader")?, &[globals.to_value()])?;
+    // A module that is run as `__main__` is known to its loader by the name in its spec.
+    let spec = globals.get_str(name!(vm, "__spec__")).unwrap_or_default();
+    let module = vm.getattr_opt(&spec, name!(vm, "name"))?.or_else(|| globals.get_str(name!(vm, "__name__")));
+    let Some(module) = module else { return Ok(None) };
+    let Some(get_source) = vm.getattr_opt(&loader, name!(vm, "get_source"))? else { return Ok(None) };
+    let source = vm.call(&get_source, &[module]).map(Value::unless_none).or_else(Error::catch::<ImportError, _>)?;
+    let Some(source) = source else { return Ok(None) };
+    let lines = vm.collect(&vm.call_method(&Str::class().as_value(), name!(vm, "splitlines"), &[source])?)?;
+    Ok(usize::try_from(line).ok().and_then(|line| lines.get(line.checked_sub(1)?).cloned()))
+}
+
 /// The native half of the warnings module.
 #[builtin(module = "_warnings")]
 pub mod _warnings {
@@ -74,7 +88,9 @@ pub mod _warnings {
         if let Some(globals) = module_globals.filter(|globals| !globals.is_a::<Dict>()) {
             raise!(vm, TypeError, "module_globals must be a dict, not '{}'", globals.type_name());
         }
-        vm.warn_at(category, message, WarningSite { filename, line, module, registry }, source)
+        let globals = module_globals.and_then(Value::downcast::<Dict>);
+        let source_line = globals.map_or(Ok(None), |globals| line_from_loader(vm, globals, line))?;
+        vm.warn_at(category, message, WarningSite { filename, line, module, registry, source_line }, source)
     }
 
     /// Take the lock that guards the filters.

@@ -134,6 +134,7 @@ impl SslContext {
 
     /// Load the parameters for Diffie-Hellman key exchange from a PEM file.
     fn load_dh_params(&self, vm: &Vm, path: OsPath) -> PyResult<()> {
+        vm.audit("open", || (&path.object, "rb", 0))?;
         self.native.set_dh_parameters(&read_file(vm, &path)?).or_raise(vm)
     }
 

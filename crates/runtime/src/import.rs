@@ -1,6 +1,7 @@
 //! The native half of importing: the `import` statements, and the way around `importlib` for a loaded module.
 
 use crate::prelude::*;
+use crate::{ImportTiming, import_timing};
 use std::cell::OnceCell;
 
 #[derive(Default)]
@@ -34,16 +35,26 @@ impl Vm {
     }
 
     pub fn import_absolute(&self, name: &Str) -> PyResult {
-        if let Some(module) = self.modules().get(self, &name.as_value())?.and_then(Value::unless_none) {
+        while let Some(module) = self.modules().get(self, &name.as_value())?.and_then(Value::unless_none) {
             if is_initialising(self, self.getattr_opt(&module, name!(self, "__spec__"))?)? {
-                // Another thread may be running its body.
+                // Another thread may be running its body, and may yet fail or put something else in its place.
                 self.call_method(&self.importlib()?, name!(self, "_lock_unlock_module"), &[name.to_value()])?;
+                if !self.modules().get(self, &name.as_value())?.is_some_and(|current| current.is(&module)) {
+                    continue;
+                }
+            }
+            if self.interpreter().import_timing.get() == ImportTiming::All {
+                import_timing::report_cached(self, name);
             }
             return Ok(module);
         }
         let sys = |name: &str| self.sys().get_str(&self.intern(name));
         self.audit("import", || (name, (), sys("path"), sys("meta_path"), sys("path_hooks")))?;
-        self.call_importlib(name!(self, "_find_and_load"), &[name.to_value()])
+        let load = || self.call_importlib(name!(self, "_find_and_load"), &[name.to_value()]);
+        match self.interpreter().import_timing.get() {
+            ImportTiming::Off => load(),
+            _ => import_timing::report_loading(self, name, load),
+        }
     }
 
     /// Calls a function whose last parameter is `__import__`.

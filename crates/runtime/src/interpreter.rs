@@ -34,6 +34,10 @@ pub struct Interpreter {
     pub recursion_limit: Cell<i32>,
     /// `-X no_debug_ranges`: new code objects keep only their lines.
     pub omits_columns: Cell<bool>,
+    pub import_timing: Cell<crate::ImportTiming>,
+    /// The codec of file names, arguments and environment variables, unless it is UTF-8.
+    pub file_system_encoding: OnceCell<String>,
+    pub(crate) is_audited: Cell<bool>,
     pub threads: crate::threads::Threads,
     states: ManuallyDrop<RefCell<FxHashMap<TypeId, Box<dyn Any>>>>,
     pub(crate) heap: Box<Heap>,
@@ -58,6 +62,9 @@ impl Interpreter {
             roots: ManuallyDrop::default(),
             recursion_limit: Cell::new(1000),
             omits_columns: Cell::new(false),
+            import_timing: Cell::default(),
+            file_system_encoding: OnceCell::new(),
+            is_audited: Cell::new(false),
             threads: Default::default(),
             states: ManuallyDrop::default(),
             heap: Heap::new(),

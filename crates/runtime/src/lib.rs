@@ -16,6 +16,7 @@ pub mod format;
 pub mod frame;
 pub mod heap;
 pub mod import;
+mod import_timing;
 mod interpreter;
 pub mod names;
 pub mod native;
@@ -30,6 +31,7 @@ mod value;
 mod vm;
 pub mod warnings;
 
+pub use import_timing::ImportTiming;
 pub use interpreter::{Hooks, Interpreter};
 pub use prelude::*;
 pub use vm::HandledException;

@@ -78,16 +78,26 @@ impl Vm {
         self.retry(call)?.map_err(|errno| errno.raise(self))
     }
 
-    /// `os.fsdecode`. The file system's encoding is always UTF-8.
+    pub fn file_system_encoding(&self) -> &str {
+        self.interpreter().file_system_encoding.get().map_or("utf-8", String::as_str)
+    }
+
+    /// `os.fsdecode`.
     pub fn decode_os(&self, bytes: &[u8]) -> PyResult<Ref<Str>> {
-        str::from_utf8(bytes)
-            .map_or_else(|_| self.decode(bytes, "utf-8", "surrogateescape"), |text| Str::from_utf8(self, text))
+        match str::from_utf8(bytes) {
+            Ok(text) if self.interpreter().file_system_encoding.get().is_none() || text.is_ascii() => {
+                Str::from_utf8(self, text)
+            }
+            _ => self.decode(bytes, self.file_system_encoding(), "surrogateescape"),
+        }
     }
 
     /// `os.fsencode`.
     pub fn encode_os(&self, text: &Str) -> PyResult<Vec<u8>> {
-        text.as_ascii()
-            .map_or_else(|| Ok(self.encode(text, "utf-8", "surrogateescape")?.to_vec()), |text| Ok(text.into()))
+        text.as_ascii().map_or_else(
+            || Ok(self.encode(text, self.file_system_encoding(), "surrogateescape")?.to_vec()),
+            |text| Ok(text.into()),
+        )
     }
 
     /// Decodes UTF-8 in which surrogates are encoded like other code points.

@@ -1,6 +1,7 @@
 //! The one word that running code checks at back-edges, at calls and inside long native operations.
 
-use crate::{PyResult, Vm};
+use crate::object::Field;
+use crate::{PyResult, Value, Vm};
 use std::sync::atomic::Ordering::Relaxed;
 
 /// The allocator wants a collection.
@@ -13,6 +14,10 @@ pub const YIELD_LOCK: u32 = 4;
 pub const ASYNC_EXCEPTION: u32 = 8;
 /// The thread has a trace or profile function. Polling leaves this bit set.
 pub const TRACING: u32 = 1 << 31;
+
+/// The class that a thread is to raise for [`ASYNC_EXCEPTION`].
+#[derive(Default)]
+pub struct AsyncException(pub Field<Option<Value>>);
 
 impl Vm {
     /// Asks the thread to attend to `requests` at its next poll.
@@ -33,6 +38,9 @@ impl Vm {
 
     #[cold]
     fn attend(&self) -> PyResult<()> {
+        if self.poll_word.load(Relaxed) == TRACING {
+            return Ok(());
+        }
         let requests = self.poll_word.fetch_and(TRACING, Relaxed) & !TRACING;
         if requests & COLLECT != 0 {
             self.collector().collect_if_enabled(self);

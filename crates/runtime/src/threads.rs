@@ -114,6 +114,16 @@ impl Threads {
         self.other_count() > 0 || self.expects_visitors.get()
     }
 
+    /// Each thread's identifier and state, or none if there has only been one. It needs no lock and writes nothing,
+    /// for the sake of signal handlers.
+    ///
+    /// # Safety
+    /// No thread starts or ends while the list is in use.
+    pub unsafe fn peek(&self) -> &[(u64, *const Vm)] {
+        // SAFETY: the caller's promise.
+        unsafe { &*self.attached.as_ptr() }
+    }
+
     pub fn switch_interval(&self) -> Duration {
         self.lock.borrow().queue().interval
     }

@@ -21,6 +21,8 @@ pub struct WarningSite {
     /// Derived from the file name if absent.
     pub module: Option<Value>,
     pub registry: Option<Value>,
+    /// The text of the line, if it is not to be read from the file.
+    pub source_line: Option<Value>,
 }
 
 impl WarningSite {
@@ -54,6 +56,7 @@ impl WarningSite {
             line,
             module: module.or_else(|| Some("<string>".into_value(vm))),
             registry: Some(registry),
+            source_line: None,
         })
     }
 }
@@ -152,7 +155,7 @@ fn already_warned(vm: &Vm, registry: &Dict, key: &Value, record: bool) -> PyResu
 }
 
 fn issue(vm: &Vm, category: Value, message: Value, site: WarningSite, source: Option<&Value>) -> PyResult<()> {
-    let WarningSite { filename, line, module, registry } = site;
+    let WarningSite { filename, line, module, registry, source_line } = site;
     let module = match module {
         // Globals are being cleared at shutdown.
         Some(module) if module.is_none() => return Ok(()),
@@ -206,6 +209,9 @@ fn issue(vm: &Vm, category: Value, message: Value, site: WarningSite, source: Op
     let Some(show) = python_attribute(vm, name!(vm, "_showwarnmsg"))? else {
         let class = vm.str(&vm.getattr(&category, name!(vm, "__name__"))?)?;
         vm.write_stderr(&format!("{filename}:{line}: {class}: {}\n", vm.str(&text)?));
+        if let Some(source_line) = source_line {
+            vm.write_stderr(&format!("  {}\n", vm.str(&source_line)?.to_string().trim_start()));
+        }
         return Ok(());
     };
     if !vm.is_callable(&show) {
@@ -214,8 +220,15 @@ fn issue(vm: &Vm, category: Value, message: Value, site: WarningSite, source: Op
     let Some(record) = python_attribute(vm, name!(vm, "WarningMessage"))? else {
         raise!(vm, RuntimeError, "unable to get warnings.WarningMessage");
     };
-    let fields =
-        [warning, category, filename.into(), line.into_value(vm), Value::none(), Value::none(), source.into_value(vm)];
+    let fields = [
+        warning,
+        category,
+        filename.into(),
+        line.into_value(vm),
+        Value::none(),
+        source_line.into_value(vm),
+        source.into_value(vm),
+    ];
     vm.call(&show, &[vm.call(&record, &fields)?]).map(drop)
 }
 

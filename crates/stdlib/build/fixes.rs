@@ -9,7 +9,6 @@ use toml::{Table, Value};
 /// Files and folders that are not shipped.
 pub const EXCLUDED: &[&str] = &[
     "README.md",
-    "__phello__/ham",
     "_dummy_os.py",
     "_dummy_thread.py",
     "_pycodecs.py",

@@ -15,6 +15,11 @@ use krait_syntax::{Mode, WarningOutcome};
 
 type Files = BTreeMap<String, Vec<u8>>;
 
+/// The standard modules that have no file here. Tools that sort or check imports expect those of every platform.
+const OTHER_MODULES: &str = "_curses _curses_panel _dbm _frozen_importlib _frozen_importlib_external _gdbm \
+    _interpchannels _interpqueues _interpreters _overlapped _remote_debugging _scproxy _tkinter _winapi _wmi curses \
+    idlelib msvcrt nt tkinter turtle turtledemo winreg winsound";
+
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=lib");
     println!("cargo::rerun-if-changed=fixes");
@@ -53,7 +58,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 fn module_names(files: &Files) -> String {
     let names = files.keys().filter(|path| path.ends_with(".py")).filter_map(|path| path.split(['/', '.']).next());
     let names = names.filter(|name| !name.contains("hello__") && !name.starts_with("_sysconfigdata"));
-    Vec::from_iter(BTreeSet::from_iter(names.chain(["_frozen_importlib", "_frozen_importlib_external"]))).join(" ")
+    Vec::from_iter(BTreeSet::from_iter(names.chain(OTHER_MODULES.split(' ')))).join(" ")
 }
 
 fn read_folder(folder: &Path, prefix: &str, files: &mut Files) -> std::io::Result<()> {

@@ -1,45 +1,23 @@
-"""The build settings that sysconfig reports."""
+"""The build settings that sysconfig reports: those of the Makefile, and the paths, wherever Krait is today."""
 
+import _imp
 import sys
 
-_multiarch: str = sys.implementation._multiarch
-_abi = f"cpython-314-{_multiarch}"
+_library: str = sys._stdlib_dir  # type: ignore[attr-defined]
+_configuration = f"{_library}/config-3.14-{sys.implementation._multiarch}"
+_makefile: str = _imp._library_data(f"{_configuration}/Makefile").decode()  # type: ignore[attr-defined]
+_settings = (line.partition("=") for line in _makefile.splitlines() if not line.startswith("#"))
 
 build_time_vars: dict[str, str | int] = {
-    "ABIFLAGS": "",
-    "AR": "ar",
-    "ARFLAGS": "rcs",
-    "BINDIR": f"{sys.base_prefix}/bin",
-    "CC": "cc",
-    "CCSHARED": "-fPIC",
-    "CFLAGS": "-O2",
-    "CXX": "c++",
-    "EXE": "",
-    "EXT_SUFFIX": f".{_abi}.so",
+    **{name: int(value) if value.strip().isdigit() else value.strip() for name, _, value in _settings},
+    "BINDIR": f"{sys.base_exec_prefix}/bin",
+    "BINLIBDEST": _library,
+    "INCLUDEDIR": f"{sys.base_prefix}/include",
     "INCLUDEPY": f"{sys.base_prefix}/include/python3.14",
-    "LDCXXSHARED": "c++ -shared",
-    "LDFLAGS": "",
-    "LDSHARED": "cc -shared",
-    "LDVERSION": "3.14",
-    "LIBDEST": f"{sys.base_prefix}/lib/python3.14",
-    "HAVE_GETRANDOM": 1,
-    "HAVE_VFORK": 1,
-    "LIBDIR": f"{sys.base_prefix}/lib",
-    "LIBPL": f"{sys.base_prefix}/lib/python3.14/config-3.14-{_multiarch}",
-    "MACHDEP": "linux",
-    "MULTIARCH": _multiarch,
-    "PY_SSL_DEFAULT_CIPHERS": 1,
-    "Py_DEBUG": 0,
-    "Py_ENABLE_SHARED": 0,
-    "Py_GIL_DISABLED": 0,
-    "SHLIB_SUFFIX": ".so",
-    "SIZEOF_LONG": 8,
-    "SIZEOF_SIZE_T": 8,
-    "SIZEOF_VOID_P": 8,
-    "SOABI": _abi,
-    "TZPATH": "/usr/share/zoneinfo:/usr/lib/zoneinfo:/usr/share/lib/zoneinfo:/etc/zoneinfo",
-    "VERSION": "3.14",
-    "WITH_DOC_STRINGS": 1,
+    "LIBDEST": _library,
+    "LIBDIR": f"{sys.base_exec_prefix}/lib",
+    "LIBPL": _configuration,
+    "PLATLIBDIR": sys.platlibdir,
     "exec_prefix": sys.base_exec_prefix,
     "host_exec_prefix": sys.base_exec_prefix,
     "host_prefix": sys.base_prefix,

@@ -3,8 +3,9 @@
 use super::adapters::{Dispatch, gather};
 use super::place::*;
 use super::table::SLOTS;
+use crate::allocators::PyObject_Free;
 use crate::boundary::*;
-use crate::memory::{PyObject_Free, PyObject_GC_Del, PyType_GenericAlloc};
+use crate::memory::{PyObject_GC_Del, PyType_GenericAlloc};
 use crate::objects::{PyObject_GenericGetAttr, PyObject_GenericSetAttr};
 use krait_runtime::class::{flags, slot};
 use krait_runtime::object::{Header, Visitor};

@@ -35,7 +35,7 @@ impl Pickler {
         Self::default()
     }
 
-    #[signature(file, protocol = None, fix_imports = true, buffer_callback = None)]
+    #[signature(file, protocol = None, fix_imports = True, buffer_callback = None)]
     fn __init__(
         this: &Obj<Self>,
         vm: &Vm,

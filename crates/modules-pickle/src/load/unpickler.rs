@@ -30,7 +30,7 @@ impl Unpickler {
         Self::default()
     }
 
-    #[signature(file, *, fix_imports = true, encoding = "ASCII", errors = "strict", buffers = None)]
+    #[signature(file, *, fix_imports = True, encoding = "ASCII", errors = "strict", buffers = None)]
     fn __init__(
         &self,
         vm: &Vm,

@@ -2,8 +2,8 @@
 
 use crate::{Config, imp::Importer};
 use krait_runtime::prelude::*;
-use krait_runtime::struct_sequence;
 use krait_runtime::types::{FrozenSet, SimpleNamespace};
+use krait_runtime::{struct_sequence, syscall};
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -57,6 +57,12 @@ pub fn banner() -> String {
     format!("{major}.{minor}.{micro} (Krait {KRAIT_VERSION}) [Rust]")
 }
 
+fn thread_library() -> Option<String> {
+    let mut name = [0u8; 64];
+    syscall!(confstr(libc::_CS_GNU_LIBPTHREAD_VERSION, name.as_mut_ptr().cast(), name.len())).ok()?;
+    Some(std::ffi::CStr::from_bytes_until_nul(&name).ok()?.to_str().ok()?.to_owned()).filter(|name| !name.is_empty())
+}
+
 pub fn add_constants(vm: &Vm, sys: &Module) -> PyResult<()> {
     let version = VersionInfo::create(vm, values![vm; VERSION[0], VERSION[1], VERSION[2], "final", 0]);
     let implementation = Dict::new(vm);
@@ -79,9 +85,7 @@ pub fn add_constants(vm: &Vm, sys: &Module) -> PyResult<()> {
     let copyright = "Copyright (c) the Krait authors.\nThe standard library is copyright (c) the Python Software Foundation and others.";
     let byteorder = if cfg!(target_endian = "little") { "little" } else { "big" };
     let texts = [("abiflags", ""), ("byteorder", byteorder), ("copyright", copyright), ("float_repr_style", "short")];
-    for (name, text) in
-        texts.into_iter().chain([("_framework", ""), ("platform", "linux"), ("platlibdir", "lib"), ("_vpath", "")])
-    {
+    for (name, text) in texts.into_iter().chain([("_framework", ""), ("platform", "linux"), ("_vpath", "")]) {
         sys.add(vm, name, text);
     }
     let float_info = values![vm;
@@ -95,7 +99,7 @@ pub fn add_constants(vm: &Vm, sys: &Module) -> PyResult<()> {
         "hash_info",
         HashInfo::create(vm, values![vm; 64, (1i64 << 61) - 1, 314_159, 0, 1_000_003, "siphash13", 64, 128, 0]),
     );
-    sys.add(vm, "thread_info", ThreadInfo::create(vm, values![vm; "pthread", "semaphore", ()]));
+    sys.add(vm, "thread_info", ThreadInfo::create(vm, values![vm; "pthread", "semaphore", thread_library()]));
 
     let mut native: Vec<_> =
         vm.state::<Importer>().definitions.borrow().iter().map(|definition| definition.name).collect();
@@ -107,49 +111,58 @@ pub fn add_constants(vm: &Vm, sys: &Module) -> PyResult<()> {
     Ok(())
 }
 
-pub fn add_settings(vm: &Vm, sys: &Module, config: &Config) -> PyResult<()> {
+/// The attributes whose text comes from the system, and so depends on its encoding.
+pub fn add_system_texts(vm: &Vm, sys: &Dict, config: &Config) -> PyResult<()> {
     let text = |text: &OsStr| vm.decode_os(text.as_bytes()).map(Value::from);
     for (name, items) in
         [("argv", &config.argv), ("orig_argv", &config.original_argv), ("warnoptions", &config.warning_options)]
     {
-        sys.add(vm, name, items.iter().map(|item| text(item)).collect::<PyResult<Vec<_>>>()?);
+        sys.define(vm, name, items.iter().map(|item| text(item)).collect::<PyResult<Vec<_>>>()?);
     }
-    let path = config.search_path.iter().chain([&config.library]);
-    sys.add(vm, "path", path.map(|folder| text(folder.as_os_str())).collect::<PyResult<Vec<_>>>()?);
+    let usual_path = || config.search_path.iter().chain([&config.library]).cloned().collect();
+    let path = config.whole_path.clone().unwrap_or_else(usual_path);
+    sys.define(vm, "path", path.iter().map(|folder| text(folder.as_os_str())).collect::<PyResult<Vec<_>>>()?);
     let prefix = config.environment.as_ref().unwrap_or(&config.base_prefix);
-    let base_executable = config.environment.as_ref().and_then(|_| config.executable.canonicalize().ok());
+    let base_exec_prefix = config.base_exec_prefix.as_ref().unwrap_or(&config.base_prefix);
     for (name, path) in [
         ("executable", &config.executable),
-        ("_base_executable", base_executable.as_ref().unwrap_or(&config.executable)),
+        ("_base_executable", config.base_executable.as_ref().unwrap_or(&config.executable)),
         ("prefix", prefix),
-        ("exec_prefix", prefix),
+        ("exec_prefix", config.environment.as_ref().unwrap_or(base_exec_prefix)),
         ("base_prefix", &config.base_prefix),
-        ("base_exec_prefix", &config.base_prefix),
+        ("base_exec_prefix", base_exec_prefix),
         ("_stdlib_dir", &config.library),
     ] {
-        sys.add(vm, name, text(path.as_os_str())?);
+        sys.define(vm, name, text(path.as_os_str())?);
     }
-    sys.add(vm, "pycache_prefix", config.pycache_prefix.as_ref().map(|path| text(path.as_os_str())).transpose()?);
-    sys.add(vm, "_home", ());
+    let home = config.base_executable.as_ref().and_then(|path| path.parent());
+    sys.define(vm, "_home", home.map(|path| text(path.as_os_str())).transpose()?);
+    sys.define(vm, "pycache_prefix", config.pycache_prefix.as_ref().map(|path| text(path.as_os_str())).transpose()?);
+    let options = Dict::new(vm);
+    for option in &config.x_options {
+        let mut parts = option.as_bytes().splitn(2, |&byte| byte == b'=').map(|part| text(OsStr::from_bytes(part)));
+        options.set(vm, parts.next().transpose()?.unwrap_or_default(), parts.next().unwrap_or(Ok(true.into()))?)?;
+    }
+    sys.define(vm, "_xoptions", options);
+    Ok(())
+}
+
+pub fn add_settings(vm: &Vm, sys: &Module, config: &Config) -> PyResult<()> {
+    add_system_texts(vm, &sys.dict, config)?;
+    sys.add(vm, "platlibdir", config.platform_library_folder.as_deref().unwrap_or("lib"));
     sys.add(vm, "dont_write_bytecode", !config.write_bytecode);
     sys.add(vm, "modules", vm.modules());
     sys.add(vm, "meta_path", List::new(vm));
     sys.add(vm, "path_hooks", List::new(vm));
     sys.add(vm, "path_importer_cache", Dict::new(vm));
 
-    let options = Dict::new(vm);
-    for option in &config.x_options {
-        let mut parts = option.as_bytes().splitn(2, |&byte| byte == b'=').map(|part| text(OsStr::from_bytes(part)));
-        options.set(vm, parts.next().transpose()?.unwrap_or_default(), parts.next().unwrap_or(Ok(true.into()))?)?;
-    }
-    sys.add(vm, "_xoptions", options);
-    let (bit, switch) = (u8::from, |name: &str| u8::from(config.x_option(name) == Some("1")));
+    let bit = u8::from;
     let flags = values![vm;
         config.debug, config.inspect, config.interactive, config.optimize, bit(!config.write_bytecode), bit(!config.user_site),
         bit(!config.import_site), bit(!config.use_environment), config.verbose, config.bytes_warning, config.quiet,
         bit(config.hash_seed != Some(0)), bit(config.isolated), config.dev_mode, bit(config.utf8_mode),
-        bit(config.warn_default_encoding), config.safe_path, config.int_max_str_digits.unwrap_or(4300), (),
-        switch("thread_inherit_context"), switch("context_aware_warnings"),
+        bit(config.warn_default_encoding), config.safe_path, config.int_max_str_digits.unwrap_or(4300), 1,
+        bit(config.thread_inherit_context), bit(config.context_aware_warnings),
     ];
     sys.add(vm, "flags", Flags::create(vm, flags));
     Ok(())

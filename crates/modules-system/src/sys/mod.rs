@@ -3,7 +3,8 @@
 mod attributes;
 
 use crate::{Config, report};
-pub use attributes::{VERSION, banner, multiarch};
+pub use attributes::{VERSION, add_system_texts, banner, multiarch};
+use krait_runtime::heap::MAX_SMALL_SIZE;
 use krait_runtime::prelude::*;
 use std::time::Duration;
 
@@ -125,8 +126,8 @@ pub mod sys {
     }
 
     /// Return the encoding of file names.
-    fn getfilesystemencoding() -> &'static str {
-        "utf-8"
+    fn getfilesystemencoding(vm: &Vm) -> Ref<Str> {
+        vm.intern(vm.file_system_encoding())
     }
 
     /// Return the error handler for file names.
@@ -250,6 +251,7 @@ pub mod sys {
 
     /// Return a dict of the exception that each thread is handling.
     fn _current_exceptions(vm: &Vm) -> PyResult<Ref<Dict>> {
+        vm.audit("sys._current_exceptions", || vm.new_tuple([]))?;
         per_thread(vm, |thread| Some(thread.handled_exception().into_value(vm)))
     }
 
@@ -279,7 +281,42 @@ pub mod sys {
 
     /// Return the processor count that -X cpu_count sets, or -1.
     fn _get_cpu_count_config(vm: &Vm) -> i32 {
-        Config::of(vm).x_option("cpu_count").and_then(|count| count.parse().ok()).unwrap_or(-1)
+        Config::of(vm).cpu_count.unwrap_or(-1)
+    }
+
+    /// Return whether an object is exempt from reference counting.
+    fn _is_immortal(op: &Value) -> bool {
+        op.header().is_none_or(|header| header.is_immortal())
+    }
+
+    /// Describe the heap's size classes on standard error.
+    pub fn _debugmallocstats(vm: &Vm) {
+        let classes = vm.heap().size_classes();
+        let mut text = format!("Small block threshold = {MAX_SMALL_SIZE}, in {} size classes.\n\n", classes.len());
+        text += " size   pages   blocks in use   free blocks\n";
+        for (size, [pages, used, free]) in classes {
+            text += &format!("{size:5} {pages:7} {used:15} {free:13}\n");
+        }
+        text += &format!("\n{} bytes in all, with the large blocks\n", vm.heap().bytes_in_use());
+        _ = std::io::Write::write_all(&mut std::io::stderr(), text.as_bytes());
+    }
+
+    /// Raise ValueError: perf is told of compiled code by -X perf, and of nothing else.
+    fn activate_stack_trampoline(vm: &Vm, _backend: &Str) -> PyResult<()> {
+        raise!(vm, ValueError, "perf trampoline not available")
+    }
+
+    /// Do nothing: no trampoline is ever active.
+    fn deactivate_stack_trampoline() {}
+
+    /// Return False: no trampoline is ever active.
+    fn is_stack_trampoline_active() -> bool {
+        false
+    }
+
+    /// Report an exception as if it had ended the program.
+    fn _report_uncaught(vm: &Vm, exception: Ref<BaseException>) -> PyResult<()> {
+        report::uncaught(vm, &exception)
     }
 
     /// Run the plain interactive prompt.

@@ -55,6 +55,22 @@ impl Lock {
         self.lock.is_locked()
     }
 
+    /// An old name for acquire.
+    #[signature(blocking = True, timeout = -1)]
+    fn acquire_lock(&self, vm: &Vm, blocking: bool, timeout: Option<Seconds>) -> PyResult<bool> {
+        self.acquire(vm, blocking, timeout)
+    }
+
+    /// An old name for release.
+    fn release_lock(&self, vm: &Vm) -> PyResult<()> {
+        self.release(vm)
+    }
+
+    /// An old name for locked.
+    fn locked_lock(&self) -> bool {
+        self.locked()
+    }
+
     /// Take the lock.
     fn __enter__(&self, vm: &Vm) -> PyResult<bool> {
         self.lock.acquire(vm, None)

@@ -22,7 +22,7 @@ fn quoted(vm: &Vm, text: &Value, is_ascii: bool) -> PyResult<Ref<Str>> {
 #[builtin(module = "_json")]
 pub mod module {
     /// Return the value of the JSON string whose text starts at an index, and the index after its closing quote.
-    #[signature(string, end, strict = true, /)]
+    #[signature(string, end, strict = True, /)]
     fn scanstring(vm: &Vm, string: &Value, end: isize, strict: bool) -> PyResult<(Ref<Str>, usize)> {
         let document = expect_text(vm, string)?;
         let Some(start) = usize::try_from(end).ok().filter(|&start| start <= document.len()) else {

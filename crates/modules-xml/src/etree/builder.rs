@@ -178,7 +178,7 @@ impl TreeBuilder {
         Self::default()
     }
 
-    #[signature(element_factory = None, *, comment_factory = None, pi_factory = None, insert_comments = false, insert_pis = false)]
+    #[signature(element_factory = None, *, comment_factory = None, pi_factory = None, insert_comments = False, insert_pis = False)]
     fn __init__(
         &self,
         vm: &Vm,

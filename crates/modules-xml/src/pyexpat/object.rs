@@ -84,7 +84,7 @@ impl XmlParser {
 impl XmlParser {
     /// Parse the next part of the document. isfinal says that it is the last.
     #[name("Parse")]
-    #[signature(data, isfinal = false, /)]
+    #[signature(data, isfinal = False, /)]
     fn parse(&self, vm: &Vm, data: &Value, isfinal: bool) -> PyResult<i32> {
         driver::feed(vm, &self.parser, self, data, isfinal)?;
         self.flush_text(vm).map(|()| 1)
@@ -164,7 +164,7 @@ impl XmlParser {
 
     /// Have the handler of external entities asked for a DTD even if the document names none.
     #[name("UseForeignDTD")]
-    #[signature(flag = true, /)]
+    #[signature(flag = True, /)]
     fn use_foreign_dtd(&self, vm: &Vm, flag: bool) -> PyResult<()> {
         if self.parser.is_under_way() {
             return Err(self.error(vm, Fault::CantChangeFeatureOnceParsing));

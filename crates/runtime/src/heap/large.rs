@@ -32,7 +32,7 @@ fn with_prefix(size: usize) -> Option<(usize, usize)> {
 impl Heap {
     #[inline(never)]
     pub(super) fn allocate_large(&self, size: usize, is_collected: bool) -> Option<NonNull<u8>> {
-        let (size, total) = with_prefix(size)?;
+        let (wanted, (size, total)) = (size, with_prefix(size)?);
         let mut large = self.large[usize::from(is_collected)].borrow_mut();
         // SAFETY: the prefix is written into fresh memory that has room for it.
         let prefix = unsafe {
@@ -45,6 +45,7 @@ impl Heap {
         if is_collected {
             self.note_growth(size);
         }
+        self.tell_observer(|observer| observer.allocated(Prefix::block(prefix).addr(), wanted));
         NonNull::new(Prefix::block(prefix))
     }
 }
@@ -63,6 +64,7 @@ pub(super) unsafe fn free(block: *mut u8) {
             (*moved).position = (*prefix).position;
         }
         heap.large_bytes.set(heap.large_bytes.get() - (*prefix).size);
+        heap.tell_observer(|observer| observer.freed(block.addr()));
         libc::free(prefix.cast());
     }
 }
@@ -78,6 +80,10 @@ pub(super) unsafe fn resize(block: *mut u8, size: usize) -> Option<NonNull<u8>> 
         heap.large[usize::from((*prefix).is_collected)].borrow_mut()[(*prefix).position] = prefix;
         heap.large_bytes.set(heap.large_bytes.get() - (*prefix).size + size);
         (*prefix).size = size;
+        heap.tell_observer(|observer| {
+            observer.freed(block.addr());
+            observer.allocated(Prefix::block(prefix).addr(), size);
+        });
         NonNull::new(Prefix::block(prefix))
     }
 }

@@ -8,9 +8,11 @@ mod collector;
 mod large;
 mod page;
 mod region;
+mod watch;
 
 pub use collector::{Collector, Generation, Outcome};
 pub use page::{FreeBlock, PAGE_SIZE, Page};
+pub use watch::Observer;
 
 use crate::object::Header;
 use large::Prefix;
@@ -40,6 +42,7 @@ pub struct Heap {
     spare_pages: RefCell<Vec<usize>>,
     /// The bytes of collected objects that may be allocated before a collection is due.
     allowance: Cell<isize>,
+    watch: RefCell<Option<watch::Watch>>,
 }
 
 #[inline(always)]
@@ -60,6 +63,7 @@ impl Heap {
             large_bytes: Cell::new(0),
             spare_pages: RefCell::default(),
             allowance: Cell::new(collector::MIN_ALLOWANCE as isize),
+            watch: RefCell::default(),
         });
         heap.current.iter().for_each(|page| page.set(&heap.no_page));
         heap
@@ -80,7 +84,9 @@ impl Heap {
         // SAFETY: a bin always has a current page, whose free list holds its own blocks.
         unsafe {
             let page = &*self.current[bin].get();
-            let Some(block) = NonNull::new(page.free.get()) else { return self.allocate_from_next_page(bin) };
+            let Some(block) = NonNull::new(page.free.get()) else {
+                return self.allocate_from_next_page(size, is_collected);
+            };
             page.free.set(block.as_ref().next);
             page.used.set(page.used.get() + 1);
             Some(block.cast())
@@ -95,8 +101,11 @@ impl Heap {
 
     #[cold]
     #[inline(never)]
-    fn allocate_from_next_page(&self, bin: usize) -> Option<NonNull<u8>> {
-        let (is_collected, size) = (bin >= SIZES, bin % SIZES * GRANULE);
+    fn allocate_from_next_page(&self, size: usize, is_collected: bool) -> Option<NonNull<u8>> {
+        let bin = bin_for(size, is_collected);
+        if let Some(watch) = &*self.watch.borrow() {
+            return watch.allocate(self, bin, size);
+        }
         // SAFETY: listed and current pages are live.
         let (page, full) = unsafe { (self.with_room[bin][0].get().as_ref(), &*self.current[bin].get()) };
         let page = match page {
@@ -104,7 +113,7 @@ impl Heap {
                 self.unlist(page);
                 page
             }
-            None => self.new_page(bin, size.max(GRANULE))?,
+            None => self.new_page(bin)?,
         };
         full.used.set(full.used.get().saturating_sub(1));
         if is_collected {
@@ -116,7 +125,8 @@ impl Heap {
         self.allocate(size, is_collected)
     }
 
-    fn new_page(&self, bin: usize, block_size: usize) -> Option<&Page> {
+    fn new_page(&self, bin: usize) -> Option<&Page> {
+        let block_size = (bin % SIZES).max(1) * GRANULE;
         let spare = self.spare_pages.borrow_mut().pop().map(ptr::with_exposed_provenance_mut);
         let memory = spare.and_then(NonNull::new).or_else(region::take_page)?;
         // SAFETY: the page is unused.
@@ -150,7 +160,9 @@ impl Heap {
     /// Files a page that has just become empty, or has just stopped being full.
     fn refile(&self, page: &Page) {
         let bin = usize::from(page.bin);
-        if page.used.get() == 0 {
+        if page.is_watched.get() {
+            self.watch.borrow().as_ref().inspect(|watch| watch.reclaim(page));
+        } else if page.used.get() == 0 {
             if page.is_listed.get() {
                 self.unlist(page);
             }
@@ -190,6 +202,20 @@ impl Heap {
         };
         self.pages.iter().map(used).sum::<usize>() + self.large.iter().map(|large| large.borrow().len()).sum::<usize>()
             - with_blocks
+            - self.watch.borrow().as_ref().map_or(0, watch::Watch::held_blocks)
+    }
+
+    /// For each size of small block that is in use: its pages, and their used and free blocks.
+    pub fn size_classes(&self) -> std::collections::BTreeMap<u32, [u32; 3]> {
+        let mut classes = std::collections::BTreeMap::<u32, [u32; 3]>::new();
+        for page in self.pages.iter().flat_map(|pages| pages.borrow().clone()) {
+            // SAFETY: pages in use are live.
+            let page = unsafe { &*page };
+            let in_use = page.used.get() - u32::from(ptr::eq(self.current[usize::from(page.bin)].get(), page));
+            let [pages, used, free] = classes.entry(page.block_size).or_default();
+            (*pages, *used, *free) = (*pages + 1, *used + in_use, *free + page.capacity() - in_use);
+        }
+        classes
     }
 
     /// The memory that the heap's blocks occupy.

@@ -31,6 +31,8 @@ pub struct Page {
     pub(super) is_listed: Cell<bool>,
     /// Whether blocks may have been allocated here since the last collection.
     pub(super) may_hold_young: Cell<bool>,
+    /// Whether the heap's watch keeps the page's free blocks.
+    pub(super) is_watched: Cell<bool>,
     pub(super) heap: *const Heap,
     pub(super) previous: Cell<*const Page>,
     pub(super) next: Cell<*const Page>,
@@ -48,6 +50,7 @@ impl Page {
             bin: bin as u16,
             is_listed: Cell::new(false),
             may_hold_young: Cell::new(false),
+            is_watched: Cell::new(false),
             heap,
             previous: Cell::new(ptr::null()),
             next: Cell::new(ptr::null()),

@@ -18,6 +18,13 @@ fn required<T: Class>(vm: &Vm, value: Option<Value>, name: &str, kind: &str) -> 
     value.ok_or_else(|| error!(vm, TypeError, "{name} must be set to a {kind}"))
 }
 
+fn audit_defaults<T: Class>(vm: &Vm, function: &Obj<Function>, name: &str, defaults: &Option<Ref<T>>) -> PyResult<()> {
+    match defaults {
+        Some(defaults) => vm.audit("object.__setattr__", || (function.to_value(), name, defaults.to_value())),
+        None => vm.audit("object.__delattr__", || (function.to_value(), name)),
+    }
+}
+
 #[builtin(ATTRIBUTES)]
 impl Function {
     #[signature(code, globals, name = None, argdefs = None, closure = None, kwdefaults = None)]
@@ -35,6 +42,7 @@ impl Function {
         let closure = optional::<Tuple>(closure, || error!(vm, TypeError, "arg 5 (closure) must be None or tuple"))?;
         let keyword_defaults =
             optional(kwdefaults, || error!(vm, TypeError, "arg 6 (kwdefaults) must be None or dict"))?;
+        vm.audit("function.__new__", || (&code,))?;
         let (needed, cells) = (free_variable_count(&code), closure.as_ref().map_or(&[][..], |cells| cells));
         if closure.is_none() && needed > 0 {
             raise!(vm, TypeError, "arg 5 (closure) must be tuple");
@@ -83,18 +91,19 @@ impl Function {
     }
 
     #[setter]
-    fn set___code__(&self, vm: &Vm, code: Option<Value>) -> PyResult<()> {
+    fn set___code__(this: &Obj<Self>, vm: &Vm, code: Option<Value>) -> PyResult<()> {
         let code: Ref<Code> = required(vm, code, "__code__", "code object")?;
-        let (cells, needed) = (self.closure.get().map_or(0, |cells| cells.len()), free_variable_count(&code));
+        vm.audit("object.__setattr__", || (this.to_value(), "__code__", &code))?;
+        let (cells, needed) = (this.closure.get().map_or(0, |cells| cells.len()), free_variable_count(&code));
         if cells != needed {
-            raise!(vm, ValueError, "{}() requires a code object with {cells} free vars, not {needed}", self.name.get());
+            raise!(vm, ValueError, "{}() requires a code object with {cells} free vars, not {needed}", this.name.get());
         }
         let kinds = code_flags::GENERATOR | code_flags::COROUTINE | code_flags::ASYNC_GENERATOR;
-        if (code.flags.get() ^ self.code.get().flags.get()) & kinds != 0 {
+        if (code.flags.get() ^ this.code.get().flags.get()) & kinds != 0 {
             let message = "Assigning a code object of non-matching type is deprecated (e.g., from a generator to a plain function)";
             vm.warn(DeprecationWarning::class(), message, 1)?;
         }
-        self.replace_code(vm, code);
+        this.replace_code(vm, code);
         Ok(())
     }
 
@@ -104,10 +113,11 @@ impl Function {
     }
 
     #[setter]
-    fn set___defaults__(&self, vm: &Vm, defaults: Option<Value>) -> PyResult<()> {
+    fn set___defaults__(this: &Obj<Self>, vm: &Vm, defaults: Option<Value>) -> PyResult<()> {
         let defaults = optional(defaults, || error!(vm, TypeError, "__defaults__ must be set to a tuple object"))?;
-        self.will_change(vm);
-        self.defaults.set(defaults);
+        audit_defaults(vm, this, "__defaults__", &defaults)?;
+        this.will_change(vm);
+        this.defaults.set(defaults);
         Ok(())
     }
 
@@ -117,10 +127,11 @@ impl Function {
     }
 
     #[setter]
-    fn set___kwdefaults__(&self, vm: &Vm, defaults: Option<Value>) -> PyResult<()> {
+    fn set___kwdefaults__(this: &Obj<Self>, vm: &Vm, defaults: Option<Value>) -> PyResult<()> {
         let defaults = optional(defaults, || error!(vm, TypeError, "__kwdefaults__ must be set to a dict object"))?;
-        self.will_change(vm);
-        self.keyword_defaults.set(defaults);
+        audit_defaults(vm, this, "__kwdefaults__", &defaults)?;
+        this.will_change(vm);
+        this.keyword_defaults.set(defaults);
         Ok(())
     }
 

@@ -159,7 +159,10 @@ impl Object {
     fn set___class__(this: &Value, vm: &Vm, class: Option<&Value>) -> PyResult<()> {
         let Some(class) = class else { raise!(vm, TypeError, "can't delete __class__ attribute") };
         match class.downcast::<Type>() {
-            Some(class) => class.adopt(vm, this),
+            Some(class) => {
+                vm.audit("object.__setattr__", || (this, "__class__", class.to_value()))?;
+                class.adopt(vm, this)
+            }
             None => raise!(vm, TypeError, "__class__ must be set to a class, not '{}' object", class.type_name()),
         }
     }

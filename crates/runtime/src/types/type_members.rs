@@ -93,9 +93,10 @@ impl Type {
     /// The value for a special attribute, which cannot be deleted.
     fn required<'a>(&self, vm: &Vm, name: &str, value: Option<&'a Value>) -> PyResult<&'a Value> {
         self.check_mutable(vm, name)?;
-        value.ok_or_else(|| {
-            error!(vm, TypeError, "cannot delete '{name}' attribute of immutable type '{}'", self.name())
-        })
+        let Some(value) = value else {
+            raise!(vm, TypeError, "cannot delete '{name}' attribute of immutable type '{}'", self.name())
+        };
+        vm.audit("object.__setattr__", || (self.to_value(), name, value)).map(|()| value)
     }
 
     fn required_text<'a>(&self, vm: &Vm, name: &str, value: Option<&'a Value>) -> PyResult<&'a Obj<Str>> {

@@ -3,6 +3,7 @@
 import _thread
 import operator
 import os
+import sys
 from collections.abc import Callable
 
 from . import _history
@@ -100,6 +101,7 @@ def parse_and_bind(string: str, /) -> None:
 
 def read_init_file(filename: _history.Path = None, /) -> None:
     """Obey an init file: by default the last one that was read."""
+    sys.audit("open", "<readline_init_file>" if filename is None else filename, "r", 0)
     _session.init_file = _session.init_file if filename is None else os.fsdecode(filename)
     _session.settings.read_file(_session.init_file)
 
@@ -123,20 +125,20 @@ def redisplay() -> None:
 
 def read_history_file(filename: _history.Path = None, /) -> None:
     """Add a file's lines to the history. The default file is ~/.history."""
-    _session.history.extend(_history.read_lines(_history.resolve(filename)))
+    _session.history.extend(_history.read_lines(_history.resolve(filename, "r")))
 
 
 def write_history_file(filename: _history.Path = None, /) -> None:
     """Replace a file with the history. The default file is ~/.history."""
     history = _session.history
-    _history.write_lines(_history.resolve(filename), _history.newest(history.lines, history.lines_in_file))
+    _history.write_lines(_history.resolve(filename, "w"), _history.newest(history.lines, history.lines_in_file))
 
 
 def append_history_file(nelements: int, filename: _history.Path = None, /) -> None:
     """Add the newest lines of the history to a file that exists."""
     if nelements < 0:
         raise ValueError("nelements must be positive")
-    _session.history.append_to(_history.resolve(filename), nelements)
+    _session.history.append_to(_history.resolve(filename, "a"), nelements)
 
 
 def get_history_length() -> int:

@@ -1,11 +1,14 @@
 """The lines entered so far, and the files that keep them."""
 
 import os
+import sys
 
 type Path = str | bytes | os.PathLike[str] | os.PathLike[bytes] | None
 
 
-def resolve(path: Path) -> str:
+def resolve(path: Path, mode: str) -> str:
+    """Audit hooks are told of the file as the caller knows it, before any draft of it is made."""
+    sys.audit("open", "~/.history" if path is None else path, mode, 0)
     return os.path.expanduser("~/.history") if path is None else os.fsdecode(path)
 
 
