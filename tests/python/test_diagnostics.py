@@ -73,6 +73,18 @@ class Memory(unittest.TestCase):
             [frame] = tracemalloc.get_object_traceback(block)
             self.assertEqual((frame.filename, frame.lineno), (__file__, line))
 
+    def test_code_that_was_compiled_is_traced_to_its_line(self):
+        def inner(item):
+            return [item]
+
+        def outer():
+            return [inner(item) for item in range(20_000)]
+
+        outer()
+        tracemalloc.start()
+        lines = {tracemalloc.get_object_traceback(made)[0].lineno for made in outer()[::100]}
+        self.assertEqual(lines, {inner.__code__.co_firstlineno + 1})
+
     def test_hot_code_is_traced_and_its_garbage_is_collected(self):
         def make(count):
             return [Node() for _ in range(count)]

@@ -95,3 +95,6 @@ class Prompt(unittest.TestCase):
 
     def test_it_ends_when_its_input_is_closed(self):
         self.assertEqual(run("-Iiq", input="import os\nos.close(0)\n").returncode, 0)
+
+    def test_the_asyncio_prompt_awaits(self):
+        self.assertIn("42", run("-Iqm", "asyncio", input="await asyncio.sleep(0, 6 * 7)\n").stdout)

@@ -188,7 +188,7 @@ impl Profiler {
         }
     }
 
-    #[signature(timer = None, timeunit = 0.0, subcalls = true, builtins = true)]
+    #[signature(timer = None, timeunit = 0.0, subcalls = True, builtins = True)]
     fn __init__(&self, timer: Option<Value>, timeunit: f64, subcalls: bool, builtins: bool) {
         self.counts_builtins.set(builtins);
         self.timer.set(timer);

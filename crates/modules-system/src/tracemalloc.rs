@@ -51,7 +51,7 @@ impl Observer for Tracer {
     fn allocated(&self, block: usize, size: usize) {
         let Some(vm) = Vm::try_current().filter(|_| !self.is_describing.get()) else { return };
         let (records, mut traceback) = (&mut *self.records.borrow_mut(), Traceback::default());
-        // Giving inlined calls their frames would allocate, so those count as part of their caller.
+        // `FrameRef::caller` may allocate.
         // SAFETY: the thread's frames outlive an allocation that it makes.
         let frames = unsafe {
             std::iter::successors(FrameRef::new(vm.frame.get()), |frame| FrameRef::new((*frame.pointer()).previous))
@@ -62,9 +62,10 @@ impl Observer for Tracer {
                 let filename = frame.code().filename.get();
                 let address = filename.as_value().raw().0 as usize;
                 records.filenames.entry(address).or_insert(filename);
-                // Compiled code does not note its position before it allocates, and may still be finishing a call.
                 // SAFETY: as above.
-                let line = if traceback.depth == 1 { likely_line(unsafe { &*frame.pointer() }, frame.code()) } else { frame.line() };
+                let header = unsafe { &*frame.pointer() };
+                // A trace function may run as compiled code, which does not note its position before it allocates.
+                let line = if traceback.depth == 1 { likely_line(header, frame.code()) } else { frame.line() };
                 traceback.frames.push((address, line.unwrap_or(0)));
             }
         }
@@ -108,6 +109,11 @@ impl Tracer {
     }
 }
 
+/// Compiled code inlines calls and keeps no position for an allocation, so it would be traced to the wrong line.
+fn exclude_compiled_code(vm: &Vm, excludes: bool) {
+    crate::report::sys_attribute(vm, "_exclude_compiled_code").map(|exclude| vm.call(&exclude, &[excludes.into()]));
+}
+
 /// The tracing of memory, on which the tracemalloc module is built.
 #[builtin(module = "_tracemalloc")]
 pub mod _tracemalloc {
@@ -120,6 +126,7 @@ pub mod _tracemalloc {
         let tracer = Tracer::of(vm);
         if !tracer.is_on.replace(true) {
             tracer.frame_limit.set(limit);
+            exclude_compiled_code(vm, true);
             vm.heap().watch(tracer.clone());
         }
         Ok(())
@@ -129,6 +136,7 @@ pub mod _tracemalloc {
     pub fn stop(vm: &Vm) {
         if Tracer::of(vm).is_on.take() {
             vm.heap().stop_watching();
+            exclude_compiled_code(vm, false);
             clear_traces(vm);
         }
     }

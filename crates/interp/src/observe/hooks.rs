@@ -201,6 +201,13 @@ pub mod functions {
         vm.thread_state::<Hooks>().profile.get().map(|hook| hook.object)
     }
 
+    /// Keep every thread out of compiled code, or let them back.
+    fn _exclude_compiled_code(vm: &Vm, excludes: bool) {
+        let tools = vm.state::<Tools>();
+        tools.excludes_compiled_code.set(excludes);
+        tools.apply(vm);
+    }
+
     /// Call a function with tracing on, from inside a trace function.
     fn call_tracing(vm: &Vm, func: &Value, args: &Tuple) -> PyResult {
         let (tools, hooks) = (vm.state::<Tools>(), vm.thread_state::<Hooks>());

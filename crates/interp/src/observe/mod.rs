@@ -41,7 +41,9 @@ struct Tools {
     requests: Cell<Requests>,
     /// The code that has events of its own, by id.
     singled_out: RefCell<BTreeMap<u64, Ref<Code>>>,
-    /// Whether any of the named tools wants any event.
+    /// Whether allocations are being traced, which needs every call to have a frame and every step a position.
+    excludes_compiled_code: Cell<bool>,
+    /// Whether that is so, or any of the named tools wants any event.
     are_monitoring: Cell<bool>,
     /// Changes whenever probes need setting again.
     version: Cell<u64>,
@@ -111,7 +113,8 @@ impl Tools {
         });
         self.request(hooks::TRACER, if is_tracing { hooks::TRACED_EVENTS } else { 0 });
         self.request(hooks::PROFILER, if is_profiling { hooks::PROFILED_EVENTS } else { 0 });
-        self.are_monitoring.set(self.requests.get().has_named_tool() || !self.singled_out.borrow().is_empty());
+        let has_requests = self.requests.get().has_named_tool() || !self.singled_out.borrow().is_empty();
+        self.are_monitoring.set(has_requests || self.excludes_compiled_code.get());
         vm.for_each_thread(|_, thread| {
             let hooks = thread.thread_state::<Hooks>();
             set_on(thread, self.concern(hooks) && hooks.reporting.get().is_none());
