@@ -75,6 +75,13 @@ class Installation(unittest.TestCase):
         shown = show("[sys.prefix, sys.base_prefix, sys.path[-1]]", executable=self.folder / "bin/python")
         self.assertEqual(shown, ascii([str(self.folder), sys.base_prefix, f"{self.folder}/extra"]))
 
+    def test_a_broken_environment_is_reported(self):
+        venv.create(self.folder, symlinks=True)
+        (self.folder / "pyvenv.cfg").write_bytes(b"\xff\xfe")
+        result = run("-c", "pass", executable=self.folder / "bin/python")
+        self.assertEqual(result.returncode, 1)
+        self.assertIn("Failed to import the site module", result.stderr)
+
     def test_a_path_file_replaces_the_path(self):
         library = os.path.dirname(os.__file__)
         (self.folder / "python").symlink_to(sys.executable)

@@ -12,11 +12,13 @@ pub struct Error {
     pub class: String,
     pub message: String,
     pub traceback: String,
+    /// What `Python::new` was doing when it failed, if it is known.
+    pub stage: Option<&'static str>,
 }
 
 impl Error {
     pub(crate) fn new(class: &str, message: &str) -> Self {
-        Self { class: class.into(), message: message.into(), traceback: format!("{class}: {message}") }
+        Self { class: class.into(), message: message.into(), traceback: format!("{class}: {message}"), stage: None }
     }
 
     pub(crate) fn from_exception(vm: &Vm, error: &krait_runtime::Error) -> Self {
@@ -25,6 +27,7 @@ impl Error {
             class: exception.class().name().into(),
             message: vm.str(exception.as_value()).map(|message| message.to_string()).unwrap_or_default(),
             traceback: report::describe_chain(vm, exception),
+            stage: None,
         }
     }
 }

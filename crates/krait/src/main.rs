@@ -37,7 +37,7 @@ extern "C" fn main() -> std::ffi::c_int {
             python.exit(exit)
         }
         Err(error) => {
-            eprintln!("Fatal Python error: start-up failed\n{error}");
+            eprintln!("Fatal Python error: {}\n{error}", error.stage.unwrap_or("start-up failed"));
             1
         }
     }

@@ -59,8 +59,13 @@ impl Session {
         // SAFETY: the thread that makes an interpreter holds its lock, and `drop` releases the state first.
         let session = Self { vm: ManuallyDrop::new(unsafe { Vm::attach(&interpreter) }), interpreter };
         config.install(&session);
-        let outcome = initialise(&session).map_err(|error| crate::Error::from_exception(&session, &error));
-        outcome.map(|()| session)
+        let failure = |stage, error| crate::Error { stage, ..crate::Error::from_exception(&session, &error) };
+        initialise(&session).map_err(|error| failure(None, error))?;
+        if Config::of(&session).import_site {
+            let stage = "init_import_site: Failed to import the site module";
+            session.import("site").map_err(|error| failure(Some(stage), error))?;
+        }
+        Ok(session)
     }
 }
 
@@ -161,10 +166,6 @@ fn initialise(vm: &Vm) -> PyResult<()> {
     if !config.warning_options.is_empty() {
         vm.import("warnings")?;
     }
-    if config.import_site {
-        vm.import("site")?;
-    }
-
     Ok(())
 }
 
