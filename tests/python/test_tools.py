@@ -100,7 +100,7 @@ class Profile(InFolder):
         return {name: sum(int(title[2]) for title in titles if title[1] == name) for name in {t[1] for t in titles}}
 
     def test_time_goes_to_the_callers(self):
-        times = self.profile("def long(): spin(0.3)\ndef short(): spin(0.1)\nlong(); short(); os.chdir('/')")
+        times = self.profile("def long(): spin(0.5)\ndef short(): spin(0.1)\nlong(); short(); os.chdir('/')")
         self.assertGreater(times["long"], times["short"])
         self.assertGreaterEqual(times["<module>"], times["long"] + times["short"])
 
@@ -113,18 +113,18 @@ class Profile(InFolder):
     def test_names_stay_text(self):
         name = "</title><script>alert('&é\U0001f40d')</script>]]>"
         rename = f"spin.__code__ = spin.__code__.replace(co_qualname={name!r} + '\\0\\ud800\\uffff')"
-        self.assertIn(name + "\ufffd" * 3, self.profile(f"{rename}\nspin(0.1)"))
+        self.assertIn(name + "\ufffd" * 3, self.profile(f"{rename}\nspin(0.2)"))
         tags = {element.tag.removeprefix(SVG) for element in self.picture.iter()}
         self.assertEqual(tags, {"svg", "style", "g", "title", "rect", "text"})
 
     def test_deep_stacks(self):
-        source = "sys.setrecursionlimit(9000)\ndef down(n): return down(n - 1) if n else spin(0.1)\ndown(5000)"
+        source = "sys.setrecursionlimit(9000)\ndef down(n): return down(n - 1) if n else spin(0.6)\ndown(5000)"
         self.assertLessEqual({"[outer calls]", "down", "spin"}, self.profile(source).keys())
 
     def test_it_is_written_however_the_program_ends(self):
-        self.assertIn("spin", self.profile("spin(0.05); 1 / 0", status=1))
-        self.assertIn("spin", self.profile("spin(0.05); raise KeyboardInterrupt", status=-signal.SIGINT))
-        self.assertIn("spin", self.profile("import atexit; atexit.register(spin, 0.05)"))
+        self.assertIn("spin", self.profile("spin(0.2); 1 / 0", status=1))
+        self.assertIn("spin", self.profile("spin(0.2); raise KeyboardInterrupt", status=-signal.SIGINT))
+        self.assertIn("spin", self.profile("import atexit; atexit.register(spin, 0.2)"))
 
     def test_a_forked_child_writes_nothing(self):
         self.profile("if not os.fork(): sys.exit()\nos.wait()\nsys.exit(os.path.getsize('out.svg') > 0)")

@@ -15,7 +15,7 @@ use krait_runtime::{Vm, syscall};
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use std::{fs, mem, ptr};
 use tree::{ROOT, Tree};
 
@@ -54,9 +54,9 @@ impl Profile {
         let periods = 1 + syscall!(timer_getoverrun(self.timer.0)).unwrap_or(0).cast_unsigned();
         self.pause = self.pause.saturating_sub(PERIOD * periods);
         if self.pause.is_zero() {
-            let started = Instant::now();
+            let started = thread_time();
             self.last = self.sample(registers).unwrap_or(self.last);
-            self.pause = started.elapsed() * TIME_PER_SAMPLING_TIME;
+            self.pause = thread_time().saturating_sub(started) * TIME_PER_SAMPLING_TIME;
         }
         self.tree.nodes[self.last].milliseconds += (PERIOD * periods).as_millis() as u64;
     }
@@ -87,6 +87,13 @@ impl Profile {
         }
         Some(node)
     }
+}
+
+/// Not the time on the wall, by which a sample that another process interrupted would seem very costly.
+fn thread_time() -> Duration {
+    let mut time = os::timespec(Duration::ZERO);
+    _ = syscall!(clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time));
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
 extern "C" fn on_signal(_: libc::c_int, _: *mut libc::siginfo_t, context: *mut libc::ucontext_t) {
