@@ -1,6 +1,7 @@
 //! The buffer protocol and memory views.
 
 use crate::boundary::*;
+use crate::c_data::call_in;
 use crate::classes::{GET_BUFFER, RELEASE_BUFFER};
 use krait_runtime::buffer::{Export, Order, RawBuffer, flags};
 use krait_runtime::types::MemoryView;
@@ -75,10 +76,44 @@ fn has_order(export: &Export, order: c_int) -> bool {
     orders.into_iter().any(|(letter, meant)| [letter, b'A'].contains(&(order as u8)) && export.is_contiguous(meant))
 }
 
+fn contiguous_strides(shape: &[isize], item_size: isize, order: c_int) -> Vec<isize> {
+    let faster = |axis: usize| if order as u8 == b'F' { &shape[..axis] } else { &shape[axis + 1..] };
+    (0..shape.len()).map(|axis| item_size * faster(axis).iter().product::<isize>()).collect()
+}
+
+/// The address of an item of a view that has strides.
+unsafe fn locate(view: &RawBuffer, indices: &[isize]) -> *mut u8 {
+    indices.iter().enumerate().fold(view.data, |start, (axis, index)| {
+        let place = start.offset(index * *view.strides.add(axis));
+        match view.suboffsets.as_ref().map(|_| *view.suboffsets.add(axis)) {
+            Some(offset @ 0..) => place.cast::<*mut u8>().read_unaligned().offset(offset),
+            _ => place,
+        }
+    })
+}
+
+/// Gives the address, the offset in a flat copy, and the size of each piece of a view's first `length` bytes.
+unsafe fn for_each_run(view: &RawBuffer, order: c_int, length: isize, mut visit: impl FnMut(*mut u8, usize, usize)) {
+    let length = length.min(view.len) as usize;
+    if view.shape.is_null() || PyBuffer_IsContiguous(view, order) == 1 {
+        return visit(view.data, 0, length);
+    }
+    let shape = array(view.shape, view.dimensions as usize);
+    let (implied, steps) =
+        (contiguous_strides(shape, view.item_size, b'C'.into()), contiguous_strides(shape, 1, order));
+    let view = RawBuffer { strides: if view.strides.is_null() { implied.as_ptr() } else { view.strides }, ..*view };
+    let (mut indices, item_size) = (vec![0; shape.len()], view.item_size as usize);
+    for item in 0..length / item_size {
+        (0..shape.len()).for_each(|axis| indices[axis] = item as isize / steps[axis] % shape[axis]);
+        visit(locate(&view, &indices), item * item_size, item_size);
+    }
+}
+
 c_api! { vm =>
     fn PyObject_CheckBuffer(object: Arg) -> bool { Ok(vm.has_buffer(&object)) }
 
     fn PyObject_GetBuffer(object: Arg, view: *mut RawBuffer, request: c_int) -> c_int {
+        check_request(vm, request)?;
         Ok(match (object.exact::<Bytes>(), GET_BUFFER.function::<GetBuffer>(object.class())) {
             (Some(bytes), _) => {
                 PyBuffer_FillInfo(view, pointer(&object), bytes.data(), bytes.len() as isize, 1, request)
@@ -97,6 +132,10 @@ c_api! { vm =>
         request: c_int,
     ) -> () {
         let asks = |flag: c_int| request & flag == flag;
+        if view.is_null() {
+            raise!(vm, BufferError, "PyBuffer_FillInfo: view==NULL argument is obsolete");
+        }
+        check_request(vm, request)?;
         if asks(flags::WRITABLE) && is_read_only {
             raise!(vm, BufferError, "Object is not writable.");
         }
@@ -120,6 +159,59 @@ c_api! { vm =>
         Ok((*view).suboffsets.is_null() && has_order(&Export::foreign(Value::none(), &*view, Box::new(|| ())), order))
     }
 
+    fn PyBuffer_GetPointer(view: *const RawBuffer, indices: *const isize) -> *mut c_void {
+        Ok(locate(&*view, array(indices, (*view).dimensions as usize)).cast())
+    }
+
+    fn PyBuffer_SizeFromFormat(format: Utf8) -> isize {
+        vm.to_isize(&call_in(vm, "_struct", "calcsize", &[format.into_value(vm)])?)
+    }
+
+    fn PyBuffer_FillContiguousStrides(
+        dimensions: c_int,
+        shape: *const isize,
+        strides: *mut isize,
+        item_size: c_int,
+        order: c_int,
+    ) -> () {
+        let filled = contiguous_strides(array(shape, dimensions as usize), item_size as isize, order);
+        strides.copy_from_nonoverlapping(filled.as_ptr(), filled.len());
+        Ok(())
+    }
+
+    fn PyBuffer_ToContiguous(out: *mut u8, view: *const RawBuffer, length: isize, order: c_int) -> () {
+        if length != (*view).len {
+            raise!(vm, ValueError, "PyBuffer_ToContiguous: len != view->len");
+        }
+        for_each_run(&*view, order, length, |run, offset, size| out.add(offset).copy_from(run, size));
+        Ok(())
+    }
+
+    fn PyBuffer_FromContiguous(view: *const RawBuffer, source: *const u8, length: isize, order: c_int) -> () {
+        for_each_run(&*view, order, length, |run, offset, size| run.copy_from(source.add(offset), size));
+        Ok(())
+    }
+
+    fn PyObject_CopyData(target: Arg, source: Arg) -> () {
+        if !vm.has_buffer(&target) || !vm.has_buffer(&source) {
+            raise!(vm, TypeError, "both destination and source must be bytes-like objects");
+        }
+        let target = vm.export(&target, flags::FULL_READ_ONLY | flags::WRITABLE)?;
+        let bytes = vm.export(&source, flags::FULL_READ_ONLY)?.to_bytes(vm, Order::C)?;
+        if target.len() < bytes.len() {
+            raise!(vm, BufferError, "destination is too small to receive data from source");
+        }
+        check(vm, PyBuffer_FromContiguous(&target.describe(), bytes.data(), bytes.len() as isize, b'C'.into()))
+            .map(drop)
+    }
+
+    fn PyMemoryView_FromBuffer(view: *const RawBuffer) -> Ref<MemoryView> {
+        if (*view).data.is_null() {
+            raise!(vm, ValueError, "PyMemoryView_FromBuffer(): info->buf must not be NULL");
+        }
+        Ok(MemoryView::from_export(vm, Export::foreign(Value::none(), &*view, Box::new(|| ()))))
+    }
+
     fn PyMemoryView_FromObject(object: Arg) -> Ref<MemoryView> { MemoryView::of(vm, &object) }
 
     fn PyMemoryView_FromMemory(data: *mut u8, len: usize, access: c_int) -> Ref<MemoryView> {
@@ -139,14 +231,19 @@ c_api! { vm =>
         }
         let is_fortran = order as u8 == b'F';
         let copy = window.to_bytes(vm, if is_fortran { Order::Fortran } else { Order::C })?;
-        let running_product = |stride: &mut isize, extent: &isize| Some(std::mem::replace(stride, *stride * extent));
-        let fortran_strides: Vec<_> =
-            window.shape().iter().scan(window.item_size() as isize, running_product).collect();
-        let strides = if is_fortran { fortran_strides.as_ptr() } else { null() };
+        let strides = contiguous_strides(window.shape(), window.item_size() as isize, order);
+        let strides = strides.as_ptr();
         let description = RawBuffer { data: copy.data(), is_read_only: 1, strides, ..window.describe() };
         Ok(MemoryView::from_export(vm, Export::foreign(copy.into(), &description, Box::new(|| ()))))
     }
 }
 
+/// The kinds of access are for memory views, and are not requests.
+fn check_request(vm: &Vm, request: c_int) -> PyResult<()> {
+    if matches!(request, READ_ACCESS | WRITE_ACCESS) { Err(bad_call(vm)) } else { Ok(()) }
+}
+
+/// `PyBUF_READ`.
+const READ_ACCESS: c_int = 0x100;
 /// `PyBUF_WRITE`.
 const WRITE_ACCESS: c_int = 0x200;

@@ -58,6 +58,13 @@ impl Builder<'_> {
                 self.bytes().map(|bytes| vm.decode(bytes, "utf-8", "strict")).transpose()?.into_value(vm)
             }
             b'y' => self.bytes().map(|bytes| vm.new_bytes(bytes)).transpose()?.into_value(vm),
+            b'u' => {
+                let start = self.values.pointer::<u32>();
+                let length = if self.accept(b'#') { self.values.word() as isize } else { -1 };
+                let text =
+                    (!start.is_null()).then(|| Str::from_text(vm, crate::objects::wide_text(vm, start, length)?));
+                text.transpose()?.into_value(vm)
+            }
             b'O' if self.accept(b'&') => {
                 let convert: unsafe extern "C" fn(*mut c_void) -> Ptr =
                     std::mem::transmute(self.values.pointer::<()>());

@@ -2,7 +2,11 @@
 
 use crate::boundary::*;
 use crate::building::build_all;
+use crate::classes::CFunction;
+use crate::statics::lasting;
 use crate::variadic::{VaList, variadic};
+use krait_runtime::class::flags;
+use krait_runtime::native::NativeFunction;
 use smallvec::SmallVec;
 
 pub type Vectorcall = unsafe extern "C" fn(Ptr, *const Ptr, usize, Ptr) -> Ptr;
@@ -47,6 +51,14 @@ unsafe fn call_with_format(vm: &Vm, callable: &Value, format: Option<Utf8>, valu
     let arguments = build_all(vm, format.unwrap_or_default(), values)?;
     let packed = arguments.first().filter(|_| arguments.len() == 1).and_then(Value::downcast::<Tuple>);
     vm.call(callable, packed.map_or(&arguments[..], |packed| &packed[..]))
+}
+
+/// Whether messages name it by its own name rather than by its class.
+fn is_function(callable: &Value) -> bool {
+    match callable.downcast::<BoundMethod>() {
+        Some(method) => is_function(&method.function),
+        None => callable.is_a::<Function>() || callable.is_a::<NativeFunction>() || callable.is_a::<CFunction>(),
+    }
 }
 
 c_api! { vm =>
@@ -109,12 +121,28 @@ c_api! { vm =>
         vm.call_method(&object, name, &{ values }.objects())
     }
 
-    fn PyMethod_New(function: Arg, receiver: Arg) -> Value {
-        Ok(BoundMethod::new(vm, function.clone(), receiver.clone()))
+    fn PyCFunction_Call(callable: Ptr, positional: Ptr, keywords: Ptr) -> Ptr {
+        Ok(PyObject_Call(callable, positional, keywords))
     }
 
-    fn PyClassMethod_New(function: Arg) -> Value { Ok(krait_runtime::types::ClassMethod::wrap(vm, function.clone())) }
-    fn PyStaticMethod_New(function: Arg) -> Value { Ok(krait_runtime::types::StaticMethod::wrap(vm, function.clone())) }
+    fn PyVectorcall_NARGS(count: usize) -> usize { Ok(count & !MAY_PREPEND) }
+
+    fn PyVectorcall_Function(callable: Arg) -> *const c_void {
+        let function = callable.class().has_flag(flags::HAVE_VECTORCALL).then(|| vectorcall_of(&callable)).flatten();
+        Ok(function.map_or(null(), |function| function as _))
+    }
+
+    fn PyEval_GetFuncName(function: Arg) -> *const u8 {
+        let name = is_function(&function).then(|| vm.getattr(&function, name!(vm, "__name__"))).transpose()?;
+        let Some(name) = name.and_then(|name| name.into_ref::<Str>().ok()) else {
+            return Ok(function.class().raw().name.cast());
+        };
+        Ok(lasting(vm, &name).utf8(vm)?.as_ptr())
+    }
+
+    fn PyEval_GetFuncDesc(function: Arg) -> *const c_char {
+        Ok(if is_function(&function) { c"()" } else { c" object" }.as_ptr())
+    }
 }
 
 variadic! {

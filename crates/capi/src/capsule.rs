@@ -103,13 +103,29 @@ c_api! { vm =>
         valid(vm, &capsule, "SetDestructor").map(|capsule| capsule.destructor.set(destructor))
     }
 
-    fn PyCapsule_Import(path: Utf8, _no_block: c_int) -> *mut c_void {
-        let mut parts = path.split('.');
-        let module = vm.import(parts.next().unwrap_or_default())?;
-        let found = parts.try_fold(module, |owner, name| vm.getattr(&owner, &vm.intern(name)))?;
+    fn PyCapsule_GetDestructor(capsule: Option<Arg>) -> *const c_void {
+        Ok(valid(vm, &capsule, "GetDestructor")?.destructor.get().map_or(null(), |destructor| destructor as _))
+    }
+
+    fn PyCapsule_SetPointer(capsule: Option<Arg>, address: *mut c_void) -> () {
+        let capsule = valid(vm, &capsule, "SetPointer")?;
+        if address.is_null() {
+            raise!(vm, ValueError, "PyCapsule_SetPointer called with null pointer");
+        }
+        capsule.address.set(address);
+        Ok(())
+    }
+
+    fn PyCapsule_Import(path: &'static CStr, _no_block: c_int) -> *mut c_void {
+        let mut parts = path.to_bytes().split(|&byte| byte == b'.');
+        let first = parts.next().unwrap_or_default();
+        let Some(module) = str::from_utf8(first).ok().and_then(|name| vm.import(name).ok()) else {
+            raise!(vm, ImportError, "PyCapsule_Import could not import module \"{}\"", String::from_utf8_lossy(first));
+        };
+        let found = parts.try_fold(module, |owner, name| vm.getattr(&owner, &*vm.decode(name, "utf-8", "strict")?))?;
         match found.exact::<Capsule>() {
-            Some(capsule) if capsule.is_named(path.as_ptr().cast()) => Ok(capsule.address.get()),
-            _ => raise!(vm, AttributeError, "PyCapsule_Import \"{path}\" is not valid"),
+            Some(capsule) if capsule.is_named(path.as_ptr()) => Ok(capsule.address.get()),
+            _ => raise!(vm, AttributeError, "PyCapsule_Import \"{}\" is not valid", path.to_string_lossy()),
         }
     }
 }

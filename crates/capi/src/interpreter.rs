@@ -34,10 +34,6 @@ c_api! { vm =>
     fn PyInterpreterState_GetID(_interpreter: *const Interpreter) -> i64 { Ok(0) }
     fn PyErr_CheckSignals() -> () { vm.poll() }
 
-    fn PySys_GetObject(name: Utf8) -> Ptr {
-        Ok(crate::objects::lend_entry(vm, vm.sys(), vm.sys().find_str(&vm.intern(name))))
-    }
-
     fn PyEval_GetGlobals() -> Ptr { Ok(vm.current_frame().map_or(null_mut(), |frame| lend(vm, frame.globals()))) }
 
     fn PyEval_GetBuiltins() -> Ptr {

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 type Converter = unsafe extern "C" fn(Ptr, *mut c_void) -> c_int;
 
 /// A converter that returns this is called again, without an object, if a later conversion fails.
-const CLEANUP_SUPPORTED: c_int = 0x20000;
+pub const CLEANUP_SUPPORTED: c_int = 0x20000;
 
 /// A format, split into the units for each argument.
 #[derive(Default)]
@@ -19,6 +19,7 @@ struct Format<'a> {
     positional: Option<usize>,
     function: Option<&'a str>,
     message: Option<&'a str>,
+    fault: Option<&'static str>,
 }
 
 impl<'a> Format<'a> {
@@ -36,8 +37,16 @@ impl<'a> Format<'a> {
         for (at, &code) in text.iter().enumerate() {
             match code {
                 b':' | b';' => return at,
-                b'|' => (self.required, start) = (Some(self.units.len()), at + 1),
-                b'$' => (self.positional, start) = (Some(self.units.len()), at + 1),
+                b'|' | b'$' if depth == 0 => {
+                    match (code, self.required, self.positional) {
+                        (b'|', Some(_), _) => self.fault = Some("| specified twice"),
+                        (b'|', _, Some(_)) => self.fault = Some("$ before |"),
+                        (_, _, Some(_)) => self.fault = Some("$ specified twice"),
+                        (b'|', ..) => self.required = Some(self.units.len()),
+                        _ => self.positional = Some(self.units.len()),
+                    }
+                    start = at + 1;
+                }
                 _ => {
                     depth += i32::from(code == b'(') - i32::from(code == b')');
                     if depth == 0 && code != b'e' && !matches!(text.get(at + 1), Some(b'#' | b'*' | b'!' | b'&')) {
@@ -53,8 +62,43 @@ impl<'a> Format<'a> {
         self.function.map_or(anonymous.to_owned(), |name| format!("{name}()"))
     }
 
+    fn missing(&self, vm: &Vm, name: &[u8], index: usize) -> Error {
+        let (function, name) = (self.name("function"), String::from_utf8_lossy(name));
+        error!(vm, TypeError, "{function} missing required argument '{name}' (pos {})", index + 1)
+    }
+
+    fn check_against(&self, vm: &Vm, names: &[&[u8]]) -> PyResult<()> {
+        let (nameless, units) = (names.iter().take_while(|name| name.is_empty()).count(), self.units.len());
+        if names[nameless..].iter().any(|name| name.is_empty()) {
+            raise!(vm, SystemError, "Empty keyword parameter name");
+        } else if self.positional.is_some_and(|positional| positional < nameless) {
+            raise!(vm, SystemError, "Empty parameter name after $");
+        } else if let Some(fault) = self.fault {
+            raise!(vm, SystemError, "Invalid format string ({fault})");
+        } else if names.len() > units {
+            raise!(vm, SystemError, "More keyword list entries ({}) than format specifiers ({units})", names.len());
+        }
+        Ok(())
+    }
+
     fn complain(&self, vm: &Vm, message: std::fmt::Arguments) -> Error {
         error!(vm, TypeError, "{}", self.message.map_or_else(|| message.to_string(), str::to_owned))
+    }
+}
+
+fn kind_of(argument: &Value) -> &str {
+    if argument.is_none() { "None" } else { argument.type_name() }
+}
+
+fn check_count(vm: &Vm, function: Option<&str>, count: usize, fewest: usize, most: usize) -> PyResult<Succeeded> {
+    let (bound, limit) = if count < fewest { ("at least ", fewest) } else { ("at most ", most) };
+    match function {
+        _ if (fewest..=most).contains(&count) => Ok(Succeeded),
+        Some(function) => Err(vm.wrong_argument_count(function, fewest..=most, count)),
+        None => {
+            let bound = if fewest == most { "" } else { bound };
+            raise!(vm, TypeError, "unpacked tuple should have {bound}{limit} element{}, but has {count}", plural(limit))
+        }
     }
 }
 
@@ -264,7 +308,7 @@ impl Parser<'_> {
                 Mismatch::Raised(error) => error,
                 Mismatch::Expected(what) => {
                     let function = format.function.map_or(String::new(), |name| format!("{name}() "));
-                    let actual = if argument.is_none() { "None" } else { argument.type_name() };
+                    let actual = kind_of(&argument);
                     format.complain(vm, format_args!("{function}argument {} must be {what}, not {actual}", index + 1))
                 }
             })
@@ -286,9 +330,9 @@ unsafe fn bind(
     format: &Format,
     names: &[&[u8]],
     given: &[Value],
-    keywords: Option<&Dict>,
+    keywords: &[(Value, Arg)],
 ) -> PyResult<SmallVec<[Option<Arg>; 16]>> {
-    let (function, total) = (|| format.name("function"), given.len() + keywords.map_or(0, Dict::len));
+    let (function, total) = (|| format.name("function"), given.len() + keywords.len());
     let (most, required) = (names.len(), format.required.unwrap_or(names.len()));
     if total > most {
         let kind = if given.is_empty() { "keyword " } else { "" };
@@ -320,20 +364,19 @@ unsafe fn bind(
         _ => {}
     }
     let mut bound: SmallVec<[_; 16]> = given.iter().map(|value| borrowed(pointer(value))).collect();
-    let (mut position, mut stray) = (0, None);
-    while let Some((dict, (_, key, _))) = keywords.and_then(|dict| Some((dict, dict.entry_from(&mut position)?))) {
-        let key = key.into_ref::<Str>().map_err(|_| error!(vm, TypeError, "keywords must be strings"))?;
+    let mut stray = None;
+    for (key, value) in keywords {
+        let key = key.downcast::<Str>().ok_or_else(|| error!(vm, TypeError, "keywords must be strings"))?;
         match names.iter().position(|name| !name.is_empty() && key.utf8(vm).is_ok_and(|key| key.as_bytes() == *name)) {
             Some(index) if index >= given.len() => {
                 bound.resize_with(bound.len().max(index + 1), || None);
-                bound[index] = dict.lend_value_at(vm, position - 1).map(|value| value.borrow());
+                bound[index] = borrowed(pointer(value));
             }
             index => stray = stray.or(Some((key, index))),
         }
     }
     if let Some(index) = (0..required).find(|&index| bound.get(index).is_none_or(Option::is_none)) {
-        let name = String::from_utf8_lossy(names[index]);
-        raise!(vm, TypeError, "{} missing required argument '{name}' (pos {})", function(), index + 1);
+        return Err(format.missing(vm, names[index], index));
     }
     match stray {
         None => Ok(bound),
@@ -348,19 +391,87 @@ unsafe fn bind(
     }
 }
 
+type KeywordArguments = SmallVec<[(Value, Arg); 8]>;
+
+unsafe fn keywords_in(vm: &Vm, dict: Option<Of<Dict>>) -> KeywordArguments {
+    let Some(dict) = dict else { return SmallVec::new() };
+    let entry = |at| Some((dict.lend_key_at(vm, at)?.borrow().clone(), dict.lend_value_at(vm, at)?.borrow()));
+    (0..dict.end_position()).filter_map(entry).collect()
+}
+
+unsafe fn parameter_names(names: *const *const c_char) -> SmallVec<[&'static [u8]; 16]> {
+    entries(names, |name| name.is_null()).map(|&name| CStr::from_ptr(name).to_bytes()).collect()
+}
+
+unsafe fn parse_positional(vm: &Vm, arguments: &[Value], format: &str, places: VaList) -> PyResult<Succeeded> {
+    let (format, given) = (Format::new(format), arguments.len());
+    let (fewest, most) = (format.required.unwrap_or(format.units.len()), format.units.len());
+    if !(fewest..=most).contains(&given) {
+        let (bound, limit) = if given < fewest { ("at least", fewest) } else { ("at most", most) };
+        let (function, bound) = (format.name("function"), if fewest == most { "exactly" } else { bound });
+        return Err(format
+            .complain(vm, format_args!("{function} takes {bound} {limit} argument{} ({given} given)", plural(limit))));
+    }
+    Parser::run(vm, &format, arguments.iter().map(|value| borrowed(pointer(value))), places)
+}
+
+/// The start of what Argument Clinic describes a function's parameters with.
+#[repr(C)]
+pub struct _PyArg_Parser {
+    format: *const c_char,
+    keywords: *const *const c_char,
+    fname: *const c_char,
+}
+
 c_api! { vm =>
     fn PyArg_VaParse(arguments: Of<Tuple>, format: Utf8, places: VaList) -> Succeeded {
-        let (format, given) = (Format::new(format), arguments.len());
-        let (fewest, most) = (format.required.unwrap_or(format.units.len()), format.units.len());
-        if !(fewest..=most).contains(&given) {
-            let (bound, limit) = if given < fewest { ("at least", fewest) } else { ("at most", most) };
-            let (function, bound) = (format.name("function"), if fewest == most { "exactly" } else { bound });
-            return Err(format.complain(
-                vm,
-                format_args!("{function} takes {bound} {limit} argument{} ({given} given)", plural(limit)),
-            ));
+        parse_positional(vm, arguments, format, places)
+    }
+
+    fn _PyArg_VaParseStack(arguments: *const Ptr, count: usize, format: Utf8, places: VaList) -> Succeeded {
+        parse_positional(vm, array(arguments.cast(), count), format, places)
+    }
+
+    /// Gives the arguments in the order of the parameters, with null for those that were left out.
+    fn _PyArg_UnpackKeywords(
+        arguments: *const Ptr,
+        count: usize,
+        keywords: Option<Of<Dict>>,
+        keyword_names: Option<Of<Tuple>>,
+        parser: *const _PyArg_Parser,
+        fewest: c_int,
+        most: c_int,
+        required_keywords: c_int,
+        takes_more: bool,
+        out: *mut Ptr,
+    ) -> *const Ptr {
+        let (args, names) =
+            (crate::calls::vector(arguments, count, keyword_names), parameter_names((*parser).keywords));
+        let mut keywords = keywords_in(vm, keywords);
+        keywords.extend(args.keywords().map(|(name, value)| (name.to_value(), value.raw().borrow())));
+        let format = Format {
+            required: Some(fewest as usize),
+            positional: Some(most as usize),
+            function: Option::<Utf8>::from_c(vm, (*parser).fname)?,
+            ..Format::default()
+        };
+        let given = &args.positional()[..if takes_more { count.min(most as usize) } else { count }];
+        let bound = bind(vm, &format, &names, given, &keywords)?;
+        for (index, name) in names.iter().enumerate() {
+            *out.add(index) = bound.get(index).and_then(Option::as_deref).map_or(null_mut(), pointer);
+            if (most..most + required_keywords).contains(&(index as c_int)) && (*out.add(index)).is_null() {
+                return Err(format.missing(vm, name, index));
+            }
         }
-        Parser::run(vm, &format, arguments.iter().map(|value| borrowed(pointer(value))), places)
+        Ok(out.cast_const())
+    }
+
+    fn _PyArg_CheckPositional(name: Option<Utf8>, count: usize, fewest: usize, most: usize) -> Succeeded {
+        check_count(vm, name, count, fewest, most)
+    }
+
+    fn _PyArg_BadArgument(function: Utf8, parameter: Utf8, wanted: Utf8, argument: Arg) -> () {
+        raise!(vm, TypeError, "{function}() {parameter} must be {wanted}, not {}", kind_of(&argument))
     }
 
     fn PyArg_VaParseTupleAndKeywords(
@@ -371,9 +482,9 @@ c_api! { vm =>
         places: VaList,
     ) -> Succeeded {
         let format = Format::new(format);
-        let names: SmallVec<[_; 16]> =
-            entries(names, |name| name.is_null()).map(|&name| CStr::from_ptr(name).to_bytes()).collect();
-        let bound = bind(vm, &format, &names, arguments, keywords.map(|keywords| &**keywords))?;
+        let names = parameter_names(names);
+        format.check_against(vm, &names)?;
+        let bound = bind(vm, &format, &names, arguments, &keywords_in(vm, keywords))?;
         Parser::run(vm, &format, bound.into_iter(), places)
     }
 
@@ -388,9 +499,7 @@ c_api! { vm =>
         most: usize,
         places: VaList,
     ) -> Succeeded {
-        if !(fewest..=most).contains(&arguments.len()) {
-            return Err(vm.wrong_argument_count(name.unwrap_or("unpacked tuple"), fewest..=most, arguments.len()));
-        }
+        check_count(vm, name, arguments.len(), fewest, most)?;
         let mut places = places;
         arguments.iter().for_each(|argument| places.pointer::<Ptr>().write(pointer(argument)));
         Ok(Succeeded)
@@ -407,6 +516,7 @@ c_api! { vm =>
 
 variadic! {
     PyArg_Parse(2) => _PyArg_VaParseOne;
+    _PyArg_ParseStack(3) => _PyArg_VaParseStack;
     PyArg_ParseTuple(2) => PyArg_VaParse;
     PyArg_ParseTupleAndKeywords(4) => PyArg_VaParseTupleAndKeywords;
     PyArg_UnpackTuple(4) => _PyArg_VaUnpackTuple;

@@ -77,16 +77,7 @@ fn conclude(vm: &Vm, outcome: PyResult<()>) -> Exit {
             Ok(()) => return Exit::Status(1),
         },
     };
-    let code = vm.getattr(request.exception().as_value(), name!(vm, "code")).unwrap_or_else(|_| request.into_value(vm));
-    if code.is_none() || code.is_a::<Int>() {
-        return Exit::Status(code.unless_none().map_or(0, |code| code.as_i64().unwrap_or(-1) as i32));
-    }
-    let stream = report::sys_attribute(vm, "stderr").unwrap_or_default();
-    if let Ok(message) = vm.str(&code) {
-        let is_written = vm.call_method(&stream, name!(vm, "write"), &[message.to_value()]).is_ok();
-        vm.write_stderr(&if is_written { "\n".into() } else { format!("{message}\n") });
-    }
-    Exit::Status(1)
+    Exit::Status(report::exit_status(vm, request))
 }
 
 /// What the program has printed comes before the reason for its end. A failure here is reported at shutdown.

@@ -52,15 +52,29 @@ impl Context {
 
     /// Runs `body` in this context.
     pub fn enter<R>(this: &Obj<Self>, vm: &Vm, body: impl FnOnce() -> PyResult<R>) -> PyResult<R> {
+        let outer = Self::begin(this, vm)?;
+        let result = body();
+        this.end(vm, outer);
+        result
+    }
+
+    /// Makes this the current context, and returns the one that [`Context::end`] goes back to.
+    #[inline]
+    pub fn begin(this: &Obj<Self>, vm: &Vm) -> PyResult<Option<Ref<Self>>> {
         if this.is_entered.replace(true) {
             raise!(vm, RuntimeError, "cannot enter context: {} is already entered", vm.repr(&this.as_value())?);
         }
-        let Current(current) = vm.thread_state();
-        let outer = current.replace(Some(this.to_ref()));
-        let result = body();
-        current.set(outer);
-        this.is_entered.set(false);
-        result
+        Ok(vm.thread_state::<Current>().0.replace(Some(this.to_ref())))
+    }
+
+    #[inline]
+    pub fn end(&self, vm: &Vm, outer: Option<Ref<Self>>) {
+        vm.thread_state::<Current>().0.set(outer);
+        self.is_entered.set(false);
+    }
+
+    pub fn is_entered(&self) -> bool {
+        self.is_entered.get()
     }
 }
 
@@ -150,6 +164,12 @@ impl ContextVar {
         Self { name: name.into(), default: None, position: Cell::new(0) }
     }
 
+    /// The value in the current context, or else `default`, or else the variable's own.
+    #[inline]
+    pub fn find(this: &Obj<Self>, vm: &Vm, default: Option<Value>) -> PyResult<Option<Value>> {
+        Ok(Self::lookup(this, vm)?.or(default).or_else(|| this.default.clone()))
+    }
+
     /// The value in the current context.
     #[inline]
     pub fn lookup(this: &Obj<Self>, vm: &Vm) -> PyResult<Option<Value>> {
@@ -181,10 +201,7 @@ impl ContextVar {
 
     /// The value in the current context, or else the argument, or else the variable's default.
     pub fn get(this: &Obj<Self>, vm: &Vm, default: Option<Value>) -> PyResult {
-        Self::lookup(this, vm)?
-            .or(default)
-            .or_else(|| this.default.clone())
-            .ok_or_else(|| vm.new_error(LookupError::class(), &[this.to_value()]))
+        Self::find(this, vm, default)?.ok_or_else(|| vm.new_error(LookupError::class(), &[this.to_value()]))
     }
 
     /// Set the value in the current context, and return a token with which reset() undoes that.
@@ -197,7 +214,7 @@ impl ContextVar {
     }
 
     /// Restore the value from before the set() that returned the token.
-    fn reset(this: &Obj<Self>, vm: &Vm, token: &Value) -> PyResult<()> {
+    pub fn reset(this: &Obj<Self>, vm: &Vm, token: &Value) -> PyResult<()> {
         let Some(own) = token.exact::<Token>() else {
             raise!(vm, TypeError, "expected an instance of Token, got {}", vm.repr(token)?);
         };

@@ -43,6 +43,11 @@ impl Request {
         Self { filename, mode, flags: 0, optimize: Config::of(vm).optimize, feature_version: 14 }
     }
 
+    /// With the flags that `compile` takes, and a level of optimisation unless that is negative.
+    pub fn with_options(self, flags: u32, optimize: i32) -> Self {
+        Self { flags: flags & KNOWN_FLAGS, optimize: optimize.try_into().unwrap_or(self.optimize), ..self }
+    }
+
     /// Takes on the `__future__` features of the calling code.
     fn inheriting(self, vm: &Vm) -> Self {
         let inherited = vm.current_frame().map_or(0, |frame| frame.code().flags.get() & code_flags::FUTURE_MASK);
@@ -218,7 +223,7 @@ impl Request {
 }
 
 /// A line of a source file, with its ending.
-pub(crate) fn source_line(vm: &Vm, filename: &Str, line: i32) -> Option<String> {
+pub fn source_line(vm: &Vm, filename: &Str, line: i32) -> Option<String> {
     let contents = match crate::library::file(vm, filename) {
         Some(file) => Cow::from(file.source),
         None => {
@@ -313,8 +318,7 @@ pub mod builtins {
             _ if only_tree => raise!(vm, ValueError, "compile() mode must be 'exec', 'eval', 'single' or 'func_type'"),
             _ => raise!(vm, ValueError, "compile() mode must be 'exec', 'eval' or 'single'"),
         };
-        let mut request = Request { flags, ..Request::new(vm, filename, mode) };
-        request.optimize = optimize.try_into().unwrap_or(request.optimize);
+        let mut request = Request::new(vm, filename, mode).with_options(flags, optimize);
         request.feature_version = version.try_into().ok().filter(|_| only_tree).unwrap_or(request.feature_version);
         let request = if dont_inherit { request } else { request.inheriting(vm) };
         if !source.is_a::<ast::Node>() {

@@ -23,21 +23,30 @@ fn call_all(vm: &Vm, callbacks: &RefCell<Vec<Value>>) {
     }
 }
 
+/// Call [`resume`] after the fork, whether or not it succeeds.
+pub fn prepare(vm: &Vm) -> PyResult<()> {
+    call_all(vm, &vm.state::<Callbacks>().before);
+    vm.state::<Importer>().lock.acquire(vm, None).map(drop)
+}
+
+pub fn resume(vm: &Vm, is_child: bool) {
+    let callbacks = vm.state::<Callbacks>();
+    vm.state::<Importer>().lock.release();
+    if is_child {
+        vm.reset_threads_after_fork();
+        crate::signal::reset_after_fork(vm);
+    }
+    call_all(vm, if is_child { &callbacks.in_child } else { &callbacks.in_parent });
+}
+
 fn fork_with(vm: &Vm, function: &str, fork: impl FnOnce() -> OsResult<libc::pid_t>) -> PyResult<libc::pid_t> {
     if vm.threads().is_finalizing() {
         raise!(vm, PythonFinalizationError, "can't fork at interpreter shutdown");
     }
     vm.audit(&format!("os.{function}"), || vm.new_tuple([]))?;
-    let (callbacks, import_lock) = (vm.state::<Callbacks>(), &vm.state::<Importer>().lock);
-    call_all(vm, &callbacks.before);
-    import_lock.acquire(vm, None)?;
+    prepare(vm)?;
     let outcome = fork();
-    import_lock.release();
-    if outcome == Ok(0) {
-        vm.reset_threads_after_fork();
-        crate::signal::reset_after_fork(vm);
-    }
-    call_all(vm, if outcome == Ok(0) { &callbacks.in_child } else { &callbacks.in_parent });
+    resume(vm, outcome == Ok(0));
     if vm.threads().other_count() > 0 {
         let id = std::process::id();
         let message = format!(

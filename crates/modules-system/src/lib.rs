@@ -6,7 +6,7 @@ pub mod compile;
 mod config;
 pub mod faulthandler;
 mod footprint;
-mod fork;
+pub mod fork;
 pub mod imp;
 pub mod library;
 pub mod marshal;

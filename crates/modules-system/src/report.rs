@@ -20,6 +20,20 @@ pub fn sys_attribute(vm: &Vm, name: &str) -> Option<Value> {
 }
 
 /// What `sys.exc_info` gives for an exception.
+/// The status that a `SystemExit` asks for. One that has a message instead is shown.
+pub fn exit_status(vm: &Vm, request: Error) -> i32 {
+    let code = vm.getattr(request.exception().as_value(), name!(vm, "code")).unwrap_or_else(|_| request.into_value(vm));
+    if code.is_none() || code.is_a::<Int>() {
+        return code.unless_none().map_or(0, |code| code.as_i64().unwrap_or(-1) as i32);
+    }
+    let stream = sys_attribute(vm, "stderr").unwrap_or_default();
+    if let Ok(message) = vm.str(&code) {
+        let is_written = vm.call_method(&stream, name!(vm, "write"), &[message.to_value()]).is_ok();
+        vm.write_stderr(&if is_written { "\n".into() } else { format!("{message}\n") });
+    }
+    1
+}
+
 pub fn triple(exception: &Ref<BaseException>) -> [Value; 3] {
     [exception.class().to_value(), exception.to_value(), exception.traceback.get().unwrap_or_default()]
 }

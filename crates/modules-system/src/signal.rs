@@ -37,12 +37,27 @@ extern "C" fn note_signal(signal: c_int) {
     os::set_errno(errno.0);
 }
 
-fn disposition(signal: c_int) -> OsResult<libc::sigaction> {
+/// Acts as if a signal had arrived, and returns whether there is one of that number. Any thread or handler may call it.
+pub fn trip(signal: c_int) -> bool {
+    (1..SIGNAL_COUNT).contains(&signal).then(|| note_signal(signal)).is_some()
+}
+
+/// Whether a signal is waiting for its handler, which then does not run.
+pub fn take_pending(signal: c_int) -> bool {
+    PENDING[signal as usize].swap(false, SeqCst)
+}
+
+pub fn replace_wakeup_descriptor(descriptor: c_int) -> c_int {
+    MINDS_FULL_WAKEUP_FD.store(true, SeqCst);
+    WAKEUP_FD.swap(descriptor, SeqCst)
+}
+
+pub fn disposition(signal: c_int) -> OsResult<libc::sigaction> {
     let mut action = os::zeroed();
     syscall!(sigaction(signal, ptr::null(), &mut action)).map(|_| action)
 }
 
-fn set_disposition(signal: c_int, handler: libc::sighandler_t) -> OsResult<libc::sigaction> {
+pub fn set_disposition(signal: c_int, handler: libc::sighandler_t) -> OsResult<libc::sigaction> {
     let (action, mut old) =
         (libc::sigaction { sa_sigaction: handler, sa_flags: libc::SA_ONSTACK, ..os::zeroed() }, os::zeroed());
     syscall!(sigaction(signal, &action, &mut old)).map(|_| old)

@@ -19,10 +19,10 @@ const WITH_CLASS: c_int = 0x200;
 /// `PyMethodDef`.
 #[repr(C)]
 pub struct MethodDef {
-    name: *const c_char,
-    function: *const c_void,
+    pub name: *const c_char,
+    pub function: *const c_void,
     pub flags: c_int,
-    doc: *const c_char,
+    pub doc: *const c_char,
 }
 
 /// The signature that a C docstring may start with, and the rest of it.

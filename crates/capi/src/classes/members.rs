@@ -30,6 +30,10 @@ pub struct MemberDef {
 }
 
 impl MemberDef {
+    pub fn read_only_object(name: *const c_char, offset: usize, doc: *const c_char) -> Self {
+        Self { name, kind: OPTIONAL_OBJECT, offset: offset as isize, flags: READ_ONLY, doc }
+    }
+
     pub unsafe fn all(start: *const Self) -> impl Iterator<Item = &'static Self> {
         entries(start, |member| member.name.is_null())
     }

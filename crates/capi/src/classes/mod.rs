@@ -9,7 +9,7 @@ mod describe;
 mod descriptors;
 mod functions;
 mod members;
-mod place;
+pub mod place;
 mod power;
 mod queries;
 mod ready;
@@ -19,5 +19,8 @@ mod trampolines;
 
 pub use describe::describe_core_classes;
 pub use functions::{CFunction, MethodDef};
+pub use members::MemberDef;
 pub use place::{GET_BUFFER, RELEASE_BUFFER, VECTORCALL_OFFSET};
 pub use ready::{PyType_Ready, Traverse, traverse_with};
+pub use spec::{PyType_FromSpecWithBases, Spec, SpecSlot};
+pub use table::place_of;

@@ -10,18 +10,18 @@ use krait_runtime::class::{Additions, flags};
 /// `PyType_Spec`.
 #[repr(C)]
 pub struct Spec {
-    name: *const c_char,
+    pub name: *const c_char,
     /// If negative, how much to add to the base's.
-    basic_size: c_int,
-    item_size: c_int,
-    flags: u32,
-    slots: *const SpecSlot,
+    pub basic_size: c_int,
+    pub item_size: c_int,
+    pub flags: u32,
+    pub slots: *const SpecSlot,
 }
 
 #[repr(C)]
-struct SpecSlot {
-    id: c_int,
-    contents: *const c_void,
+pub struct SpecSlot {
+    pub id: c_int,
+    pub contents: *const c_void,
 }
 
 /// The alignment of the data that a negative size adds.

@@ -1,7 +1,8 @@
 //! Dicts. Whatever C reads from one is exposed in place, so that the dict keeps it alive.
 
 use crate::boundary::*;
-use krait_runtime::types::{MappingProxy, Overwrite};
+use crate::c_data::{ignoring_errors, store};
+use krait_runtime::types::{MappingProxy, Overwrite, SimpleNamespace};
 
 /// A borrowed reference to the value at `position`, or null.
 #[inline]
@@ -14,17 +15,28 @@ fn lend_item(vm: &Vm, dict: &Dict, key: &Value) -> PyResult<Ptr> {
     Ok(lend_entry(vm, dict, dict.find(vm, key, Dict::hash_key(vm, key)?)?))
 }
 
-/// For the old functions that cannot fail, and leave any pending exception alone.
+/// For the old functions that cannot fail.
 fn lend_item_quietly(vm: &Vm, dict: &Value, key: &Value) -> Ptr {
-    let pending = vm.pending_exception.take();
-    let found = dict.downcast::<Dict>().map_or(Ok(null_mut()), |dict| lend_item(vm, dict, key));
-    let found = found.map_err(|error| vm.write_unraisable(error, Some("Exception ignored in PyDict_GetItem()"), None));
-    vm.pending_exception.set(pending);
-    found.unwrap_or(null_mut())
+    let Some(dict) = dict.downcast::<Dict>() else { return null_mut() };
+    let advice = "PyDict_GetItemRef() or PyDict_GetItemWithError()";
+    ignoring_errors(vm, "PyDict_GetItem", advice, || lend_item(vm, dict, key)).unwrap_or(null_mut())
 }
 
-unsafe fn deliver_item(vm: &Vm, dict: &Dict, key: &Value, result: *mut Ptr) -> PyResult<bool> {
-    deliver(vm, result, lend_item(vm, dict, key).map(|found| borrowed(found).as_deref().cloned()))
+/// Failing for any reason, it leaves null in `result`.
+#[inline]
+unsafe fn deliver_item(vm: &Vm, dict: Ptr, key: PyResult<&Value>, result: *mut Ptr) -> PyResult<bool> {
+    let found = Of::<Dict>::from_c(vm, dict).and_then(|dict| lend_item(vm, dict, key?));
+    deliver(vm, result, found.map(|found| borrowed(found).as_deref().cloned()))
+}
+
+pub unsafe fn string_key(vm: &Vm, key: *const c_char) -> PyResult {
+    Ok(Str::from_utf8(vm, Utf8::from_c(vm, key)?)?.into())
+}
+
+/// An empty dict does not hash the key.
+unsafe fn pop(vm: &Vm, dict: Ptr, key: &Value) -> PyResult<Option<Value>> {
+    let dict = Of::<Dict>::from_c(vm, dict)?;
+    if dict.is_empty() { Ok(None) } else { dict.remove(vm, key) }
 }
 
 fn delete(vm: &Vm, dict: &Dict, key: &Value) -> PyResult<()> {
@@ -44,13 +56,17 @@ c_api! { vm =>
     fn PyDict_Contains(dict: Of<Dict>, key: Arg) -> bool { dict.contains(vm, &key) }
     fn PyDict_ContainsString(dict: Of<Dict>, key: Utf8) -> bool { dict.contains(vm, &key.into_value(vm)) }
     fn PyDict_GetItem(dict: Arg, key: Arg) -> Ptr { Ok(lend_item_quietly(vm, &dict, &key)) }
-    fn PyDict_GetItemString(dict: Arg, key: Utf8) -> Ptr { Ok(lend_item_quietly(vm, &dict, &key.into_value(vm))) }
     fn PyDict_GetItemWithError(dict: Of<Dict>, key: Arg) -> Ptr { lend_item(vm, dict, &key) }
     fn _PyDict_GetItem_KnownHash(dict: Of<Dict>, key: Arg, _hash: i64) -> Ptr { lend_item(vm, dict, &key) }
-    fn PyDict_GetItemRef(dict: Of<Dict>, key: Arg, result: *mut Ptr) -> bool { deliver_item(vm, dict, &key, result) }
+    fn PyDict_GetItemRef(dict: Ptr, key: Arg, result: *mut Ptr) -> bool { deliver_item(vm, dict, Ok(&key), result) }
 
-    fn PyDict_GetItemStringRef(dict: Of<Dict>, key: Utf8, result: *mut Ptr) -> bool {
-        deliver_item(vm, dict, &key.into_value(vm), result)
+    fn PyDict_GetItemString(dict: Arg, key: *const c_char) -> Ptr {
+        let key = ignoring_errors(vm, "PyDict_GetItemString", "PyDict_GetItemStringRef()", || string_key(vm, key));
+        Ok(key.map_or(null_mut(), |key| lend_item_quietly(vm, &dict, &key)))
+    }
+
+    fn PyDict_GetItemStringRef(dict: Ptr, key: *const c_char, result: *mut Ptr) -> bool {
+        deliver_item(vm, dict, string_key(vm, key).as_ref().map_err(Error::clone), result)
     }
 
     fn PyDict_SetItem(dict: Of<Dict>, key: Arg, value: Arg) -> () { dict.set(vm, key.clone(), value.clone()) }
@@ -64,7 +80,12 @@ c_api! { vm =>
 
     fn PyDict_DelItem(dict: Of<Dict>, key: Arg) -> () { delete(vm, dict, &key) }
     fn PyDict_DelItemString(dict: Of<Dict>, key: Utf8) -> () { delete(vm, dict, &key.into_value(vm)) }
-    fn PyDict_Pop(dict: Of<Dict>, key: Arg, result: *mut Ptr) -> bool { deliver(vm, result, dict.remove(vm, &key)) }
+    fn PyDict_Pop(dict: Ptr, key: Arg, result: *mut Ptr) -> bool { deliver(vm, result, pop(vm, dict, &key)) }
+
+    fn PyDict_PopString(dict: Ptr, key: *const c_char, result: *mut Ptr) -> bool {
+        deliver(vm, result, string_key(vm, key).and_then(|key| pop(vm, dict, &key)))
+    }
+
     fn PyDict_Update(dict: Of<Dict>, other: Arg) -> () { dict.merge(vm, &other, Overwrite::Yes) }
     fn PyDict_Keys(dict: Of<Dict>) -> Ref<List> { Ok(vm.new_list(dict.keys())) }
 
@@ -76,7 +97,20 @@ c_api! { vm =>
         Ok(vm.new_list(dict.iter().map(|entry| entry.into_value(vm)).collect::<Vec<_>>()))
     }
 
-    fn PyDictProxy_New(mapping: Arg) -> Value { Ok(MappingProxy::new(mapping.clone()).into_value(vm)) }
+    fn PyDictProxy_New(mapping: Arg) -> Value { vm.call_with(&MappingProxy::class().as_value(), &[&mapping]) }
+
+    fn PyDict_MergeFromSeq2(dict: Of<Dict>, pairs: Arg, overwrite: bool) -> () {
+        let (pairs, incoming) = (vm.iter(&pairs)?, Dict::new(vm));
+        if overwrite {
+            return dict.update_from(vm, &pairs);
+        }
+        // Of pairs with equal keys, the first counts.
+        vm.iterate(&pairs)?.try_for_each(|pair| {
+            incoming.clear();
+            incoming.update_from(vm, &(pair?,).into_value(vm))?;
+            dict.merge(vm, incoming.as_value(), Overwrite::No)
+        })
+    }
 
     fn PyDict_Merge(dict: Of<Dict>, other: Arg, overwrite: bool) -> () {
         dict.merge(vm, &other, if overwrite { Overwrite::Yes } else { Overwrite::No })
@@ -92,7 +126,9 @@ c_api! { vm =>
         lend_item(vm, dict, &key)
     }
 
-    fn PyDict_SetDefaultRef(dict: Of<Dict>, key: Arg, default: Arg, result: *mut Ptr) -> bool {
+    fn PyDict_SetDefaultRef(dict: Ptr, key: Arg, default: Arg, result: *mut Ptr) -> bool {
+        store(result, null_mut());
+        let dict = Of::<Dict>::from_c(vm, dict)?;
         let length = dict.len();
         deliver(vm, result, dict.setdefault(vm, &key, &default).map(Some)).map(|_| dict.len() == length)
     }
@@ -102,8 +138,20 @@ c_api! { vm =>
         let found = (*position..dict.end_position()).find_map(|at| Some((at, dict.lend_key_at(vm, at)?)));
         let Some((at, found)) = found else { return Ok(false) };
         *position = at + 1;
-        key.as_mut().into_iter().for_each(|key| *key = found.pointer());
+        store(key, found.pointer());
         value.as_mut().into_iter().for_each(|value| *value = lend_entry(vm, dict, Some(at)));
         Ok(true)
+    }
+
+    fn _PyDict_SetItem_KnownHash(dict: Of<Dict>, key: Arg, value: Arg, hash: i64) -> () {
+        dict.set_hashed(vm, key.clone(), hash, value.clone())
+    }
+
+    fn PyODict_New() -> Value { crate::c_data::call_in(vm, "_collections", "OrderedDict", &[]) }
+    fn PyODict_SetItem(dict: Arg, key: Arg, value: Arg) -> () { vm.setitem(&dict, &key, &value) }
+    fn PyODict_DelItem(dict: Arg, key: Arg) -> () { vm.delitem(&dict, &key) }
+
+    fn _PyNamespace_New(attributes: Option<Of<Dict>>) -> Value {
+        Ok(SimpleNamespace::create(vm, attributes.map_or_else(|| Ok(Dict::new(vm)), |given| given.copy(vm))?))
     }
 }

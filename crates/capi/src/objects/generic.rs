@@ -1,10 +1,10 @@
 //! What can be done with any object.
 
 use crate::boundary::*;
+use crate::c_data::ignoring_errors;
 use krait_runtime::class::instance::{Attributes, DictPlace, slot_at};
 use krait_runtime::native::FieldDescriptor;
-use krait_runtime::object::weak;
-use krait_runtime::types::{GenericAlias, WeakRef};
+use krait_runtime::types::GenericAlias;
 
 pub fn comparison(vm: &Vm, op: c_int) -> PyResult<CompareOp> {
     CompareOp::ALL.get(op as usize).copied().ok_or_else(|| bad_call(vm))
@@ -35,10 +35,13 @@ fn assign(vm: &Vm, object: &Value, name: &Str, value: Option<Arg>) -> PyResult<(
     value.map_or_else(|| vm.delattr(object, name), |value| vm.setattr(object, name, &value))
 }
 
-fn has_attribute(vm: &Vm, object: &Value, name: PyResult<Ref<Str>>) -> bool {
-    let found = name.and_then(|name| vm.getattr_opt(object, &name));
-    let report = |error| vm.write_unraisable(error, Some("Exception ignored in PyObject_HasAttr()"), None);
-    found.map_err(report).is_ok_and(|found| found.is_some())
+fn has_attribute(vm: &Vm, object: &Value, name: PyResult<Ref<Str>>, suffix: &str) -> bool {
+    let report = |error| {
+        let (with_error, optional) = (format!("HasAttr{suffix}WithError"), format!("GetOptionalAttr{suffix}"));
+        let advice = format!("PyObject_{with_error}(), PyObject_{optional}() or PyObject_GetAttr{suffix}()");
+        ignoring_errors(vm, &format!("PyObject_HasAttr{suffix}"), &advice, || Err(error))
+    };
+    name.and_then(|name| Ok(vm.getattr_opt(object, &name)?.is_some())).map_or_else(report, Some).unwrap_or(false)
 }
 
 fn attributes<'a>(vm: &Vm, object: &'a Value) -> PyResult<Attributes<'a>> {
@@ -85,8 +88,11 @@ c_api! { vm =>
 
     fn PyObject_DelAttr(object: Arg, name: Arg) -> () { vm.delattr(&object, &*vm.attribute_name(&name)?) }
     fn PyObject_DelAttrString(object: Arg, name: Utf8) -> () { vm.delattr(&object, &vm.intern(name)) }
-    fn PyObject_HasAttr(object: Arg, name: Arg) -> bool { Ok(has_attribute(vm, &object, vm.attribute_name(&name))) }
-    fn PyObject_HasAttrString(object: Arg, name: Utf8) -> bool { Ok(has_attribute(vm, &object, Ok(vm.intern(name)))) }
+    fn PyObject_HasAttr(object: Arg, name: Arg) -> bool { Ok(has_attribute(vm, &object, vm.attribute_name(&name), "")) }
+
+    fn PyObject_HasAttrString(object: Arg, name: *const c_char) -> bool {
+        Ok(has_attribute(vm, &object, Utf8::from_c(vm, name).map(|name| vm.intern(name)), "String"))
+    }
 
     fn PyObject_HasAttrWithError(object: Arg, name: Arg) -> bool {
         Ok(vm.getattr_opt(&object, &*vm.attribute_name(&name)?)?.is_some())
@@ -100,8 +106,8 @@ c_api! { vm =>
         deliver(vm, result, vm.attribute_name(&name).and_then(|name| vm.getattr_opt(&object, &name)))
     }
 
-    fn PyObject_GetOptionalAttrString(object: Arg, name: Utf8, result: *mut Ptr) -> bool {
-        deliver(vm, result, vm.getattr_opt(&object, &vm.intern(name)))
+    fn PyObject_GetOptionalAttrString(object: Arg, name: *const c_char, result: *mut Ptr) -> bool {
+        deliver(vm, result, Utf8::from_c(vm, name).and_then(|name| vm.getattr_opt(&object, &vm.intern(name))))
     }
 
     fn PyObject_GenericGetAttr(object: Arg, name: Arg) -> Value {
@@ -175,13 +181,4 @@ c_api! { vm =>
     fn Py_GetConstant(id: u32) -> Value { constant(vm, id) }
     fn Py_GetConstantBorrowed(id: u32) -> Ptr { constant(vm, id).map(|constant| constant.to_c(vm)) }
     fn Py_GenericAlias(origin: Arg, arguments: Arg) -> Value { GenericAlias::create(vm, &origin, &arguments) }
-
-    fn PyWeakref_NewRef(object: Arg, callback: Option<Arg>) -> Value {
-        vm.call_with(&WeakRef::class().as_value(), &[&object, callback.as_deref().unwrap_or(Value::none_ref())])
-    }
-
-    fn PyWeakref_GetRef(reference: Arg, result: *mut Ptr) -> bool {
-        let reference = weak::as_reference(&reference).ok_or_else(|| error!(vm, TypeError, "expected a weakref"));
-        deliver(vm, result, reference.map(|reference| reference.link.upgrade()))
-    }
 }

@@ -1,12 +1,8 @@
-//! Strings, bytes and byte arrays.
+//! Making, reading and searching strings.
 
 use crate::boundary::*;
-use krait_runtime::codecs::{decode_with, encode_with};
-use krait_runtime::types::clamp_index;
-use krait_text::codec::Encoding;
-
-#[unsafe(no_mangle)]
-static _PyByteArray_empty_string: [u8; 1] = [0];
+use crate::c_data::{allocated_copy, or_none, sized, sized_or_terminated, store};
+use krait_text::search;
 
 pub fn character(vm: &Vm, code: c_int) -> PyResult<Ref<Str>> {
     match code {
@@ -15,48 +11,72 @@ pub fn character(vm: &Vm, code: c_int) -> PyResult<Ref<Str>> {
     }
 }
 
-#[inline]
-unsafe fn decode(
-    vm: &Vm,
-    encoding: Encoding,
-    start: *const u8,
-    length: isize,
-    errors: Option<Utf8>,
-) -> PyResult<Ref<Str>> {
-    Ok(decode_with(vm, encoding, array(start, size(vm, length)?), errors.unwrap_or("strict"), true)?.0)
+/// An array of `wchar_t` or `Py_UCS4`, with a negative length if a zero ends it.
+pub unsafe fn wide_text(vm: &Vm, start: *const u32, length: isize) -> PyResult<Text<'static>> {
+    let codes = sized_or_terminated(vm, start, length)?;
+    match codes.iter().find(|&&code| code > char::MAX.into()) {
+        Some(code) => raise!(vm, ValueError, "character U+{code:x} is not in range [U+0000; U+10ffff]"),
+        None => Ok(Text::Ucs4(codes)),
+    }
 }
 
+/// Calls `str`'s own method, whatever the subclass has.
 fn method(vm: &Vm, text: &Obj<Str>, name: &Str, arguments: &[&Value]) -> PyResult {
     vm.call_unbound(&Str::class().lookup(vm, name).unwrap_or_default(), &text.as_value(), arguments)
 }
 
-c_api! { vm =>
-    fn PyUnicode_New(length: isize, max_char: u32) -> Ref<Str> {
-        match size(vm, length)? {
-            0 => Ok(name!(vm, "").to_ref()),
-            _ if max_char > 0x10_ffff => raise!(vm, SystemError, "invalid maximum character passed to PyUnicode_New"),
-            length => Str::allocate(vm, Str::class(), length, max_char),
-        }
-    }
+fn find(text: &Str, part: Text, start: isize, stop: isize, direction: c_int) -> isize {
+    let search = if direction > 0 { search::find } else { search::rfind };
+    let found = search::window(text.text(), start, stop).and_then(|(window, at)| Some(at + search(window, part)?));
+    found.map_or(-1, usize::cast_signed)
+}
 
+fn equals_utf8(vm: &Vm, text: &Str, bytes: &[u8]) -> bool {
+    text.utf8(vm).is_ok_and(|text| text.as_bytes() == bytes)
+}
+
+fn codes(text: &Str) -> Vec<u32> {
+    text.text().chars().collect()
+}
+
+/// The functions that take a character's position fail with -2.
+pub struct Position(isize);
+
+impl ToC for Position {
+    type Raw = isize;
+    const FAILURE: isize = -2;
+
+    fn to_c(self, _: &Vm) -> isize {
+        self.0
+    }
+}
+
+c_api! { vm =>
     fn PyUnicode_FromKindAndData(width: c_int, start: *const u8, length: isize) -> Ref<Str> {
-        let length = size(vm, length)?;
         Str::from_text(vm, match width {
-            1 => Text::Latin1(array(start, length)),
-            2 => Text::Ucs2(array(start.cast(), length)),
-            4 => Text::Ucs4(array(start.cast(), length)),
+            _ if length < 0 => raise!(vm, ValueError, "size must be positive"),
+            1 => Text::Latin1(sized(vm, start, length)?),
+            2 => Text::Ucs2(sized(vm, start.cast(), length)?),
+            4 => wide_text(vm, start.cast(), length)?,
             _ => raise!(vm, SystemError, "invalid kind"),
         })
     }
 
     fn PyUnicode_FromString(text: Utf8) -> Ref<Str> { Str::from_utf8(vm, text) }
-
-    fn PyUnicode_FromStringAndSize(start: *const u8, length: isize) -> Ref<Str> {
-        decode(vm, Encoding::Utf8, start, length, None)
-    }
-
     fn PyUnicode_FromOrdinal(code: c_int) -> Ref<Str> { character(vm, code) }
     fn PyUnicode_InternFromString(text: Utf8) -> Ref<Str> { Ok(vm.intern(text)) }
+
+    fn PyUnicode_FromWideChar(start: *const u32, length: isize) -> Ref<Str> {
+        Str::from_text(vm, wide_text(vm, start, length)?)
+    }
+
+    fn PyUnicode_FromObject(object: Arg) -> Value {
+        match object.downcast::<Str>() {
+            _ if object.is_exactly::<Str>() => Ok(object.clone()),
+            Some(text) => Str::from_text(vm, text.text()).map(Value::from),
+            None => raise!(vm, TypeError, "Can't convert '{}' object to str implicitly", object.type_name()),
+        }
+    }
 
     fn PyUnicode_InternInPlace(place: *mut Ptr) -> () {
         *place = owned(*place)
@@ -65,56 +85,75 @@ c_api! { vm =>
         Ok(())
     }
 
-    fn PyUnicode_DecodeUTF8(start: *const u8, length: isize, errors: Option<Utf8>) -> Ref<Str> {
-        decode(vm, Encoding::Utf8, start, length, errors)
-    }
-
-    fn PyUnicode_DecodeASCII(start: *const u8, length: isize, errors: Option<Utf8>) -> Ref<Str> {
-        decode(vm, Encoding::Ascii, start, length, errors)
-    }
-
-    fn PyUnicode_DecodeLatin1(start: *const u8, length: isize, errors: Option<Utf8>) -> Ref<Str> {
-        decode(vm, Encoding::Latin1, start, length, errors)
-    }
-
-    fn PyUnicode_DecodeFSDefault(text: &'static CStr) -> Ref<Str> { vm.decode_os(text.to_bytes()) }
-
-    fn PyUnicode_Decode(start: *const u8, length: isize, encoding: Option<Utf8>, errors: Option<Utf8>) -> Ref<Str> {
-        vm.decode(array(start, size(vm, length)?), encoding.unwrap_or("utf-8"), errors.unwrap_or("strict"))
-    }
-
-    fn PyUnicode_FromEncodedObject(object: Arg, encoding: Option<Utf8>, errors: Option<Utf8>) -> Ref<Str> {
-        vm.decode(&vm.buffer(&object)?, encoding.unwrap_or("utf-8"), errors.unwrap_or("strict"))
-    }
-
-    fn PyUnicode_AsEncodedString(text: Of<Str>, encoding: Option<Utf8>, errors: Option<Utf8>) -> Ref<Bytes> {
-        vm.encode(text, encoding.unwrap_or("utf-8"), errors.unwrap_or("strict"))
-    }
-
-    fn PyUnicode_AsUTF8String(text: Of<Str>) -> Ref<Bytes> { encode_with(vm, Encoding::Utf8, text, "strict") }
-    fn PyUnicode_AsASCIIString(text: Of<Str>) -> Ref<Bytes> { encode_with(vm, Encoding::Ascii, text, "strict") }
-    fn PyUnicode_AsLatin1String(text: Of<Str>) -> Ref<Bytes> { encode_with(vm, Encoding::Latin1, text, "strict") }
-    fn PyUnicode_EncodeFSDefault(text: Of<Str>) -> Ref<Bytes> { vm.new_bytes(&vm.encode_os(text)?) }
     fn PyUnicode_AsUTF8(text: Of<Str>) -> *const u8 { Ok(text.utf8(vm)?.as_ptr()) }
 
-    fn PyUnicode_AsUTF8AndSize(text: Of<Str>, length: *mut usize) -> *const u8 {
-        let encoded = text.utf8(vm);
-        length.as_mut().into_iter().for_each(|length| *length = encoded.as_ref().map_or(usize::MAX, |text| text.len()));
+    fn PyUnicode_AsUTF8AndSize(text: Ptr, length: *mut isize) -> *const u8 {
+        let encoded = Of::<Str>::from_c(vm, text).and_then(|text| text.utf8(vm));
+        store(length, encoded.as_ref().map_or(-1, |text| text.len() as isize));
         Ok(encoded?.as_ptr())
     }
 
+    fn PyUnicode_AsUCS4(text: Of<Str>, out: *mut u32, room: isize, is_terminated: bool) -> *mut u32 {
+        if out.is_null() || size(vm, room)? < text.len() + usize::from(is_terminated) {
+            store(if is_terminated && room > 0 { out } else { null_mut() }, 0);
+            raise!(vm, SystemError, "string is longer than the buffer");
+        }
+        text.text().copy_to::<u32>(std::slice::from_raw_parts_mut(out, text.len()));
+        store(if is_terminated { out.add(text.len()) } else { null_mut() }, 0);
+        Ok(out)
+    }
+
+    fn PyUnicode_AsUCS4Copy(text: Of<Str>) -> *mut u32 { allocated_copy(vm, &codes(text)) }
+
+    /// Without a buffer, it gives the room that one needs.
+    fn PyUnicode_AsWideChar(text: Of<Str>, out: *mut u32, room: usize) -> usize {
+        if out.is_null() {
+            return Ok(text.len() + 1);
+        }
+        text.text().chars().chain([0]).take(room).enumerate().for_each(|(index, code)| out.add(index).write(code));
+        Ok(text.len().min(room))
+    }
+
+    fn PyUnicode_AsWideCharString(text: Of<Str>, length: *mut usize) -> *mut u32 {
+        if length.is_null() && search::find_char(text.text(), 0).is_some() {
+            raise!(vm, ValueError, "embedded null character");
+        }
+        store(length, text.len());
+        allocated_copy(vm, &codes(text))
+    }
+
+    fn PyUnicode_DATA(text: Of<Str>) -> *mut c_void { Ok(text.data().cast()) }
+    fn PyUnicode_KIND(text: Of<Str>) -> c_int { Ok(text.width() as c_int) }
     fn PyUnicode_GetLength(text: Of<Str>) -> usize { Ok(text.len()) }
+    fn PyUnicode_IsIdentifier(text: Of<Str>) -> bool { Ok(krait_unicode::is_identifier(text.text())) }
     fn PyUnicode_Concat(left: Of<Str>, right: Of<Str>) -> Ref<Str> { Str::concat(vm, left, right) }
     fn PyUnicode_Format(format: Of<Str>, arguments: Arg) -> Ref<Str> { Str::format_percent(vm, format, &arguments) }
     fn PyUnicode_Equal(left: Of<Str>, right: Of<Str>) -> bool { Ok(left.equals(right)) }
+    fn _PyUnicode_Equal(left: Of<Str>, right: Of<Str>) -> bool { Ok(left.equals(right)) }
     fn PyUnicode_Compare(left: Of<Str>, right: Of<Str>) -> c_int { Ok(left.text().cmp(&right.text()) as c_int) }
 
-    fn PyUnicode_Contains(text: Of<Str>, part: Arg) -> bool {
-        vm.is_true(&method(vm, text, name!(vm, "__contains__"), &[&part])?)
+    fn PyUnicode_EqualToUTF8(text: Of<Str>, other: &'static CStr) -> bool {
+        Ok(equals_utf8(vm, text, other.to_bytes()))
+    }
+
+    fn PyUnicode_EqualToUTF8AndSize(text: Of<Str>, start: *const u8, length: usize) -> bool {
+        Ok(equals_utf8(vm, text, array(start, length)))
     }
 
     fn PyUnicode_CompareWithASCIIString(left: Of<Str>, right: &'static CStr) -> c_int {
         Ok(left.text().cmp(&Text::Latin1(right.to_bytes())) as c_int)
+    }
+
+    fn PyUnicode_RichCompare(left: Arg, right: Arg, op: c_int) -> Value {
+        let Some((left, right)) = left.downcast::<Str>().zip(right.downcast::<Str>()) else {
+            return Ok(Value::not_implemented());
+        };
+        let op = super::comparison(vm, op)?;
+        Ok(Value::bool(krait_runtime::ops::ordering(op, left.text().cmp(&right.text()))))
+    }
+
+    fn PyUnicode_Contains(text: Of<Str>, part: Arg) -> bool {
+        vm.is_true(&method(vm, text, name!(vm, "__contains__"), &[&part])?)
     }
 
     fn PyUnicode_ReadChar(text: Of<Str>, index: usize) -> u32 {
@@ -129,89 +168,82 @@ c_api! { vm =>
         text.substring(vm, stop.min(start as usize)..stop)
     }
 
-    fn PyUnicode_FindChar(text: Of<Str>, code: u32, start: isize, stop: isize, direction: c_int) -> isize {
-        let mut found =
-            (clamp_index(start, text.len())..clamp_index(stop, text.len())).filter(|&at| text.text().at(at) == code);
-        Ok(if direction > 0 { found.next() } else { found.next_back() }.map_or(-1, usize::cast_signed))
+    fn PyUnicode_Find(text: Of<Str>, part: Of<Str>, start: isize, stop: isize, direction: c_int) -> Position {
+        Ok(Position(find(text, part.text(), start, stop, direction)))
+    }
+
+    fn PyUnicode_FindChar(text: Of<Str>, code: u32, start: isize, stop: isize, direction: c_int) -> Position {
+        let search = if direction > 0 { search::find_char } else { search::rfind_char };
+        let found = search::window(text.text(), start, stop).and_then(|(window, at)| Some(at + search(window, code)?));
+        Ok(Position(found.map_or(-1, usize::cast_signed)))
+    }
+
+    fn PyUnicode_Count(text: Of<Str>, part: Of<Str>, start: isize, stop: isize) -> usize {
+        Ok(search::window(text.text(), start, stop).map_or(0, |(window, _)| search::count(window, part.text())))
     }
 
     fn PyUnicode_Tailmatch(text: Of<Str>, part: Of<Str>, start: isize, stop: isize, direction: c_int) -> isize {
-        let name = if direction > 0 { name!(vm, "endswith") } else { name!(vm, "startswith") };
-        Ok(vm
-            .is_true(&method(vm, text, name, &[&part.as_value(), &start.into_value(vm), &stop.into_value(vm)])?)?
-            .into())
+        let matches = if direction > 0 { Text::ends_with } else { Text::starts_with };
+        Ok(search::window(text.text(), start, stop).is_some_and(|(window, _)| matches(window, part.text())).into())
     }
 
-    fn PyUnicode_FromObject(text: Of<Str>) -> Ref<Str> { Str::from_text(vm, text.text()) }
-
-    fn Py_HashBuffer(start: *const u8, length: usize) -> i64 {
-        Ok(krait_runtime::types::hash_bytes(array(start, length)))
-    }
-
-    fn PyBytes_FromObject(object: Arg) -> Value {
-        if object.is_a::<Str>() || !vm.has_buffer(&object) && !vm.is_iterable(&object) {
-            raise!(vm, TypeError, "cannot convert '{}' object to bytes", object.type_name());
-        }
-        vm.call_with(&Bytes::class().as_value(), &[&object])
-    }
-
-    fn PyUnicode_Join(separator: Option<Of<Str>>, items: Arg) -> Value {
-        method(vm, separator.unwrap_or(vm.latin1_char(b' ')), name!(vm, "join"), &[&items])
+    fn PyUnicode_Join(separator: Option<Of<Str>>, items: Arg) -> Ref<Str> {
+        separator.unwrap_or(vm.latin1_char(b' ')).join_iterable(vm, &items)
     }
 
     fn PyUnicode_Split(text: Of<Str>, separator: Option<Arg>, limit: isize) -> Value {
-        method(
-            vm,
-            text,
-            name!(vm, "split"),
-            &[separator.as_deref().unwrap_or(Value::none_ref()), &limit.into_value(vm)],
-        )
+        method(vm, text, name!(vm, "split"), &[or_none(&separator), &limit.into_value(vm)])
+    }
+
+    fn PyUnicode_RSplit(text: Of<Str>, separator: Option<Arg>, limit: isize) -> Value {
+        method(vm, text, name!(vm, "rsplit"), &[or_none(&separator), &limit.into_value(vm)])
+    }
+
+    fn PyUnicode_Splitlines(text: Of<Str>, keeps_ends: bool) -> Value {
+        method(vm, text, name!(vm, "splitlines"), &[&Value::bool(keeps_ends)])
+    }
+
+    fn PyUnicode_Partition(text: Of<Str>, separator: Arg) -> Value {
+        method(vm, text, name!(vm, "partition"), &[&separator])
+    }
+
+    fn PyUnicode_RPartition(text: Of<Str>, separator: Arg) -> Value {
+        method(vm, text, name!(vm, "rpartition"), &[&separator])
     }
 
     fn PyUnicode_Replace(text: Of<Str>, old: Arg, new: Arg, limit: isize) -> Value {
         method(vm, text, name!(vm, "replace"), &[&old, &new, &limit.into_value(vm)])
     }
 
-    /// Without contents, C fills the new object, so that must not be a shared one.
-    fn PyBytes_FromStringAndSize(start: *const u8, length: isize) -> Ref<Bytes> {
-        match size(vm, length)? {
-            length @ 1.. if start.is_null() => Bytes::allocate(vm, Bytes::class(), length),
-            length => vm.new_bytes(array(start, length)),
+    /// A character that the table maps to `None` is an error for the handler.
+    fn PyUnicode_Translate(text: Of<Str>, table: Arg, errors: Option<Utf8>) -> Ref<Str> {
+        let is_unmapped = |at: usize| {
+            let mapped = vm.getitem(&table, &text.text().at(at).into_value(vm)).map(Some);
+            PyResult::Ok(mapped.or_else(Error::catch::<LookupError, _>)?.is_some_and(|mapped| mapped.is_none()))
+        };
+        let run_end = |from: usize, is_wanted: bool| {
+            let mut ends = (from..text.len()).map(|at| Ok((is_unmapped(at)? != is_wanted).then_some(at)));
+            PyResult::Ok(ends.find_map(Result::transpose).transpose()?.unwrap_or(text.len()))
+        };
+        let (mut out, mut start) = (TextBuf::new(), 0);
+        while start < text.len() {
+            let refused = run_end(start, false)?;
+            out.push_text(
+                vm.str(&method(vm, &*text.substring(vm, start..refused)?, name!(vm, "translate"), &[&table])?)?.text(),
+            );
+            start = run_end(refused, true)?;
+            if start > refused {
+                let details = (text, refused, start, "character maps to <undefined>").into_value(vm);
+                let complaint = vm.call(&UnicodeTranslateError::class().as_value(), details.cast::<Tuple>())?;
+                let advice =
+                    vm.call(&krait_runtime::codecs::lookup_error(vm, errors.unwrap_or("strict"))?, &[complaint])?;
+                let Some([replacement, resume]) = advice.downcast::<Tuple>().map(|advice| &advice[..]) else {
+                    raise!(vm, TypeError, "translating error handler must return (str, int) tuple");
+                };
+                out.push_text(vm.convert::<&Str>(replacement)?.text());
+                start = krait_runtime::types::clamp_index(vm.to_isize(resume)?, text.len());
+            }
         }
-    }
-
-    fn PyBytes_FromString(text: &'static CStr) -> Ref<Bytes> { vm.new_bytes(text.to_bytes()) }
-    fn PyBytes_Size(bytes: Of<Bytes>) -> usize { Ok(bytes.len()) }
-    fn PyBytes_AsString(bytes: Of<Bytes>) -> *mut u8 { Ok(bytes.data()) }
-
-    fn PyBytes_AsStringAndSize(bytes: Of<Bytes>, start: *mut *mut u8, length: *mut usize) -> () {
-        *start = bytes.data();
-        match length.as_mut() {
-            Some(length) => *length = bytes.len(),
-            None if bytes.contains(&0) => raise!(vm, ValueError, "embedded null byte"),
-            None => {}
-        }
-        Ok(())
-    }
-
-    fn _PyBytes_Resize(place: *mut Ptr, length: isize) -> () {
-        let old = Value::from_c(vm, place.replace(null_mut()))?.into_ref::<Bytes>().map_err(|_| bad_call(vm))?;
-        let new = Bytes::allocate(vm, Bytes::class(), size(vm, length)?)?;
-        new.data().copy_from_nonoverlapping(old.data(), old.len().min(new.len()));
-        *place = new.to_c(vm);
-        Ok(())
-    }
-
-    fn PyByteArray_FromStringAndSize(start: *const u8, length: isize) -> Ref<ByteArray> {
-        let length = size(vm, length)?;
-        let bytes = ByteArray::new(vm, array(start, if start.is_null() { 0 } else { length }))?;
-        bytes.resize(vm, length).map(|()| bytes)
-    }
-
-    fn PyByteArray_Size(bytes: Of<ByteArray>) -> usize { Ok(bytes.len()) }
-    fn PyByteArray_Resize(bytes: Of<ByteArray>, length: isize) -> () { bytes.resize(vm, size(vm, length)?) }
-
-    fn PyByteArray_AsString(bytes: Of<ByteArray>) -> *const u8 {
-        Ok(if bytes.is_empty() { _PyByteArray_empty_string.as_ptr() } else { bytes.pin().as_ptr() })
+        Str::from_buf(vm, out)
     }
 }

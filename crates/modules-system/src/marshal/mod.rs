@@ -6,7 +6,9 @@ mod write;
 use krait_bytecode::marshal::VERSION;
 use krait_runtime::prelude::*;
 use krait_runtime::types::CodeBody;
-use read::{Embedded, Reader, Stream};
+use read::{Embedded, Stream};
+pub use read::{Reader, Source};
+pub use write::dump as dump_as_version;
 
 /// Values nested more deeply than this are refused.
 const MAX_DEPTH: usize = 2000;

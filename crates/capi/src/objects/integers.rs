@@ -1,8 +1,7 @@
-//! Integers, floats and complex numbers.
+//! Integers, to and from C's.
 
 use crate::boundary::*;
-use krait_runtime::buffer::item::{self, Kind, Scalar};
-use krait_text::codec::Endian;
+use crate::c_data::store;
 
 /// An index as a C integer.
 #[inline(always)]
@@ -43,32 +42,18 @@ unsafe fn with_overflow(vm: &Vm, value: &Value, overflow: *mut c_int) -> PyResul
     Ok(index.as_i64().unwrap_or(-1))
 }
 
-fn endian(is_little: bool) -> Endian {
-    if is_little { Endian::Little } else { Endian::Big }
+/// For the functions that name their width in bits, which take a negative number for a bad value.
+unsafe fn deliver_fixed<T: TryFrom<i128>>(vm: &Vm, number: &Value, out: *mut T, c_name: &str) -> PyResult<()> {
+    let number = vm.index(number)?;
+    if T::try_from(-1).is_err() && sign(vm, &number)? < 0 {
+        raise!(vm, ValueError, "Cannot convert negative int");
+    }
+    integer(vm, &number, c_name).map(|number| out.write(number))
 }
 
-macro_rules! packed_floats {
-    ($($pack:ident $unpack:ident $size:literal $code:literal,)*) => {
-        c_api! { vm => $(
-            fn $pack(number: f64, out: *mut [u8; $size], is_little: bool) -> () {
-                let bits = Scalar { kind: Kind::Float, size: $size }.encode_float(number);
-                let too_large = || error!(vm, OverflowError, "float too large to pack with {} format", $code);
-                let bits = bits.ok_or_else(too_large)?;
-                item::write_bits(&mut *out, bits, endian(is_little));
-                Ok(())
-            }
-
-            fn $unpack(bytes: *const [u8; $size], is_little: bool) -> f64 {
-                Ok(Scalar { kind: Kind::Float, size: $size }.decode_float(item::read_bits(&*bytes, endian(is_little))))
-            }
-        )* }
-    };
-}
-
-packed_floats! {
-    PyFloat_Pack2 PyFloat_Unpack2 2 'e',
-    PyFloat_Pack4 PyFloat_Unpack4 4 'f',
-    PyFloat_Pack8 PyFloat_Unpack8 8 'd',
+pub fn sign(vm: &Vm, number: &Value) -> PyResult<c_int> {
+    let Some(number) = number.as_int() else { raise!(vm, TypeError, "expected int, got {}", number.type_name()) };
+    Ok(if number.get().is_negative() { -1 } else { c_int::from(!number.get().is_zero()) })
 }
 
 c_api! { vm =>
@@ -87,12 +72,18 @@ c_api! { vm =>
     fn PyLong_FromDouble(number: f64) -> Value { Int::from_f64(vm, number) }
     fn PyLong_FromUnicodeObject(text: Arg, base: u32) -> Value { Int::parse(vm, &text, base) }
 
-    fn PyLong_FromString(text: Utf8, end: *mut *const u8, base: u32) -> Value {
-        end.as_mut().into_iter().for_each(|end| *end = text.as_bytes().as_ptr_range().end);
+    fn PyLong_FromString(text: &'static CStr, end: *mut *const u8, base: u32) -> Value {
+        let text = text.to_bytes();
+        store(end, text.as_ptr());
         if base == 1 || base > 36 {
             raise!(vm, ValueError, "int() arg 2 must be >= 2 and <= 36");
         }
-        Int::parse(vm, Str::from_utf8(vm, text)?.as_value(), base)
+        let Some(number) = Int::parse_ascii(vm, text, base)? else {
+            let shown = vm.repr(vm.decode(&text[..text.len().min(200)], "utf-8", "strict")?.as_value())?;
+            raise!(vm, ValueError, "invalid literal for int() with base {base}: {shown}");
+        };
+        store(end, text.as_ptr_range().end);
+        Ok(number)
     }
 
     fn PyLong_AsInt(number: Arg) -> c_int { integer(vm, &number, "int") }
@@ -106,6 +97,10 @@ c_api! { vm =>
     fn PyLong_AsUnsignedLongLongMask(number: Arg) -> u64 { low_bits(vm, &number) }
     fn PyLong_AsLongAndOverflow(number: Arg, overflow: *mut c_int) -> i64 { with_overflow(vm, &number, overflow) }
     fn PyLong_AsLongLongAndOverflow(number: Arg, overflow: *mut c_int) -> i64 { with_overflow(vm, &number, overflow) }
+    fn PyLong_AsInt32(number: Arg, out: *mut i32) -> () { deliver_fixed(vm, &number, out, "int32_t") }
+    fn PyLong_AsInt64(number: Arg, out: *mut i64) -> () { deliver_fixed(vm, &number, out, "int64_t") }
+    fn PyLong_AsUInt32(number: Arg, out: *mut u32) -> () { deliver_fixed(vm, &number, out, "uint32_t") }
+    fn PyLong_AsUInt64(number: Arg, out: *mut u64) -> () { deliver_fixed(vm, &number, out, "uint64_t") }
 
     fn PyLong_AsVoidPtr(number: Arg) -> *mut c_void {
         let address = number
@@ -116,29 +111,15 @@ c_api! { vm =>
 
     fn _PyLong_NumBits(number: Of<Int>) -> u64 { Ok(number.view().get().bit_length()) }
 
-    fn _PyLong_AsByteArray(
-        number: Of<Int>,
-        out: *mut u8,
-        length: usize,
-        is_little: bool,
-        is_signed: bool,
-        may_raise: bool,
-    ) -> c_int {
-        match number.view().get().write_bytes(std::slice::from_raw_parts_mut(out, length), is_little, is_signed) {
-            true => Ok(0),
-            false if may_raise => raise!(vm, OverflowError, "int too big to convert"),
-            false => Ok(-1),
-        }
-    }
-
     fn PyLong_AsDouble(number: Arg) -> f64 {
         Int::to_f64(vm, number.as_int().ok_or_else(|| error!(vm, TypeError, "an integer is required"))?.get())
     }
 
-    fn PyFloat_FromDouble(number: f64) -> Value { Ok(Value::float(vm, number)) }
-    fn PyFloat_FromString(text: Arg) -> Value { Ok(Value::float(vm, Float::parse(vm, &text)?)) }
-    fn PyFloat_AsDouble(number: Arg) -> f64 { vm.to_f64(&number) }
-    fn PyComplex_FromDoubles(real: f64, imag: f64) -> Value { Ok(Complex { real, imag }.into_value(vm)) }
-    fn PyComplex_RealAsDouble(number: Arg) -> f64 { Ok(vm.to_complex(&number)?.real) }
-    fn PyComplex_ImagAsDouble(number: Arg) -> f64 { Ok(vm.to_complex(&number)?.imag) }
+    fn PyLong_GetSign(number: Arg, out: *mut c_int) -> () { sign(vm, &number).map(|sign| out.write(sign)) }
+    fn _PyLong_Sign(number: Arg) -> c_int { sign(vm, &number) }
+    fn PyLong_IsPositive(number: Arg) -> bool { Ok(sign(vm, &number)? > 0) }
+    fn PyLong_IsNegative(number: Arg) -> bool { Ok(sign(vm, &number)? < 0) }
+    fn PyLong_IsZero(number: Arg) -> bool { Ok(sign(vm, &number)? == 0) }
+    fn _PyLong_Copy(number: Of<Int>) -> Value { Int::from_view(vm, number.view().get()) }
+    fn PyLong_GetInfo() -> Value { vm.import_from("sys", "int_info") }
 }
