@@ -76,18 +76,36 @@ pub fn bad_call(vm: &Vm) -> Error {
 }
 
 /// Something that C can be given a pointer to, for as long as this lives.
-pub struct Loan(Option<Value>);
+pub struct Loan<'a> {
+    object: Ptr,
+    /// A tagged number needs a box. Any other object keeps its count, which extensions look at.
+    _boxed: Option<Value>,
+    _source: std::marker::PhantomData<&'a Value>,
+}
 
-impl Loan {
-    #[inline]
+impl Loan<'_> {
+    #[inline(always)]
     pub fn ptr(&self) -> Ptr {
-        self.0.as_ref().map_or(null_mut(), pointer)
+        self.object
     }
 }
 
-#[inline]
-pub fn loan<'a>(vm: &Vm, value: impl Into<Option<&'a Value>>) -> Loan {
-    Loan(value.into().map(|value| expose(vm, value.clone())))
+#[inline(always)]
+pub fn loan<'a>(vm: &Vm, value: impl Into<Option<&'a Value>>) -> Loan<'a> {
+    let (object, _boxed) = match value.into() {
+        None => (null_mut(), None),
+        Some(value) if value.header().is_some_and(|object| !exposure::needs_exposing(object)) => (pointer(value), None),
+        Some(value) => {
+            let exposed = expose_copy(vm, value);
+            (pointer(&exposed), value.header().is_none().then_some(exposed))
+        }
+    };
+    Loan { object, _boxed, _source: std::marker::PhantomData }
+}
+
+#[inline(never)]
+fn expose_copy(vm: &Vm, value: &Value) -> Value {
+    expose(vm, value.clone())
 }
 
 /// A borrowed reference to an object that something else keeps alive.
@@ -147,7 +165,9 @@ pub unsafe fn array<'a, T>(start: *const T, length: usize) -> &'a [T] {
 
 /// The entries of an array before the one that ends it.
 pub unsafe fn entries<T: 'static>(start: *const T, is_end: impl Fn(&T) -> bool) -> impl Iterator<Item = &'static T> {
-    (0..).map_while(move |index| Some(&*start.as_ref().map(|_| start.add(index))?).filter(|entry| !is_end(entry)))
+    (0..)
+        .map_while(move |index| Some(&*start.as_ref().map(|_| start.add(index))?).filter(|entry| !is_end(entry)))
+        .fuse()
 }
 
 pub fn size(vm: &Vm, size: isize) -> PyResult<usize> {

@@ -7,13 +7,8 @@ use krait_runtime::{Interpreter, poll};
 static Py_Version: u64 = 0x030e_08f0;
 
 #[unsafe(no_mangle)]
-pub extern "C" fn PyThreadState_GetUnchecked() -> *const Vm {
-    Vm::try_current().map_or(null(), std::ptr::from_ref)
-}
-
-#[unsafe(no_mangle)]
 pub extern "C" fn Py_IsInitialized() -> c_int {
-    Vm::try_current().is_some().into()
+    (Vm::try_current().is_some() || crate::host::host().is_some()).into()
 }
 
 /// The native stack's limit is an address, so there is no count to restore.
@@ -28,7 +23,7 @@ pub unsafe extern "C" fn _Py_FatalErrorFunc(function: *const c_char, message: *c
 }
 
 c_api! { vm =>
-    fn PyThreadState_Get() -> *const Vm { Ok(vm) }
+
     fn PyInterpreterState_Get() -> *const Interpreter { Ok(vm.interpreter()) }
     /// Only one interpreter of a process can load extensions.
     fn PyInterpreterState_GetID(_interpreter: *const Interpreter) -> i64 { Ok(0) }

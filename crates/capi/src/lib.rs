@@ -21,19 +21,23 @@ mod datetime;
 mod errors;
 mod files;
 mod frames;
+mod host;
 mod import;
 mod interpreter;
 mod lifecycle;
 mod loader;
+mod locks;
 mod marshal;
 mod memory;
 mod message;
 mod missing;
 mod module;
+mod native_threads;
 mod numerals;
 mod objects;
 mod os;
 mod parsing;
+mod pending;
 mod running;
 mod statics;
 mod sys;
@@ -45,7 +49,7 @@ mod variadic;
 use krait_runtime::ModuleDef;
 
 pub use allocators::guard_allocations;
-pub use loader::has_loaded_extensions;
+pub use host::{has_loaded_extensions, prepare, retire};
 pub use module::forget_extension_modules;
 
 /// The parts of `_imp`, `sys`, `_types` and `_datetime` that concern extensions.

@@ -1,17 +1,14 @@
 //! Loading extension modules from shared libraries.
 
 use crate::boundary::*;
-use crate::module::{Definition, DefinitionMarker, Extension, Importing, register};
+use crate::host;
+use crate::module::{self, Definition, DefinitionMarker, Extension, Importing};
 use std::ffi::CString;
-use std::sync::OnceLock;
+use std::os::unix::ffi::OsStrExt;
 
-/// The address of the interpreter that has loaded an extension. Extensions keep pointers in statics, so only one can.
-static HOST: OnceLock<usize> = OnceLock::new();
-
-/// Whether the interpreter has loaded an extension, so that its heap must outlive it.
-pub fn has_loaded_extensions(vm: &Vm) -> bool {
-    HOST.get() == Some(&std::ptr::from_ref(vm.interpreter()).addr())
-}
+/// The modules that would crash, and why.
+const REFUSED: [(&str, &str); 1] =
+    [("greenlet._greenlet", "greenlet rearranges CPython's own frames, which Krait does not have")];
 
 /// The name of the function that initialises the module.
 fn entry_point(vm: &Vm, name: &str) -> PyResult<String> {
@@ -54,9 +51,61 @@ unsafe fn find(vm: &Vm, path: &Str, symbol: &str) -> PyResult<Result<*mut c_void
     })
 }
 
+/// Whether the library names the function that starts multi-phase initialisation. Any other does all its work at once,
+/// and would leave objects in its statics before it could be refused.
+fn may_be_isolated(vm: &Vm, path: &Str) -> PyResult<bool> {
+    let (library, wanted) = (std::fs::read(std::ffi::OsStr::from_bytes(&vm.encode_os(path)?)), b"PyModuleDef_Init\0");
+    Ok(library.is_ok_and(|library| library.windows(wanted.len()).any(|window| window == wanted)))
+}
+
+/// Reports that a module's own code has failed as an `ImportError`, unless the error is about something else.
+fn blame(vm: &Vm, error: Error, name: &str) -> Error {
+    let passes = [ImportError::class(), SystemError::class(), MemoryError::class(), Warning::class()];
+    let class = error.exception().class();
+    if !error.is::<Exception>() || passes.iter().any(|other| class.is_subtype(other)) {
+        return error;
+    }
+    let reason = vm.str(error.exception().as_value()).map_or(String::new(), |reason| format!(": {reason}"));
+    let message = format!("initialization of {name} failed: {}{reason}", class.name()).into_value(vm);
+    ImportError::create(vm, ImportError::class(), message, Some(name.into_value(vm)), None).caused_by(error)
+}
+
+unsafe fn initialise(vm: &Vm, entry: *mut c_void, spec: &Value, name: &Str, path: &Str) -> PyResult {
+    let function: unsafe extern "C" fn() -> Ptr = std::mem::transmute(entry);
+    let outer = vm.state::<Importing>().0.replace(name.to_string());
+    let result = function();
+    vm.state::<Importing>().0.replace(outer);
+    let short_name = || name.to_string().rsplit('.').next().unwrap_or_default().to_owned();
+    module::check_outcome(vm, result.is_null(), "initialization", short_name)?;
+    if result.cast::<Ptr>().add(1).read().is_null() {
+        raise!(vm, SystemError, "init function of {} returned uninitialized object", short_name());
+    }
+    let result = Value::from_c(vm, result)?;
+    if result.is_a::<DefinitionMarker>() {
+        return (*pointer(&result).cast::<Definition>()).create(vm, spec);
+    }
+    if !short_name().is_ascii() {
+        raise!(vm, SystemError, "initialization of {} did not return PyModuleDef", short_name());
+    }
+    let made = result.downcast::<Module>().and_then(|module| Some((module, Extension::of(module)?.definition)));
+    let Some((module, definition)) = made else {
+        raise!(vm, SystemError, "initialization of {} did not return an extension module", short_name());
+    };
+    if !host::is_host(vm) {
+        return Err(module::not_isolated(vm, name));
+    }
+    module.add(vm, "__file__", path.to_value());
+    module::keep(vm, entry.addr(), name, module, definition)?;
+    vm.modules().set(vm, name.to_value(), result.clone()).map(|()| result)
+}
+
 unsafe fn load(vm: &Vm, spec: &Value) -> PyResult {
-    let (name, path) =
-        (vm.str(&vm.getattr(spec, name!(vm, "name"))?)?, vm.str(&vm.getattr(spec, name!(vm, "origin"))?)?);
+    let text = |attribute| {
+        let not_text =
+            |other: Value| error!(vm, TypeError, "module {attribute} must be str, not {}", other.type_name());
+        vm.getattr(spec, attribute)?.into_ref::<Str>().map_err(not_text)
+    };
+    let (name, path) = (text(name!(vm, "name"))?, text(name!(vm, "origin"))?);
     let failure = |message: String| {
         ImportError::create(
             vm,
@@ -66,29 +115,20 @@ unsafe fn load(vm: &Vm, spec: &Value) -> PyResult {
             Some(path.to_value()),
         )
     };
+    if let Some((_, reason)) = REFUSED.iter().find(|(refused, _)| name.text() == *refused) {
+        return Err(failure((*reason).to_owned()));
+    }
+    vm.audit("import", || (&name, &path, (), (), ()))?;
+    host::prepare(vm);
     let entry = find(vm, &path, &entry_point(vm, name.utf8(vm)?)?)?.map_err(failure)?;
-    HOST.get_or_init(|| {
-        crate::classes::describe_core_classes(vm);
-        crate::datetime::describe_classes(vm);
-        std::ptr::from_ref(vm.interpreter()).addr()
-    });
-    if !has_loaded_extensions(vm) {
-        return Err(failure("another interpreter of this process has already loaded an extension module".to_owned()));
+    if !host::is_host(vm) && !may_be_isolated(vm, &path)? {
+        return Err(module::not_isolated(vm, &name));
     }
-    let initialise: unsafe extern "C" fn() -> Ptr = std::mem::transmute(entry);
-    let outer = vm.state::<Importing>().0.replace(name.to_string());
-    let result = initialise();
-    vm.state::<Importing>().0.replace(outer);
-    let result = receive(vm, result)?;
-    if result.is_a::<DefinitionMarker>() {
-        return (*pointer(&result).cast::<Definition>()).create(vm, spec);
+    host::note_loaded(vm);
+    match module::restore(vm, entry.addr(), &name)? {
+        Some(module) => Ok(module.into()),
+        None => initialise(vm, entry, spec, &name, &path).map_err(|error| blame(vm, error, &name.to_string())),
     }
-    let Some(module) = result.downcast::<Module>() else {
-        raise!(vm, SystemError, "initialization of {name} did not return an extension module");
-    };
-    module.add(vm, "__file__", &path);
-    register(vm, module);
-    Ok(result)
 }
 
 #[builtin(module = "_imp")]
@@ -103,7 +143,8 @@ pub mod imp {
     fn exec_dynamic(vm: &Vm, module: &Value) -> PyResult<i32> {
         let extension = module.downcast::<Module>().and_then(|module| Extension::of(module));
         // SAFETY: as above.
-        extension.map_or(Ok(()), |extension| unsafe { extension.execute(vm) }).map(|()| 0)
+        let outcome = extension.map_or(Ok(()), |extension| unsafe { extension.execute(vm) });
+        outcome.map(|()| 0).map_err(|error| blame(vm, error, &module::shown_name(vm, module)))
     }
 }
 

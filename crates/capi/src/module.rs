@@ -36,21 +36,30 @@ struct Step {
 
 const CREATE: c_int = 1;
 const EXECUTE: c_int = 2;
-const LAST_KNOWN_STEP: c_int = 4;
+const INTERPRETERS: c_int = 3;
+const LOCK: c_int = 4;
+/// What a module gives for [`INTERPRETERS`] if each may have a lock of its own, as ours do.
+const IS_ISOLATED: usize = 2;
 
 /// A module's definition and state.
 #[builtin(name = "module_extension", manual_trace, bare)]
 pub struct Extension {
-    definition: &'static Definition,
+    pub definition: &'static Definition,
     state: Cell<*mut c_void>,
     /// The module that owns this; null once it has died.
     module: Cell<Ptr>,
     has_run: Cell<bool>,
 }
 
-/// The modules with single-phase initialisation, by their definitions.
+/// The modules with single-phase initialisation.
 #[derive(Default)]
-struct Registry(RefCell<BTreeMap<*const Definition, Value>>);
+struct Registry {
+    by_definition: RefCell<BTreeMap<*const Definition, Value>>,
+    /// What those that cannot be initialised twice held at first, by the address of their function and their name.
+    copies: RefCell<BTreeMap<(usize, String), SavedCopy>>,
+}
+
+type SavedCopy = (&'static Definition, Ref<Dict>);
 
 /// The full name of the module whose initialisation function is running.
 #[derive(Default)]
@@ -82,21 +91,49 @@ impl Extension {
 
     /// Allocates the state and runs the definition's steps, once.
     pub unsafe fn execute(&self, vm: &Vm) -> PyResult<()> {
-        if self.has_run.replace(true) {
-            return Ok(());
-        }
-        if let Ok(size @ 1..) = usize::try_from(self.definition.state_size) {
+        if self.has_run.get() { Ok(()) } else { self.run(vm, self.definition) }
+    }
+
+    unsafe fn run(&self, vm: &Vm, definition: &Definition) -> PyResult<()> {
+        self.has_run.set(true);
+        if let Ok(size @ 1..) = usize::try_from(definition.state_size)
+            && self.state.get().is_null()
+        {
             self.state.set(crate::allocators::PyMem_Calloc(1, size));
             self.usable_module().ok_or_else(|| vm.memory_error())?;
         }
-        for step in self.definition.steps().filter(|step| step.kind == EXECUTE) {
+        for step in definition.steps().filter(|step| step.kind == EXECUTE) {
             let run: unsafe extern "C" fn(Ptr) -> c_int = std::mem::transmute(step.function);
-            if run(self.module.get()) != 0 || vm.pending_exception.is_some() {
-                return Err(take_pending(vm));
-            }
+            let module = (*self.module.get()).to_value();
+            let has_failed = run(pointer(&module)) != 0;
+            check_outcome(vm, has_failed, "execution", || shown_name(vm, &module))?;
         }
         Ok(())
     }
+}
+
+/// The error of a stage of initialisation that has raised one, or has broken the rules for doing so.
+pub fn check_outcome(vm: &Vm, has_failed: bool, stage: &str, name: impl Fn() -> String) -> PyResult<()> {
+    let subject = || if stage == "initialization" { name() } else { format!("module {}", name()) };
+    let manner = if stage == "initialization" { "raising" } else { "setting" };
+    match (has_failed, vm.pending_exception.take()) {
+        (false, None) => Ok(()),
+        (true, Some(error)) => Err(error),
+        (true, None) => raise!(vm, SystemError, "{stage} of {} failed without {manner} an exception", subject()),
+        (false, Some(cause)) => {
+            Err(error!(vm, SystemError, "{stage} of {} raised unreported exception", subject()).caused_by(cause))
+        }
+    }
+}
+
+pub fn shown_name(vm: &Vm, module: &Value) -> String {
+    let name = module.downcast::<Module>().and_then(|module| name_of(vm, module).ok());
+    name.map_or("?".to_owned(), |name| name.to_string())
+}
+
+#[cold]
+pub fn not_isolated(vm: &Vm, name: impl std::fmt::Display) -> Error {
+    error!(vm, ImportError, "module {name} does not support loading in subinterpreters")
 }
 
 impl Trace for Extension {
@@ -125,43 +162,112 @@ impl Definition {
             .map_or(Ok(()), |doc| vm.setattr(module, name!(vm, "__doc__"), &doc.into_value(vm)))
     }
 
+    unsafe fn check_steps(&self, vm: &Vm, name: &Str) -> PyResult<()> {
+        if self.state_size < 0 {
+            raise!(vm, SystemError, "module {name}: m_size may not be negative for multi-phase initialization");
+        }
+        if let Some(step) = self.steps().find(|step| !(CREATE..=LOCK).contains(&step.kind)) {
+            raise!(vm, SystemError, "module {name} uses unknown slot ID {}", step.kind);
+        }
+        let limits = [
+            (CREATE, "multiple create slots"),
+            (INTERPRETERS, "more than one 'multiple interpreters' slots"),
+            (LOCK, "more than one 'gil' slot"),
+        ];
+        if let Some((_, excess)) =
+            limits.iter().find(|(kind, _)| self.steps().filter(|step| step.kind == *kind).count() > 1)
+        {
+            raise!(vm, SystemError, "module {name} has {excess}");
+        }
+        let is_isolated = self.steps().any(|step| step.kind == INTERPRETERS && step.function.addr() == IS_ISOLATED);
+        if is_isolated || crate::host::is_host(vm) { Ok(()) } else { Err(not_isolated(vm, name)) }
+    }
+
     /// The first phase of multi-phase initialisation.
     pub unsafe fn create(&'static self, vm: &Vm, spec: &Value) -> PyResult {
-        let name = vm.getattr(spec, name!(vm, "name"))?;
-        if let Some(step) = self.steps().find(|step| !(CREATE..=LAST_KNOWN_STEP).contains(&step.kind)) {
-            raise!(vm, SystemError, "module {} uses unknown slot ID {}", vm.str(&name)?, step.kind);
-        }
+        let name = vm.str(&vm.getattr(spec, name!(vm, "name"))?)?;
+        self.check_steps(vm, &name)?;
         let module = match self.steps().find(|step| step.kind == CREATE) {
             Some(step) => {
                 let create: unsafe extern "C" fn(Ptr, *const Self) -> Ptr = std::mem::transmute(step.function);
-                receive(vm, create(loan(vm, spec).ptr(), self))?
+                let module = owned(create(loan(vm, spec).ptr(), self));
+                check_outcome(vm, module.is_none(), "creation", || name.to_string())?;
+                module.unwrap_or_default()
             }
-            None => Module::new(vm, name.clone()).into(),
+            None => Module::new(vm, name.to_value()).into(),
         };
-        if !module.is_a::<Module>() && (self.state_size > 0 || self.steps().any(|step| step.kind == EXECUTE)) {
-            raise!(vm, SystemError, "module {} is not a module object, but needs to be one", vm.str(&name)?);
+        let has_state = self.state_size > 0 || self.traverse.is_some() || self.clear.is_some() || self.free.is_some();
+        if !module.is_a::<Module>() && has_state {
+            raise!(vm, SystemError, "module {name} is not a module object, but requests module state");
         }
-        self.furnish(vm, &module, &name).map(|()| module)
+        if !module.is_a::<Module>() && self.steps().any(|step| step.kind == EXECUTE) {
+            raise!(
+                vm,
+                SystemError,
+                "module {name} specifies execution slots, but did not create a ModuleType instance"
+            );
+        }
+        self.furnish(vm, &module, name.as_value()).map(|()| module)
+    }
+
+    /// Lets `PyState_FindModule` find a module with single-phase initialisation, or with `None` no longer.
+    fn register(&self, vm: &Vm, module: Option<&Obj<Module>>) {
+        self.registered.set(module.map_or(null_mut(), |module| lend(vm, module)));
+        let modules = &vm.state::<Registry>().by_definition;
+        let _replaced = match module {
+            Some(module) => modules.borrow_mut().insert(self, module.to_value()),
+            None => modules.borrow_mut().remove(&std::ptr::from_ref(self)),
+        };
+    }
+
+    fn require_single_phase(&self, vm: &Vm, function: &str) -> PyResult<&Self> {
+        if !self.steps.is_null() {
+            raise!(vm, SystemError, "{function} called on module with slots");
+        }
+        Ok(self)
     }
 }
 
-/// Lets `PyState_FindModule` find a module with single-phase initialisation.
-pub fn register(vm: &Vm, module: &Obj<Module>) {
-    if let Some(extension) = Extension::of(module) {
-        extension.definition.registered.set(lend(vm, module));
-        let _replaced = vm.state::<Registry>().0.borrow_mut().insert(extension.definition, module.to_value());
+/// Keeps a module that the function at `entry` has just initialised in a single phase.
+pub fn keep(vm: &Vm, entry: usize, name: &Str, module: &Obj<Module>, definition: &'static Definition) -> PyResult<()> {
+    definition.register(vm, Some(module));
+    if definition.state_size < 0 {
+        let copy = (definition, module.dict.copy(vm)?);
+        let _replaced = vm.state::<Registry>().copies.borrow_mut().insert((entry, name.to_string()), copy);
     }
+    Ok(())
 }
 
-/// Lets go of the modules that [`register`] has kept, so that they can be finalised with the rest.
+/// A module with what one that [`keep`] has kept held at first. It has no definition, and so no second clean-up.
+pub fn restore(vm: &Vm, entry: usize, name: &Str) -> PyResult<Option<Ref<Module>>> {
+    let saved = vm.state::<Registry>().copies.borrow().get(&(entry, name.to_string())).cloned();
+    let Some((definition, copy)) = saved else { return Ok(None) };
+    let existing = vm.modules().get(vm, &name.as_value())?.and_then(|module| module.into_ref().ok());
+    let module = existing.unwrap_or_else(|| Module::new(vm, name.to_value()));
+    copy.iter().try_for_each(|(name, value)| module.dict.set(vm, name, value))?;
+    vm.modules().set(vm, name.to_value(), module.to_value())?;
+    definition.register(vm, Some(&module));
+    Ok(Some(module))
+}
+
+/// Lets go of the modules with single-phase initialisation, and finalises what only they have kept alive.
 pub fn forget_extension_modules(vm: &Vm) {
-    let modules = vm.state::<Registry>().0.take();
+    let registry = vm.state::<Registry>();
+    let modules = registry.by_definition.take();
     // SAFETY: a definition lasts as long as its library, which is never unloaded.
     modules.keys().for_each(|&definition| unsafe { &*definition }.registered.set(null_mut()));
+    drop((registry.copies.take(), modules));
+    if crate::host::has_loaded_extensions(vm) {
+        vm.collector().collect(vm, krait_runtime::heap::Generation::All);
+    }
 }
 
 unsafe fn add_functions(vm: &Vm, module: &Value, name: &Value, functions: *const MethodDef) -> PyResult<()> {
     MethodDef::all(functions).try_for_each(|function| {
+        function.check_flags(vm)?;
+        if function.is_for_classes() {
+            raise!(vm, ValueError, "module functions cannot set METH_CLASS or METH_STATIC");
+        }
         vm.setattr(module, &function.name(vm), &CFunction::create(vm, function, Some(module), Some(name), None))
     })
 }
@@ -171,8 +277,28 @@ fn name_of(vm: &Vm, module: &Module) -> PyResult<Ref<Str>> {
     name.ok_or_else(|| error!(vm, SystemError, "nameless module"))
 }
 
-fn add(vm: &Vm, module: &Module, name: &str, value: impl IntoValue) -> PyResult<()> {
-    module.dict.set(vm, vm.intern(name).into(), value.into_value(vm))
+fn file_of(vm: &Vm, module: &Value) -> PyResult<Ref<Str>> {
+    let file = required(vm, module)?.dict.get_str(name!(vm, "__file__")).and_then(|file| file.into_ref().ok());
+    file.ok_or_else(|| error!(vm, SystemError, "module filename missing"))
+}
+
+#[inline]
+fn required<'a>(vm: &Vm, module: &'a Value) -> PyResult<&'a Obj<Module>> {
+    module.downcast().ok_or_else(|| error!(vm, TypeError, "bad argument type for built-in operation"))
+}
+
+fn add(vm: &Vm, module: &Value, name: &str, value: impl IntoValue) -> PyResult<()> {
+    let Some(module) = module.downcast::<Module>() else {
+        raise!(vm, TypeError, "PyModule_AddObjectRef() first argument must be a module");
+    };
+    let value = value.into_value(vm);
+    // SAFETY: a static class that is not ready may not have a class of its own yet.
+    unsafe {
+        if value.header().is_some() && (pointer(&value).cast::<Ptr>().add(1).read().is_null() || value.is_a::<Type>()) {
+            check(vm, crate::classes::PyType_Ready(pointer(&value).cast()))?;
+        }
+    }
+    module.dict.set(vm, vm.intern(name).into(), value)
 }
 
 c_api! { vm =>
@@ -202,47 +328,52 @@ c_api! { vm =>
 
     fn PyModule_ExecDef(module: Of<Module>, definition: *const Definition) -> () {
         Extension::attach(vm, module, &*definition);
-        Extension::of(module).map_or(Ok(()), |extension| extension.execute(vm))
+        Extension::of(module).map_or(Ok(()), |extension| extension.run(vm, &*definition))
     }
 
     fn PyModule_NewObject(name: Arg) -> Ref<Module> { Ok(Module::new(vm, name.clone())) }
     fn PyModule_New(name: Utf8) -> Ref<Module> { Ok(Module::new(vm, name.into_value(vm))) }
     fn PyModule_GetDict(module: Of<Module>) -> Ptr { Ok(lend(vm, &module.dict)) }
-    fn PyModule_GetNameObject(module: Of<Module>) -> Ref<Str> { name_of(vm, module) }
-    fn PyModule_GetName(module: Of<Module>) -> *const u8 { Ok(name_of(vm, module)?.utf8(vm)?.as_ptr()) }
+    fn PyModule_GetNameObject(module: Arg) -> Ref<Str> { name_of(vm, required(vm, &module)?) }
+    fn PyModule_GetName(module: Arg) -> *const u8 { Ok(name_of(vm, required(vm, &module)?)?.utf8(vm)?.as_ptr()) }
 
-    fn PyModule_GetState(module: Of<Module>) -> *mut c_void {
-        Ok(Extension::of(module).map_or(null_mut(), |it| it.state.get()))
+    fn PyModule_GetState(module: Arg) -> *mut c_void {
+        Ok(Extension::of(required(vm, &module)?).map_or(null_mut(), |it| it.state.get()))
     }
 
-    fn PyModule_GetDef(module: Of<Module>) -> *const Definition {
-        Ok(Extension::of(module).map_or(null(), |it| it.definition))
+    fn PyModule_GetDef(module: Arg) -> *const Definition {
+        Ok(Extension::of(required(vm, &module)?).map_or(null(), |it| it.definition))
     }
 
-    fn PyModule_Add(module: Of<Module>, name: Utf8, value: Value) -> () { add(vm, module, name, value) }
-    fn PyModule_AddObjectRef(module: Of<Module>, name: Utf8, value: Arg) -> () { add(vm, module, name, &*value) }
-    fn PyModule_AddIntConstant(module: Of<Module>, name: Utf8, value: i64) -> () { add(vm, module, name, value) }
-    fn PyModule_AddStringConstant(module: Of<Module>, name: Utf8, value: Utf8) -> () { add(vm, module, name, value) }
+    fn PyModule_Add(module: Arg, name: Utf8, value: Value) -> () { add(vm, &module, name, value) }
+    fn PyModule_AddObjectRef(module: Arg, name: Utf8, value: Arg) -> () { add(vm, &module, name, &*value) }
+    fn PyModule_AddIntConstant(module: Arg, name: Utf8, value: i64) -> () { add(vm, &module, name, value) }
+    fn PyModule_AddStringConstant(module: Arg, name: Utf8, value: Utf8) -> () { add(vm, &module, name, value) }
 
     /// It steals the reference only if it succeeds.
-    fn PyModule_AddObject(module: Of<Module>, name: Utf8, value: Arg) -> () {
-        add(vm, module, name, &*value).map(|()| drop(owned(pointer(&value))))
+    fn PyModule_AddObject(module: Arg, name: Utf8, value: Arg) -> () {
+        add(vm, &module, name, &*value).map(|()| drop(owned(pointer(&value))))
     }
 
-    fn PyModule_AddType(module: Of<Module>, class: Ptr) -> () {
+    fn PyModule_AddType(module: Arg, class: Ptr) -> () {
         check(vm, crate::classes::PyType_Ready(class.cast()))?;
         let class = Of::<Type>::from_c(vm, class)?;
-        add(vm, module, class.name().rsplit('.').next().unwrap_or_default(), class)
+        add(vm, &module, class.name().rsplit('.').next().unwrap_or_default(), class)
     }
 
     fn PyModule_AddFunctions(module: Of<Module>, functions: *const MethodDef) -> () {
         add_functions(vm, &module.as_value(), name_of(vm, module)?.as_value(), functions)
     }
 
-    fn PyState_FindModule(definition: *const Definition) -> Ptr { Ok((*definition).registered.get()) }
+    fn PyModule_SetDocString(module: Arg, doc: Utf8) -> () { vm.setattr(&module, name!(vm, "__doc__"), &doc.into_value(vm)) }
+    fn PyModule_GetFilenameObject(module: Arg) -> Ref<Str> { file_of(vm, &module) }
+    fn PyModule_GetFilename(module: Arg) -> *const c_char { Ok(file_of(vm, &module)?.utf8(vm)?.as_ptr().cast()) }
 
-    fn PyState_AddModule(module: Of<Module>, _definition: *const Definition) -> () {
-        register(vm, module);
-        Ok(())
+    fn PyState_FindModule(definition: *const Definition) -> Ptr { Ok((*definition).registered.get()) }
+    fn PyState_AddModule(module: Of<Module>, definition: *const Definition) -> () {
+        (*definition).require_single_phase(vm, "PyState_AddModule").map(|it| it.register(vm, Some(module)))
+    }
+    fn PyState_RemoveModule(definition: *const Definition) -> () {
+        (*definition).require_single_phase(vm, "PyState_RemoveModule").map(|it| it.register(vm, None))
     }
 }

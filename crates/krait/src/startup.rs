@@ -81,6 +81,8 @@ impl Drop for Session {
     fn drop(&mut self) {
         shutdown::finalize(self, false);
         faulthandler::uninstall(self);
+        // SAFETY: no more code runs.
+        unsafe { krait_capi::retire(self) };
         // Daemon threads never run again, but they still point into the interpreter, as do extensions' statics.
         let is_unshared = !self.threads().is_shared() && !krait_capi::has_loaded_extensions(self);
         // SAFETY: neither field is used again, and no object is left outside the interpreter.

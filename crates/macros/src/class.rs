@@ -30,7 +30,14 @@ pub fn expand(options: TokenStream, mut item: ItemStruct) -> Result<TokenStream>
     let flags: Vec<_> = flags.chain(options.value("flags")?.map(|extra| quote!(#extra))).collect();
     let size = options.value("size")?.map(|size| quote!(.with_size(#size)));
     let item_size = options.value("item_size")?.map(|size| quote!(.with_item_size(#size)));
-    let export = options.value("export")?.map(|symbol| quote!(#[unsafe(export_name = #symbol)]));
+    let export = options.value("export")?.map(|symbol| {
+        quote! {
+            #[used]
+            #[unsafe(link_section = "krait_exported_classes")]
+            static EXPORTED: &__native::StaticType = &TYPE;
+            #[unsafe(export_name = #symbol)]
+        }
+    });
     let resident = options.flag("resident").then(|| quote!(unsafe impl __native::Resident for #class {}));
     let trace = (!options.flag("manual_trace")).then(|| derive_trace(&item));
     let is_root = options.flag("root");

@@ -155,6 +155,7 @@ impl Prototype {
         if self.flags & PYTHON_API == 0 {
             vm.blocking(call)
         } else {
+            krait_capi::prepare(vm);
             call()
         }
         vm.pending_exception.take().map_or(Ok(()), Err)

@@ -2,11 +2,12 @@
 //!
 //! The invariant: every value that C can load without calling us is a pointer to an object that itself meets this
 //! invariant, and whose class has its C slots. An object that does is *exposed*, and any other is *private*. Exposing
-//! follows only the fields that C's headers declare, so it stops at dicts, sets and ordinary instances; those box a
-//! number in place when C borrows it.
+//! follows only the fields that C's headers declare, and `__slots__`, so it stops at dicts, sets and other attributes;
+//! those box a number in place when C borrows it.
 #![allow(unsafe_code)]
 
-use crate::class::flags;
+use crate::class::{StaticType, flags};
+use crate::native::PyMemberDef;
 use crate::object::{Header, Shared, Visitor};
 use crate::prelude::*;
 use smallvec::SmallVec;
@@ -19,8 +20,32 @@ const RECLAIM_DEPTH: u32 = 48;
 const DIGIT_BITS: u32 = 30;
 const LEAST_SHARED_INT: i64 = -5;
 
-/// Fills in, or brings up to date, the C slots of a class. It runs no Python code.
-pub static DESCRIBE_CLASS: OnceLock<fn(&Vm, &Type)> = OnceLock::new();
+/// What the runtime needs from the C API. It is set before any C code runs.
+pub static FOREIGN: OnceLock<Foreign> = OnceLock::new();
+
+pub struct Foreign {
+    /// Fills in, or brings up to date, the C slots of a class. It runs no Python code.
+    pub describe_class: fn(&Vm, &Type),
+    /// Calls a class through its `tp_vectorcall`.
+    pub call_class: fn(&Vm, &Type, Args) -> PyResult,
+    /// Calls `sq_item`, if C has given the class one.
+    pub sequence_item: fn(&Vm, &Value, isize) -> Option<PyResult>,
+    pub read_member: unsafe fn(&Vm, &PyMemberDef, &Value) -> PyResult<Option<Value>>,
+    pub write_member: unsafe fn(&Vm, &PyMemberDef, &Value, Option<&Value>) -> PyResult<()>,
+    pub run_pending_calls: fn(&Vm) -> PyResult<()>,
+}
+
+/// The built-in classes that C can name. `#[builtin]` enters each in a section, whose bounds the linker supplies.
+pub fn exported_classes() -> impl Iterator<Item = &'static Type> {
+    unsafe extern "Rust" {
+        static __start_krait_exported_classes: [&'static StaticType; 0];
+        static __stop_krait_exported_classes: [&'static StaticType; 0];
+    }
+    let (start, stop) = (&raw const __start_krait_exported_classes, &raw const __stop_krait_exported_classes);
+    let count = (stop.addr() - start.addr()) / size_of::<usize>();
+    // SAFETY: the section holds nothing but such references.
+    (0..count).map(move |index| unsafe { *start.cast::<&StaticType>().wrapping_add(index) }.get())
+}
 
 /// CPython's `PyLongObject`, with room for any tagged integer.
 #[repr(C)]
@@ -82,13 +107,13 @@ impl Type {
     #[inline]
     pub fn describe_to_c(&self, vm: &Vm) {
         if !self.is_described_to_c() {
-            DESCRIBE_CLASS.get().inspect(|describe| describe(vm, self));
+            FOREIGN.get().inspect(|foreign| (foreign.describe_class)(vm, self));
         }
     }
 
     /// Called when the class's slots have changed.
     pub(crate) fn redescribe_to_c(&self, vm: &Vm) {
-        DESCRIBE_CLASS.get().filter(|_| self.is_described_to_c()).inspect(|describe| describe(vm, self));
+        FOREIGN.get().filter(|_| self.is_described_to_c()).inspect(|foreign| (foreign.describe_class)(vm, self));
     }
 }
 
@@ -112,6 +137,12 @@ pub fn expose(vm: &Vm, value: Value) -> Value {
             value
         }
     }
+}
+
+/// The form in which `value` may be stored in one of the `__slots__` of `instance`.
+#[inline]
+pub fn admit(vm: &Vm, instance: &Value, value: Value) -> Value {
+    if instance.header().is_some_and(Header::is_private) { value } else { expose(vm, value) }
 }
 
 /// Exposes an exception together with what has been stored in it since it last was.
@@ -168,6 +199,9 @@ fn expose_reachable(vm: &Vm, root: RawValue) {
 #[inline]
 fn for_each_field(value: &Value, mut visit: impl FnMut(*mut RawValue)) {
     let words = value.raw().pointer().cast::<RawValue>();
+    if value.class().is_heap_type() {
+        value.class().info().instances.slots.iter().for_each(|&offset| visit(words.wrapping_byte_add(offset as usize)));
+    }
     let (start, count) = if let Some(list) = value.downcast::<List>() {
         (list.items_pointer().cast(), list.len())
     } else if let Some(tuple) = value.downcast::<Tuple>() {
@@ -203,6 +237,10 @@ pub(crate) unsafe fn expose_in_place(vm: &Vm, field: *mut RawValue) -> RawValue 
 /// A result from C, with its numbers tagged again wherever nothing else can reach them, so that they are quick to use.
 #[inline]
 pub fn reclaim(value: Value) -> Value {
+    let may_change = flags::INT_SUBCLASS | flags::LIST_SUBCLASS | flags::TUPLE_SUBCLASS | flags::DICT_SUBCLASS;
+    if !value.class().has_flag(may_change) && !value.is_exactly::<Float>() {
+        return value;
+    }
     let mut word = value.into_raw();
     // SAFETY: the word holds a value throughout.
     unsafe {

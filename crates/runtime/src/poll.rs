@@ -12,6 +12,8 @@ pub const SIGNAL: u32 = 2;
 pub const YIELD_LOCK: u32 = 4;
 /// Another thread has asked this one to raise an exception.
 pub const ASYNC_EXCEPTION: u32 = 8;
+/// C has asked for a function of its own to be called.
+pub const PENDING_CALL: u32 = 1 << 8;
 /// The thread has a trace or profile function. Polling leaves this bit set.
 pub const TRACING: u32 = 1 << 31;
 
@@ -45,7 +47,10 @@ impl Vm {
         if requests & COLLECT != 0 {
             self.collector().collect_if_enabled(self);
         }
-        match requests & !COLLECT {
+        if let Some(foreign) = crate::exposure::FOREIGN.get().filter(|_| requests & PENDING_CALL != 0) {
+            (foreign.run_pending_calls)(self).inspect_err(|_| self.request(requests))?;
+        }
+        match requests & !(COLLECT | PENDING_CALL) {
             0 => Ok(()),
             others => (self.hooks().interrupt)(self, others),
         }

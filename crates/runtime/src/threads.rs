@@ -4,6 +4,8 @@
 //! the holder to yield once the switch interval has passed. While there is one thread, nothing is locked at all.
 #![allow(unsafe_code)]
 
+mod visitors;
+
 use crate::Interpreter;
 use crate::poll::YIELD_LOCK;
 use crate::prelude::*;
@@ -74,8 +76,10 @@ pub struct Threads {
     lock: RefCell<Arc<Lock>>,
     /// Threads that have been started and have not yet ended, the first one aside.
     others: Cell<usize>,
-    /// Whether threads that C has started may come for the lock.
-    expects_visitors: Cell<bool>,
+    /// The open ways by which threads that C has started may come for the lock.
+    entrances: Cell<usize>,
+    /// The states that C has made and not yet deleted.
+    visitors: AtomicU32,
     attached: RefCell<Vec<(u64, *const Vm)>>,
     main: Cell<u64>,
     is_finalizing: Cell<bool>,
@@ -86,7 +90,8 @@ impl Default for Threads {
         Self {
             lock: Lock::held(Duration::from_millis(5)).into(),
             others: Cell::new(0),
-            expects_visitors: Cell::new(false),
+            entrances: Cell::new(0),
+            visitors: AtomicU32::new(0),
             attached: RefCell::default(),
             main: current_ident().into(),
             is_finalizing: Cell::new(false),
@@ -111,7 +116,7 @@ impl Threads {
 
     /// Whether any thread but the caller's has, or may get, a use for the interpreter.
     pub fn is_shared(&self) -> bool {
-        self.other_count() > 0 || self.expects_visitors.get()
+        self.other_count() > 0 || self.entrances.get() > 0
     }
 
     /// Each thread's identifier and state, or none if there has only been one. It needs no lock and writes nothing,
@@ -208,7 +213,7 @@ impl Vm {
     /// Lets any thread into the interpreter from now on, which is therefore never dropped.
     pub fn entrance(&self) -> Entrance {
         self.expect_company();
-        self.threads().expects_visitors.set(true);
+        self.threads().entrances.update(|count| count + 1);
         Entrance(self.interpreter())
     }
 
@@ -260,6 +265,9 @@ impl Vm {
         threads.others.set(0);
         threads.attached.borrow_mut().clear();
         threads.main.set(current_ident());
+        if threads.is_shared() {
+            self.expect_company();
+        }
     }
 }
 

@@ -43,7 +43,13 @@ pub struct Vm {
     /// The exception in flight while C or compiled code has control.
     pub pending_exception: Field<Option<Error>>,
     pub handled: Cell<*const HandledException>,
-    c_middle: [Cell<usize>; 16],
+    c_dict: usize,
+    /// `gilstate_counter`: one, plus the calls of `PyGILState_Ensure` that are still open.
+    pub c_entries: Cell<i32>,
+    c_async_exception: usize,
+    /// The thread that last used the state.
+    pub(crate) ident: Cell<u64>,
+    c_middle: [Cell<usize>; 12],
     outermost_handled: HandledException,
     c_end: [Cell<usize>; 4],
 
@@ -85,6 +91,10 @@ impl Vm {
             c_trace_functions: [0; _],
             pending_exception: Field::default(),
             handled: Cell::new(ptr::null()),
+            c_dict: 0,
+            c_entries: Cell::new(1),
+            c_async_exception: 0,
+            ident: crate::threads::current_ident().into(),
             c_middle: Default::default(),
             outermost_handled: HandledException::default(),
             c_end: Default::default(),
@@ -112,6 +122,18 @@ impl Vm {
     pub fn try_current<'a>() -> Option<&'a Self> {
         // SAFETY: a state stops being current when it is dropped.
         unsafe { CURRENT.get().as_ref() }
+    }
+
+    /// # Safety
+    /// The state is not dropped on another thread while this one still uses it.
+    pub unsafe fn make_current(state: Option<&Self>) {
+        CURRENT.set(state.map_or(ptr::null(), ptr::from_ref));
+    }
+
+    /// For a state that another thread has made or used.
+    pub(crate) fn move_to_this_stack(&mut self) {
+        let limit = native_stack_limit();
+        (self.stack_limit, self.compiled_stack_limit) = (limit, limit.midpoint(ptr::from_ref(&limit).addr()));
     }
 
     /// Where the calling thread keeps the address of its current state, for tools that look in from outside.

@@ -5,15 +5,22 @@ use krait_runtime::buffer::RawBuffer;
 use krait_runtime::class::slot::{self, BinaryFn, DeleteFn, RepeatFn, Slot, StoreFn, UnaryFn};
 use krait_runtime::native::OwnedArgs;
 
-/// Whose value slot an adapter calls. A dynamic one calls that of the object's own class. The other kind calls that of
-/// its nearest built-in class, since a subclass in C calls its base's C slot to get the behaviour that it overrides.
+/// Whose value slot an adapter calls: that of a built-in class, or else that of the object's own class.
 #[derive(Clone, Copy)]
-pub struct Dispatch(pub bool);
+pub struct Dispatch(pub Option<&'static Type>);
 
 impl Dispatch {
-    pub fn class(self, class: &Type) -> &Type {
-        let mut ancestors = std::iter::successors(Some(class), |class| class.base());
-        ancestors.find(|class| self.0 || class.info().spec.is_some()).unwrap_or(class)
+    fn class(self, own: &Type) -> &Type {
+        self.0.unwrap_or(own)
+    }
+
+    /// A sequence's C slots get indices that have had the length added, so a negative one is out of range.
+    fn position(self, vm: &Vm, index: isize) -> Value {
+        if index < 0 && self.0.is_some() { isize::MAX } else { index }.into_value(vm)
+    }
+
+    fn applies_to(self, operand: &Value) -> bool {
+        self.0.is_none_or(|class| operand.class().is_subtype(class))
     }
 
     fn find<F: Copy>(self, slot: Slot<F>, this: &Value) -> Option<F> {
@@ -26,12 +33,18 @@ impl Dispatch {
     }
 }
 
-pub fn gather(vm: &Vm, positional: Option<Of<Tuple>>, keywords: Option<Of<Dict>>) -> PyResult<OwnedArgs> {
-    OwnedArgs::new(
-        vm,
-        positional.map_or(Vec::new(), |positional| positional.to_vec()),
-        keywords.map(|keywords| &**keywords),
-    )
+#[inline]
+pub fn with_args<R>(
+    vm: &Vm,
+    positional: Option<Of<Tuple>>,
+    keywords: Option<Of<Dict>>,
+    call: impl FnOnce(Args) -> PyResult<R>,
+) -> PyResult<R> {
+    let positional = positional.map_or(&[][..], |positional| &positional[..]);
+    match keywords.filter(|keywords| !keywords.is_empty()) {
+        None => call(Args::new(positional)),
+        Some(keywords) => call(OwnedArgs::new(vm, positional.to_vec(), Some(keywords))?.args()),
+    }
 }
 
 pub fn unary(vm: &Vm, by: Dispatch, slot: Slot<UnaryFn>, this: Arg) -> PyResult {
@@ -51,7 +64,9 @@ pub fn operator(
     right: Arg,
 ) -> PyResult {
     let attempt = |slot, this: &Value, other| {
-        by.find(slot, this).map_or(Ok(Value::not_implemented()), |apply: BinaryFn| apply(vm, this, other))
+        by.find(slot, this)
+            .filter(|_| by.applies_to(this))
+            .map_or(Ok(Value::not_implemented()), |apply: BinaryFn| apply(vm, this, other))
     };
     match attempt(forward, &left, &right)? {
         result if result.is_not_implemented() && !left.class().is(right.class()) => attempt(reflected, &right, &left),
@@ -63,7 +78,7 @@ pub fn power(vm: &Vm, by: Dispatch, base: Arg, exponent: Arg, modulus: Arg) -> P
     if modulus.is_none() {
         return operator(vm, by, slot::__pow__, slot::__rpow__, base, exponent);
     }
-    let method = by.class(base.class()).lookup(vm, name!(vm, "__pow__"));
+    let method = by.class(base.class()).lookup(vm, name!(vm, "__pow__")).filter(|_| by.applies_to(&base));
     method.map_or(Ok(Value::not_implemented()), |method| vm.call_unbound(&method, &base, &[&exponent, &modulus]))
 }
 
@@ -96,7 +111,9 @@ pub fn compare(vm: &Vm, by: Dispatch, this: Arg, other: Arg, op: c_int) -> PyRes
 }
 
 pub fn call(vm: &Vm, by: Dispatch, this: Arg, positional: Option<Of<Tuple>>, keywords: Option<Of<Dict>>) -> PyResult {
-    by.require(vm, slot::__call__, &this)?(vm, &this, gather(vm, positional, keywords)?.args())
+    let call = by.require(vm, slot::__call__, &this)?;
+    vm.check_stack(" while calling a Python object")?;
+    with_args(vm, positional, keywords, |args| call(vm, &this, args))
 }
 
 pub fn init(
@@ -106,7 +123,8 @@ pub fn init(
     positional: Option<Of<Tuple>>,
     keywords: Option<Of<Dict>>,
 ) -> PyResult<()> {
-    by.require(vm, slot::__init__, &this)?(vm, &this, gather(vm, positional, keywords)?.args())
+    let init = by.require(vm, slot::__init__, &this)?;
+    with_args(vm, positional, keywords, |args| init(vm, &this, args))
 }
 
 pub fn new(
@@ -116,11 +134,8 @@ pub fn new(
     positional: Option<Of<Tuple>>,
     keywords: Option<Of<Dict>>,
 ) -> PyResult {
-    by.class(class).slot(slot::__new__).ok_or_else(|| bad_call(vm))?(
-        vm,
-        class,
-        gather(vm, positional, keywords)?.args(),
-    )
+    let new = by.class(class).slot(slot::__new__).ok_or_else(|| bad_call(vm))?;
+    with_args(vm, positional, keywords, |args| new(vm, class, args))
 }
 
 pub fn finalize(vm: &Vm, by: Dispatch, this: Arg) -> PyResult<()> {
@@ -134,7 +149,11 @@ pub fn finalize(vm: &Vm, by: Dispatch, this: Arg) -> PyResult<()> {
 
 pub fn get_attribute(vm: &Vm, by: Dispatch, this: Arg, name: Arg) -> PyResult {
     let name = vm.attribute_name(&name)?;
-    if by.0 { vm.getattr(&this, &name) } else { by.require(vm, slot::__getattribute__, &this)?(vm, &this, &name) }
+    if by.0.is_none() {
+        vm.getattr(&this, &name)
+    } else {
+        by.require(vm, slot::__getattribute__, &this)?(vm, &this, &name)
+    }
 }
 
 pub fn set_attribute(vm: &Vm, by: Dispatch, this: Arg, name: Arg, value: Option<Arg>) -> PyResult<()> {
@@ -174,11 +193,11 @@ pub fn assign(
 }
 
 pub fn item(vm: &Vm, by: Dispatch, this: Arg, index: isize) -> PyResult {
-    by.require(vm, slot::__getitem__, &this)?(vm, &this, &index.into_value(vm))
+    by.require(vm, slot::__getitem__, &this)?(vm, &this, &by.position(vm, index))
 }
 
 pub unsafe fn assign_item(vm: &Vm, by: Dispatch, this: Arg, index: isize, value: Option<Arg>) -> PyResult<()> {
-    let index = index.into_value(vm);
+    let index = by.position(vm, index);
     assign(vm, by, slot::__setitem__, slot::__delitem__, this, index.raw().borrow(), value)
 }
 

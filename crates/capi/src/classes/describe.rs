@@ -1,90 +1,137 @@
 //! Filling a class's C slots from its value slots, when C first meets it and whenever they change.
 
-use super::adapters::{Dispatch, gather};
+use super::adapters::with_args;
+use super::functions::CFunction;
+use super::inherit::{follow, original, record_original};
 use super::place::*;
-use super::table::SLOTS;
+use super::table::{CSlot, SLOTS, is_dynamic};
+use super::thunks::{Binding, thunk_at};
 use crate::allocators::PyObject_Free;
 use crate::boundary::*;
 use crate::memory::{PyObject_GC_Del, PyType_GenericAlloc};
-use crate::objects::{PyObject_GenericGetAttr, PyObject_GenericSetAttr};
+use crate::objects::{PyObject_GenericGetAttr, PyObject_GenericSetAttr, PyObject_HashNotImplemented};
 use krait_runtime::class::{flags, slot};
+use krait_runtime::exposure::{FOREIGN, Foreign, exported_classes};
 use krait_runtime::object::{Header, Visitor};
-use krait_runtime::types::{FrozenSet, MemoryView, Property, Range, Set};
+use std::sync::{Mutex, PoisonError};
 
 /// Describes the classes that C can meet without their being exposed: by their symbols, or through a static object.
 pub fn describe_core_classes(vm: &Vm) {
-    // SAFETY: the runtime passes a complete class.
-    _ = krait_runtime::exposure::DESCRIBE_CLASS.set(|vm, class| unsafe { describe(vm, class) });
-    let named = [
-        Type::class(),
-        Int::class(),
-        Bool::class(),
-        Float::class(),
-        Complex::class(),
-        Str::class(),
-        Bytes::class(),
-        ByteArray::class(),
-        MemoryView::class(),
-        Tuple::class(),
-        List::class(),
-        Dict::class(),
-        Set::class(),
-        FrozenSet::class(),
-        Slice::class(),
-        Range::class(),
-        Module::class(),
-        Property::class(),
-    ];
-    let singletons = [Value::none(), Value::not_implemented(), Value::ellipsis()];
-    named.into_iter().chain(exception_classes()).for_each(|class| class.describe_to_c(vm));
-    singletons.iter().for_each(|singleton| singleton.class().describe_to_c(vm));
+    FOREIGN.get_or_init(|| {
+        SLOTS.0.iter().for_each(|entry| _ = Binding::thunk(entry.adapter, None));
+        Foreign {
+            // SAFETY: the runtime passes a live class.
+            describe_class: |vm, class| unsafe { describe(vm, class) },
+            call_class: super::trampolines::call_class,
+            sequence_item: super::trampolines::sequence_item,
+            read_member: super::members::read,
+            write_member: super::members::write,
+            run_pending_calls: crate::pending::run_all,
+        }
+    });
+    exported_classes().chain(exception_classes()).for_each(|class| class.describe_to_c(vm));
+}
+
+/// The value slots of a class that hold trampolines.
+fn foreign_slots(class: &Type) -> [bool; slot::COUNT] {
+    let mut is_foreign = [false; _];
+    SLOTS
+        .0
+        .iter()
+        .flat_map(|entry| entry.trampolines)
+        .for_each(|&slot| is_foreign[slot.index] |= class.has_entry(slot));
+    is_foreign
+}
+
+fn agree(entry: &CSlot, class: &Type, other: &Type) -> bool {
+    entry.trampolines.iter().all(|&slot| class.function_for(slot) == other.function_for(slot))
+}
+
+fn is_unhashable(vm: &Vm, class: &Type) -> bool {
+    match class.info().spec {
+        Some(spec) => spec.flags & flags::UNHASHABLE != 0,
+        None => class.lookup(vm, name!(vm, "__hash__")).is_some_and(|method| method.is_none()),
+    }
+}
+
+/// The functions that do what the value slots of a class do, unless it is a built-in one.
+unsafe fn c_functions(vm: &Vm, class: &Type, base: &Type) -> Vec<*const c_void> {
+    let (mro, is_foreign) = (class.mro(vm), foreign_slots(class));
+    let builtins = mro.iter().filter_map(Value::downcast::<Type>).filter(|class| class.info().spec.is_some());
+    let builtins = Vec::from_iter(builtins.map(|class| &**class).chain([Object::class()]));
+    let function = |(index, entry): (usize, &CSlot)| match entry.place {
+        GET_ATTRIBUTE if class.slot(slot::__getattr__).is_some() => thunk_at(index),
+        HASH if class.dispatches(slot::__hash__) && is_unhashable(vm, class) => PyObject_HashNotImplemented as _,
+        NEW if class.has_flag(flags::DISALLOW_INSTANTIATION) => null(),
+        place if entry.trampolines.iter().all(|slot| is_foreign[slot.index]) => {
+            original(vm, class, place).unwrap_or_else(|| place.read(base))
+        }
+        GET_BY_C_NAME | SET_BY_C_NAME => null(),
+        place => {
+            builtins.iter().find(|other| agree(entry, class, other)).map_or(thunk_at(index), |other| place.read(other))
+        }
+    };
+    SLOTS.0.iter().enumerate().map(function).collect()
 }
 
 pub unsafe fn describe(vm: &Vm, class: &Type) {
-    let is_builtin = class.info().spec.is_some();
-    if is_builtin {
-        describe_builtin(class);
-    } else if class.is_heap_type() {
+    if !class.has_flag(flags::READY) {
+        return;
+    }
+    if class.info().spec.is_some() {
+        return describe_builtin(vm, class);
+    }
+    let (base, mro) = (class.base().unwrap_or(Object::class()), class.mro(vm));
+    base.describe_to_c(vm);
+    let ancestors = || mro.iter().filter_map(Value::downcast::<Type>).filter(|ancestor| !ancestor.is(class));
+    ancestors().for_each(|ancestor| ancestor.describe_to_c(vm));
+    if class.is_heap_type() {
         Table::embed_all(class);
     }
-    let Some(base) = class.base() else { return describe_object() };
-    base.describe_to_c(vm);
-    for entry in SLOTS.0 {
-        let (place, mut value_slots) = (entry.place, entry.trampolines.iter().copied());
-        let has_fallback = place == GET_ATTRIBUTE && !is_builtin && class.slot(slot::__getattr__).is_some();
-        if value_slots.clone().all(|slot| class.has_entry(slot)) && !place.read(class).is_null() {
-            continue;
-        }
-        let function = if value_slots.all(|slot| class.function_for(slot) == base.function_for(slot)) && !has_fallback {
-            place.read(base)
-        } else {
-            entry.adapters[usize::from(!is_builtin)]
-        };
-        // A class that C defines keeps a slot that has no trampoline, because another has precedence or it is generic.
-        if ORIGINALS.read(class).is_null()
-            || place.read(class).is_null()
-            || entry.trampolines.iter().any(|&slot| class.dispatches_entry(slot))
-        {
-            place.write(class, function);
-            if place == GET_BUFFER {
-                let is_adapter = entry.adapters.contains(&function);
-                RELEASE_BUFFER
-                    .write(class, if is_adapter { crate::buffers::take_back as _ } else { RELEASE_BUFFER.read(base) });
-            }
-        }
+    SLOTS.0.iter().zip(c_functions(vm, class, base)).for_each(|(entry, function)| entry.place.write(class, function));
+    if is_dynamic(CALL.read(class)) {
+        class.set_flag(flags::HAVE_VECTORCALL, false);
     }
-    if class.has_flag(flags::DISALLOW_INSTANTIATION) {
-        NEW.write(class, null());
+    match GET_BUFFER.read(class) {
+        get if is_dynamic(get) => RELEASE_BUFFER.write(class, crate::buffers::take_back as _),
+        get => ancestors()
+            .find(|it| GET_BUFFER.read(it) == get)
+            .into_iter()
+            .for_each(|it| RELEASE_BUFFER.inherit(class, it)),
     }
-    [TRAVERSE, CLEAR].into_iter().for_each(|place| place.inherit(class, base));
+    if !class.is_described_to_c() {
+        finish(vm, class, base, PyType_GenericAlloc as _);
+    }
+}
+
+/// Fills the C slots that no value slot corresponds to, and exposes what C reads of the class.
+pub unsafe fn finish(vm: &Vm, class: &Type, base: &Type, allocate: *const c_void) {
     if FREE.read(class).is_null() && class.has_flag(flags::HAVE_GC) && !base.has_flag(flags::HAVE_GC) {
         FREE.write(class, PyObject_GC_Del as _);
     }
-    FREE.inherit(class, base);
-    if ORIGINALS.read(class).is_null() {
-        ALLOC.write(class, PyType_GenericAlloc as _);
+    [TRAVERSE, CLEAR, FREE, IS_GC, VECTORCALL_OFFSET].into_iter().for_each(|place| place.inherit(class, base));
+    ALLOC.write(class, allocate);
+    if class.info().spec.is_none() {
+        // From now on a store to one of these may have to expose its value.
+        if !class.info().instances.slots.is_empty() {
+            class.invalidate(vm);
+        }
+        let parts = [class.to_value(), class.bases(vm).into(), class.mro(vm).into(), class.dict(vm).into()];
+        parts.into_iter().for_each(|part| drop(expose(vm, part)));
     }
-    ALLOC.inherit(class, base);
+}
+
+/// Takes up the slots that a metaclass in C has written straight into a class which `type.__new__` made.
+pub unsafe fn adopt_changes(vm: &Vm, class: &Type) {
+    let Some(base) = class.base().filter(|_| class.is_described_to_c() && class.is_heap_type()) else { return };
+    for (entry, expected) in SLOTS.0.iter().zip(c_functions(vm, class, base)) {
+        let live = entry.place.read(class);
+        if live != expected && !live.is_null() && !is_dynamic(live) {
+            class.invalidate(vm);
+            record_original(vm, class, entry.place, live);
+            follow(class, entry);
+        }
+    }
 }
 
 /// A tuple that all interpreters can share, because it and its items are immortal and outside their heaps.
@@ -94,7 +141,11 @@ fn shared_tuple<'a>(classes: impl Iterator<Item = &'a Type> + Clone) -> *const c
     words.leak().as_mut_ptr().cast()
 }
 
-unsafe fn describe_builtin(class: &Type) {
+fn nearest_builtin(class: &Type) -> &Type {
+    std::iter::successors(Some(class), |class| class.base()).find(|class| class.info().spec.is_some()).unwrap_or(class)
+}
+
+unsafe fn describe_builtin(vm: &Vm, class: &Type) {
     unsafe extern "C" fn traverse(
         object: Ptr,
         visit: unsafe extern "C" fn(Ptr, *mut c_void) -> c_int,
@@ -106,8 +157,7 @@ unsafe fn describe_builtin(class: &Type) {
                 outcome = visit(std::ptr::from_ref(referent).cast_mut(), context);
             }
         };
-        Dispatch(false)
-            .class((*object).class())
+        nearest_builtin((*object).class())
             .info()
             .layout
             .trace
@@ -115,8 +165,18 @@ unsafe fn describe_builtin(class: &Type) {
         outcome
     }
     unsafe extern "C" fn clear(object: Ptr) -> c_int {
-        Dispatch(false).class((*object).class()).info().layout.clear.inspect(|clear| clear(&*object));
+        nearest_builtin((*object).class()).info().layout.clear.inspect(|clear| clear(&*object));
         0
+    }
+    unsafe extern "C" fn is_collected(class: &Obj<Type>) -> c_int {
+        class.is_heap_type().into()
+    }
+    /// Interpreters share the class.
+    static WRITING: Mutex<()> = Mutex::new(());
+    class.base().inspect(|base| base.describe_to_c(vm));
+    let _writing = WRITING.lock().unwrap_or_else(PoisonError::into_inner);
+    if class.is_described_to_c() {
+        return;
     }
     BASES.write(class, shared_tuple(class.base().into_iter()));
     MRO.write(class, shared_tuple(std::iter::successors(Some(class), |class| class.base())));
@@ -124,6 +184,29 @@ unsafe fn describe_builtin(class: &Type) {
         TRAVERSE.write(class, traverse as _);
         CLEAR.write(class, clear as _);
     }
+    let Some(base) = class.base() else { return describe_object() };
+    let is_keyed = class.has_flag(flags::KEYED | flags::MAPPING | flags::DICT_SUBCLASS);
+    for entry in SLOTS.0 {
+        let function = match entry.place {
+            GET_BY_C_NAME | SET_BY_C_NAME => null(),
+            ITEM | ASSIGN_ITEM if is_keyed => null(),
+            NEW if class.has_flag(flags::DISALLOW_INSTANTIATION) => null(),
+            HASH if is_unhashable(vm, class) => PyObject_HashNotImplemented as _,
+            place if agree(entry, class, base) => place.read(base),
+            _ => Binding::thunk(entry.adapter, Some(class)),
+        };
+        entry.place.write(class, function);
+    }
+    if !GET_BUFFER.read(class).is_null() {
+        RELEASE_BUFFER.write(class, crate::buffers::take_back as _);
+    }
+    if class.is(CFunction::class()) {
+        VECTORCALL_OFFSET.write(class, std::ptr::without_provenance(CFunction::VECTORCALL_OFFSET));
+    }
+    if class.is(Type::class()) {
+        IS_GC.write(class, is_collected as _);
+    }
+    finish(vm, class, base, PyType_GenericAlloc as _);
 }
 
 /// `object` fills no value slots, so its C slots call its special methods.
@@ -147,14 +230,24 @@ unsafe fn describe_object() {
     }
     unsafe extern "C" fn init(this: Ptr, positional: Ptr, keywords: Ptr) -> c_int {
         from_c(|vm| {
-            let arguments = gather(vm, FromC::from_c(vm, positional)?, FromC::from_c(vm, keywords)?)?;
-            special(vm, name!(vm, "__init__"), this, arguments.args()).map(drop)
+            let init = |args: Args| special(vm, name!(vm, "__init__"), this, args).map(drop);
+            with_args(vm, FromC::from_c(vm, positional)?, FromC::from_c(vm, keywords)?, init)
         })
     }
     unsafe extern "C" fn new(class: Ptr, positional: Ptr, keywords: Ptr) -> Ptr {
         from_c(|vm| {
-            let arguments = gather(vm, FromC::from_c(vm, positional)?, FromC::from_c(vm, keywords)?)?;
-            Object::construct(vm, Of::<Type>::from_c(vm, class)?, arguments.args())
+            let class = Of::<Type>::from_c(vm, class)?;
+            let has_arguments = Option::<Of<Tuple>>::from_c(vm, positional)?.is_some_and(|given| !given.is_empty());
+            // C makes instances of classes that Python code may not, and its class may have an allocator of its own.
+            if !has_arguments && keywords.is_null() && !class.has_flag(flags::ABSTRACT) {
+                return Value::from_c(
+                    vm,
+                    super::queries::PyType_GenericNew(pointer(&class.as_value()), positional, keywords),
+                );
+            }
+            with_args(vm, FromC::from_c(vm, positional)?, FromC::from_c(vm, keywords)?, |args| {
+                Object::construct(vm, class, args)
+            })
         })
     }
     let slots: [(Place, *const c_void); _] = [

@@ -3,10 +3,12 @@
 //! They have CPython's layouts. Each gives as its `__class__` that of its counterpart in classes written in Rust.
 
 use super::functions::{CFunction, CLASS, MethodDef, STATIC};
-pub use super::members::MemberDef;
+
 use crate::boundary::*;
 use krait_runtime::class::flags;
-use krait_runtime::native::{AttributeDescriptor, ClassMethodDescriptor, FieldDescriptor, MethodDescriptor};
+use krait_runtime::native::{
+    AttributeDescriptor, ClassMethodDescriptor, FieldDescriptor, MethodDescriptor, PyMemberDef,
+};
 use krait_runtime::types::StaticMethod;
 
 /// `PyGetSetDef`.
@@ -39,7 +41,7 @@ macro_rules! descriptor {
 
             #[inline]
             fn check(&self, vm: &Vm, class: &Type) -> PyResult<()> {
-                if !class.is_subtype(&self.owner) {
+                if !class.is(&self.owner) && !class.is_subtype(&self.owner) {
                     let (name, owner, actual) = (&self.name, self.owner.name(), class.name());
                     raise!(
                         vm,
@@ -103,15 +105,6 @@ descriptor!(
     "PyGetSetDescr_Type",
     "attribute",
     AttributeDescriptor,
-    0,
-    |it| plain_doc(it.doc)
-);
-descriptor!(
-    Member(MemberDef),
-    "member_descriptor",
-    "PyMemberDescr_Type",
-    "member",
-    FieldDescriptor,
     0,
     |it| plain_doc(it.doc)
 );
@@ -180,53 +173,41 @@ impl Accessor {
     }
 }
 
-impl Member {
-    unsafe fn read(&self, vm: &Vm, instance: &Value) -> PyResult {
-        self.definition.read(vm, instance)?.ok_or_else(|| vm.no_attribute(instance, &self.name))
+#[builtin]
+impl Accessor {
+    fn __get__(this: &Obj<Self>, vm: &Vm, instance: Option<&Value>, _owner: Option<&Value>) -> PyResult {
+        let Some(instance) = instance else { return Ok(this.to_value()) };
+        // SAFETY: the instance's class is checked first.
+        this.check(vm, instance.class()).and_then(|()| unsafe { this.read(vm, instance) })
     }
 
-    unsafe fn write(&self, vm: &Vm, instance: &Value, value: Option<&Value>) -> PyResult<()> {
-        self.definition.write(vm, instance, value)
+    fn __set__(&self, vm: &Vm, instance: &Value, value: &Value) -> PyResult<()> {
+        // SAFETY: as above.
+        self.check(vm, instance.class()).and_then(|()| unsafe { self.write(vm, instance, Some(value)) })
+    }
+
+    fn __delete__(&self, vm: &Vm, instance: &Value) -> PyResult<()> {
+        // SAFETY: as above.
+        self.check(vm, instance.class()).and_then(|()| unsafe { self.write(vm, instance, None) })
     }
 }
 
-macro_rules! data_descriptors {
-    ($($class:ident)*) => {$(
-        #[builtin]
-        impl $class {
-            fn __get__(this: &Obj<Self>, vm: &Vm, instance: Option<&Value>, _owner: Option<&Value>) -> PyResult {
-                let Some(instance) = instance else { return Ok(this.to_value()) };
-                // SAFETY: the instance's class is checked first.
-                this.check(vm, instance.class()).and_then(|()| unsafe { this.read(vm, instance) })
-            }
-
-            fn __set__(&self, vm: &Vm, instance: &Value, value: &Value) -> PyResult<()> {
-                // SAFETY: as above.
-                self.check(vm, instance.class()).and_then(|()| unsafe { self.write(vm, instance, Some(value)) })
-            }
-
-            fn __delete__(&self, vm: &Vm, instance: &Value) -> PyResult<()> {
-                // SAFETY: as above.
-                self.check(vm, instance.class()).and_then(|()| unsafe { self.write(vm, instance, None) })
-            }
-        }
-    )*};
-}
-
-data_descriptors!(Accessor Member);
-
-pub fn for_method(vm: &Vm, class: &Type, method: &'static MethodDef) -> Value {
-    match method.flags & (CLASS | STATIC) {
+pub fn for_method(vm: &Vm, class: &Type, method: &'static MethodDef) -> PyResult {
+    method.check_flags(vm)?;
+    Ok(match method.flags & (CLASS | STATIC) {
+        0 => Method::create(vm, class, method.name(vm), method),
         CLASS => ClassMethod::create(vm, class, method.name(vm), method),
-        // Exposing the class now would describe it before it is ready.
-        STATIC => StaticMethod::wrap(vm, CFunction::create(vm, method, None, None, None)),
-        _ => Method::create(vm, class, method.name(vm), method),
-    }
+        STATIC => StaticMethod::wrap(vm, CFunction::create(vm, method, Some(&class.as_value()), None, None)),
+        _ => raise!(vm, ValueError, "method cannot be both class and static"),
+    })
 }
 
-pub unsafe fn for_member(vm: &Vm, class: &Type, member: &'static MemberDef) -> PyResult<(Ref<Str>, Value)> {
+pub unsafe fn for_member(vm: &Vm, class: &Type, member: &'static PyMemberDef) -> PyResult<(Ref<Str>, Value)> {
+    if member.flags & super::members::RELATIVE_OFFSET != 0 {
+        raise!(vm, SystemError, "PyDescr_NewMember used with Py_RELATIVE_OFFSET");
+    }
     let name = vm.intern(Utf8::from_c(vm, member.name)?);
-    Ok((name.clone(), Member::create(vm, class, name, member)))
+    Ok((name.clone(), FieldDescriptor::foreign(vm, class, name, member).into()))
 }
 
 pub unsafe fn for_accessor(vm: &Vm, class: &Type, accessor: &'static AccessorDef) -> PyResult<(Ref<Str>, Value)> {
@@ -243,7 +224,9 @@ c_api! { vm =>
         Ok(ClassMethod::create(vm, class, (*method).name(vm), &*method))
     }
 
-    fn PyDescr_NewMember(class: Of<Type>, member: *const MemberDef) -> Value { Ok(for_member(vm, class, &*member)?.1) }
+    fn PyDescr_IsData(descriptor: Arg) -> bool { Ok(descriptor.class().is_data_descriptor()) }
+    fn PyWrapper_New(descriptor: Arg, receiver: Arg) -> Value { vm.bind(descriptor.clone(), &receiver) }
+    fn PyDescr_NewMember(class: Of<Type>, member: *const PyMemberDef) -> Value { Ok(for_member(vm, class, &*member)?.1) }
 
     fn PyDescr_NewGetSet(class: Of<Type>, accessor: *const AccessorDef) -> Value {
         Ok(for_accessor(vm, class, &*accessor)?.1)

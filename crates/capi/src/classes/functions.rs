@@ -2,7 +2,8 @@
 
 use crate::boundary::*;
 use crate::calls::{Vectorcall, vector, with_tuple, with_vector};
-use krait_runtime::native::NativeFunction;
+use krait_runtime::class::flags;
+use krait_runtime::native::{NativeFunction, split_doc};
 use krait_runtime::ops::{equality, hash_address};
 
 const VARARGS: c_int = 0x1;
@@ -25,16 +26,6 @@ pub struct MethodDef {
     pub doc: *const c_char,
 }
 
-/// The signature that a C docstring may start with, and the rest of it.
-pub unsafe fn split_doc(name: &str, doc: *const c_char) -> (Option<String>, Option<String>) {
-    let doc = doc.as_ref().map(|doc| CStr::from_ptr(doc).to_string_lossy()).unwrap_or_default();
-    let parts =
-        doc.strip_prefix(name).filter(|rest| rest.starts_with('(')).and_then(|rest| rest.split_once(")\n--\n\n"));
-    let parts = parts.filter(|(signature, _)| !signature.contains("\n\n"));
-    let text = parts.map_or(&*doc, |(_, text)| text);
-    (parts.map(|(signature, _)| format!("{signature})")), (!text.is_empty()).then(|| text.to_owned()))
-}
-
 impl MethodDef {
     pub unsafe fn all(start: *const Self) -> impl Iterator<Item = &'static Self> {
         entries(start, |method| method.name.is_null())
@@ -52,7 +43,31 @@ impl MethodDef {
     /// The signature and the documentation.
     pub fn description(&self) -> (Option<String>, Option<String>) {
         // SAFETY: as above.
-        unsafe { split_doc(&self.plain_name(), self.doc) }
+        let doc = unsafe { self.doc.as_ref().map(|doc| CStr::from_ptr(doc).to_string_lossy()) }.unwrap_or_default();
+        let (signature, text) = split_doc(&self.plain_name(), &doc);
+        let implied = match self.flags & !COEXIST {
+            NO_ARGUMENTS => Some("($self, /)"),
+            ONE_ARGUMENT => Some("($self, object, /)"),
+            flags if flags == NO_ARGUMENTS | CLASS => Some("($type, /)"),
+            flags if flags == ONE_ARGUMENT | CLASS => Some("($type, object, /)"),
+            flags if flags == NO_ARGUMENTS | STATIC => Some("()"),
+            flags if flags == ONE_ARGUMENT | STATIC => Some("(object, /)"),
+            _ => None,
+        };
+        (signature.or(implied.map(str::to_owned)), text.map(str::to_owned))
+    }
+
+    pub fn check_flags(&self, vm: &Vm) -> PyResult<()> {
+        let known = [VARARGS, VARARGS | KEYWORDS, FAST, FAST | KEYWORDS, FAST | KEYWORDS | WITH_CLASS];
+        let convention = self.flags & (VARARGS | KEYWORDS | NO_ARGUMENTS | ONE_ARGUMENT | FAST | WITH_CLASS);
+        if !known.contains(&convention) && ![NO_ARGUMENTS, ONE_ARGUMENT].contains(&convention) {
+            raise!(vm, SystemError, "{}() method: bad call flags", self.plain_name());
+        }
+        Ok(())
+    }
+
+    pub fn is_for_classes(&self) -> bool {
+        self.flags & (CLASS | STATIC) != 0
     }
 
     pub fn replaces_wrapper(&self) -> bool {
@@ -99,15 +114,34 @@ impl MethodDef {
             ),
             _ => raise!(vm, SystemError, "{}() method: bad call flags", self.plain_name()),
         };
-        receive(vm, result)
+        if !result.is_null() && vm.pending_exception.is_none() {
+            return receive(vm, result);
+        }
+        Err(failure(vm, result, qualname))
     }
+}
+
+/// The error of a function that has raised one, or has broken the rules for doing so.
+#[cold]
+unsafe fn failure(vm: &Vm, result: Ptr, qualname: impl Fn() -> String) -> Error {
+    match (vm.pending_exception.take(), owned(result)) {
+        (Some(error), None) => error,
+        (None, _) => error!(vm, SystemError, "{} returned NULL without setting an exception", shown(&qualname())),
+        (Some(cause), Some(_)) => {
+            error!(vm, SystemError, "{} returned a result with an exception set", shown(&qualname())).caused_by(cause)
+        }
+    }
+}
+
+fn shown(qualname: &str) -> String {
+    format!("<built-in function {}>", qualname.rsplit('.').next().unwrap_or(qualname))
 }
 
 /// A function written in C, or a method of one bound to its object.
 ///
 /// It has the layout of `PyCMethodObject`, which functions written in Rust do not. It gives their class as its
 /// `__class__`, so that `isinstance` and `inspect` see one kind of built-in function.
-#[builtin(name = "builtin_function_or_method", export = "PyCFunction_Type", weakref)]
+#[builtin(name = "builtin_function_or_method", export = "PyCFunction_Type", weakref, flags = flags::HAVE_VECTORCALL)]
 pub struct CFunction {
     definition: &'static MethodDef,
     receiver: Option<Value>,
@@ -118,7 +152,13 @@ pub struct CFunction {
     class: Option<Value>,
 }
 
+/// C tells by its flags whether a function has a class, so this has no instances.
+#[builtin(name = "builtin_method", export = "PyCMethod_Type", base = CFunction, bare)]
+pub struct CMethod;
+
 impl CFunction {
+    pub const VECTORCALL_OFFSET: usize = 48;
+
     pub fn create(
         vm: &Vm,
         definition: &'static MethodDef,
@@ -224,13 +264,22 @@ c_api! { vm =>
         module: Option<Arg>,
         class: Option<Arg>,
     ) -> Value {
-        Ok(CFunction::create(vm, &*definition, receiver.as_deref(), module.as_deref(), class.as_deref()))
+        (*definition).check_flags(vm)?;
+        match ((*definition).flags & WITH_CLASS != 0, class.is_some()) {
+            (true, false) => raise!(vm, SystemError, "attempting to create PyCMethod with a METH_METHOD flag but no class"),
+            (false, true) => raise!(vm, SystemError, "attempting to create PyCFunction with class but no METH_METHOD flag"),
+            _ => Ok(CFunction::create(vm, &*definition, receiver.as_deref(), module.as_deref(), class.as_deref())),
+        }
     }
 
     fn PyCFunction_GetFunction(function: Of<CFunction>) -> *const c_void { Ok(function.definition.function) }
     fn PyCFunction_GetSelf(function: Of<CFunction>) -> Ptr { Ok(function.__self__().map_or(null_mut(), pointer)) }
 
-    fn PyCFunction_NewEx(definition: *const MethodDef, receiver: Option<Arg>, module: Option<Arg>) -> Value {
-        Ok(CFunction::create(vm, &*definition, receiver.as_deref(), module.as_deref(), None))
+    fn PyCFunction_GetFlags(function: Of<CFunction>) -> c_int { Ok(function.definition.flags) }
+    fn PyCFunction_NewEx(definition: *const MethodDef, receiver: Ptr, module: Ptr) -> Ptr {
+        Ok(PyCMethod_New(definition, receiver, module, null_mut()))
+    }
+    fn PyCFunction_New(definition: *const MethodDef, receiver: Ptr) -> Ptr {
+        Ok(PyCMethod_New(definition, receiver, null_mut(), null_mut()))
     }
 }

@@ -2,98 +2,142 @@
 
 use crate::boundary::*;
 use krait_runtime::buffer::item::{Kind, Misfit, Scalar, read_bits, write_bits};
+use krait_runtime::exposure::reclaim;
+use krait_runtime::native::PyMemberDef;
 use krait_text::codec::Endian;
 
+const INT: c_int = 1;
+const LONG: c_int = 2;
+const FLOAT: c_int = 3;
+const DOUBLE: c_int = 4;
 const STRING: c_int = 5;
 /// Null reads as `None`.
 const OPTIONAL_OBJECT: c_int = 6;
 const CHARACTER: c_int = 7;
 const INLINE_STRING: c_int = 13;
-/// Null is a missing attribute.
-const OBJECT: c_int = 16;
-const ALWAYS_NONE: c_int = 20;
+pub const SIZE: c_int = 19;
 /// The `struct` code of each numeric type, by its number.
 const NUMERIC_CODES: &[u8] = b"hilfd   bBHIL ?  qQn";
 
-const READ_ONLY: c_int = 1;
-const RELATIVE_OFFSET: c_int = 8;
+const AUDITED: c_int = 2;
+pub const RELATIVE_OFFSET: c_int = 8;
 
-/// `PyMemberDef`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct MemberDef {
-    pub name: *const c_char,
-    kind: c_int,
-    pub offset: isize,
-    flags: c_int,
-    pub doc: *const c_char,
+pub unsafe fn all(start: *const PyMemberDef) -> impl Iterator<Item = &'static PyMemberDef> {
+    entries(start, |member| member.name.is_null())
 }
 
-impl MemberDef {
-    pub fn read_only_object(name: *const c_char, offset: usize, doc: *const c_char) -> Self {
-        Self { name, kind: OPTIONAL_OBJECT, offset: offset as isize, flags: READ_ONLY, doc }
-    }
+pub fn read_only_object(name: *const c_char, offset: usize, doc: *const c_char) -> PyMemberDef {
+    PyMemberDef { name, kind: OPTIONAL_OBJECT, offset: offset as isize, flags: PyMemberDef::READ_ONLY, doc }
+}
 
-    pub unsafe fn all(start: *const Self) -> impl Iterator<Item = &'static Self> {
-        entries(start, |member| member.name.is_null())
-    }
+fn scalar(vm: &Vm, member: &PyMemberDef) -> PyResult<Scalar> {
+    let scalar = NUMERIC_CODES.get(member.kind as usize).and_then(|&code| Scalar::native(code));
+    scalar.ok_or_else(|| error!(vm, SystemError, "bad memberdescr type"))
+}
 
-    /// With an offset from the start of the object, if it was from the class's own data.
-    pub fn made_absolute(self, data_offset: usize) -> Self {
-        let base = if self.flags & RELATIVE_OFFSET == 0 { 0 } else { data_offset as isize };
-        Self { offset: base + self.offset, flags: self.flags & !RELATIVE_OFFSET, ..self }
+unsafe fn field(vm: &Vm, member: &PyMemberDef, object: Ptr, function: &str) -> PyResult<*mut u8> {
+    if member.flags & RELATIVE_OFFSET != 0 {
+        raise!(vm, SystemError, "{function} used with Py_RELATIVE_OFFSET");
     }
+    Ok(object.byte_offset(member.offset).cast())
+}
 
-    fn scalar(&self, vm: &Vm) -> PyResult<Scalar> {
-        let scalar = NUMERIC_CODES.get(self.kind as usize).and_then(|&code| Scalar::native(code));
-        scalar.ok_or_else(|| error!(vm, SystemError, "bad memberdescr type"))
+pub unsafe fn read(vm: &Vm, member: &PyMemberDef, instance: &Value) -> PyResult<Option<Value>> {
+    if member.flags & AUDITED != 0 {
+        let name = Utf8::from_c(vm, member.name)?;
+        vm.audit("object.__getattr__", || (instance, name))?;
     }
+    read_at(vm, member, pointer(instance))
+}
 
-    pub unsafe fn read(&self, vm: &Vm, instance: &Value) -> PyResult<Option<Value>> {
-        let field = pointer(instance).byte_offset(self.offset).cast::<u8>();
-        Ok(Some(match self.kind {
-            OBJECT => return Ok((*field.cast::<Option<Value>>()).clone()),
-            OPTIONAL_OBJECT => (*field.cast::<Option<Value>>()).clone().unwrap_or_default(),
-            STRING => Option::<Utf8>::from_c(vm, *field.cast())?.into_value(vm),
-            INLINE_STRING => Utf8::from_c(vm, field.cast())?.into_value(vm),
-            CHARACTER => vm.decode(&[*field], "utf-8", "strict")?.into(),
-            ALWAYS_NONE => Value::none(),
-            _ => self
-                .scalar(vm)
-                .and_then(|scalar| scalar.decode(vm, read_bits(array(field, scalar.size()), Endian::Little)))?,
-        }))
-    }
+#[inline]
+unsafe fn read_at(vm: &Vm, member: &PyMemberDef, object: Ptr) -> PyResult<Option<Value>> {
+    let field = field(vm, member, object, "PyMember_GetOne")?;
+    let held = || (*field.cast::<Option<Value>>()).as_ref().map(|held| reclaim(held.clone()));
+    Ok(Some(match member.kind {
+        PyMemberDef::OBJECT => return Ok(held()),
+        OPTIONAL_OBJECT => held().unwrap_or_default(),
+        INT => Value::small_int(field.cast::<c_int>().read_unaligned()),
+        LONG | SIZE => Value::int(vm, field.cast::<i64>().read_unaligned()),
+        DOUBLE => Value::float(vm, field.cast::<f64>().read_unaligned()),
+        STRING => Option::<Utf8>::from_c(vm, *field.cast())?.into_value(vm),
+        INLINE_STRING => Utf8::from_c(vm, field.cast())?.into_value(vm),
+        CHARACTER => vm.decode(&[*field], "utf-8", "strict")?.into(),
+        PyMemberDef::ALWAYS_NONE => Value::none(),
+        _ => scalar(vm, member).and_then(|it| it.decode(vm, read_bits(array(field, it.size()), Endian::Little)))?,
+    }))
+}
 
-    pub unsafe fn write(&self, vm: &Vm, instance: &Value, value: Option<&Value>) -> PyResult<()> {
-        let field = pointer(instance).byte_offset(self.offset).cast::<u8>();
-        match (self.kind, value) {
-            _ if self.flags & READ_ONLY != 0 => raise!(vm, AttributeError, "readonly attribute"),
-            (OBJECT, None) if (*field.cast::<Ptr>()).is_null() => {
-                raise!(vm, AttributeError, "{}", Utf8::from_c(vm, self.name)?)
-            }
-            (OBJECT | OPTIONAL_OBJECT, _) => {
-                drop(field.cast::<Option<Value>>().replace(value.map(|value| expose(vm, value.clone()))))
-            }
-            (_, None) => raise!(vm, TypeError, "can't delete numeric/char attribute"),
-            (STRING | INLINE_STRING, _) => raise!(vm, TypeError, "readonly attribute"),
-            (CHARACTER, Some(value)) => {
-                match value.downcast::<Str>().and_then(|text| text.as_ascii()).map(str::as_bytes) {
-                    Some(&[byte]) => *field = byte,
-                    _ => raise!(vm, TypeError, "bad argument type for built-in operation"),
-                }
-            }
-            (_, Some(value)) => {
-                let scalar = self.scalar(vm)?;
-                if scalar.kind == Kind::Bool && value.as_bool().is_none() {
-                    raise!(vm, TypeError, "attribute value type must be bool");
-                }
-                let bits = scalar.encode(vm, value).map_err(|misfit| match misfit {
-                    Misfit::Range => error!(vm, OverflowError, "the value does not fit the attribute's C type"),
-                    Misfit::Raised(error) => error,
-                })?;
-                write_bits(std::slice::from_raw_parts_mut(field, scalar.size()), bits, Endian::Little);
-            }
+pub unsafe fn write(vm: &Vm, member: &PyMemberDef, instance: &Value, value: Option<&Value>) -> PyResult<()> {
+    write_at(vm, member, pointer(instance), value)
+}
+
+unsafe fn write_at(vm: &Vm, member: &PyMemberDef, object: Ptr, value: Option<&Value>) -> PyResult<()> {
+    let field = field(vm, member, object, "PyMember_SetOne")?;
+    match (member.kind, value) {
+        _ if member.flags & PyMemberDef::READ_ONLY != 0 => raise!(vm, AttributeError, "readonly attribute"),
+        (PyMemberDef::OBJECT, None) if (*field.cast::<Ptr>()).is_null() => {
+            raise!(vm, AttributeError, "{}", Utf8::from_c(vm, member.name)?)
         }
-        Ok(())
+        (PyMemberDef::OBJECT | OPTIONAL_OBJECT, _) => {
+            drop(field.cast::<Option<Value>>().replace(value.map(|value| expose(vm, value.clone()))))
+        }
+        (_, None) => raise!(vm, TypeError, "can't delete numeric/char attribute"),
+        (STRING | INLINE_STRING, _) => raise!(vm, TypeError, "readonly attribute"),
+        (CHARACTER, Some(value)) => match value.downcast::<Str>().and_then(|text| text.as_ascii()).map(str::as_bytes) {
+            Some(&[byte]) => *field = byte,
+            _ => raise!(vm, TypeError, "bad argument type for built-in operation"),
+        },
+        (_, Some(value)) => {
+            let scalar = scalar(vm, member)?;
+            let bits = encode(vm, member.kind, scalar, value)?;
+            write_bits(std::slice::from_raw_parts_mut(field, scalar.size()), bits, Endian::Little);
+        }
+    }
+    Ok(())
+}
+
+/// An integer that fits a C `long` is cut down to the field's size, with a warning.
+fn encode(vm: &Vm, kind: c_int, scalar: Scalar, value: &Value) -> PyResult<u64> {
+    match (scalar.kind, kind) {
+        (Kind::Bool, _) if value.as_bool().is_none() => raise!(vm, TypeError, "attribute value type must be bool"),
+        (_, SIZE) if !value.is_a::<Int>() => raise!(vm, TypeError, "an integer is required"),
+        (_, FLOAT) => return Ok((vm.to_f64(value)? as f32).to_bits().into()),
+        _ => {}
+    }
+    match scalar.encode(vm, value) {
+        Ok(bits) => Ok(bits),
+        Err(Misfit::Raised(error)) => Err(error),
+        Err(Misfit::Range) => {
+            let too_large = || error!(vm, OverflowError, "Python int too large to convert to C long");
+            let number = vm.index(value)?.as_i64().ok_or_else(too_large)?;
+            let message = match NUMERIC_CODES[kind as usize] {
+                b'I' | b'L' | b'Q' if number < 0 => "Writing negative value into unsigned field",
+                b'b' => "Truncation of value to char",
+                b'B' => "Truncation of value to unsigned char",
+                b'h' => "Truncation of value to short",
+                b'H' => "Truncation of value to unsigned short",
+                b'i' => "Truncation of value to int",
+                _ => "Truncation of value to unsigned int",
+            };
+            vm.warn(RuntimeWarning::class(), message, 1).map(|()| number.cast_unsigned())
+        }
+    }
+}
+
+/// Releases the objects in those of the members that Python code can have set.
+pub unsafe fn clear(object: Ptr, members: &[PyMemberDef]) {
+    let is_slot =
+        |member: &&PyMemberDef| member.kind == PyMemberDef::OBJECT && member.flags & PyMemberDef::READ_ONLY == 0;
+    members.iter().filter(is_slot).for_each(|member| *object.byte_offset(member.offset).cast::<Option<Value>>() = None);
+}
+
+c_api! { vm =>
+    fn PyMember_GetOne(object: *const c_char, member: *const PyMemberDef) -> Value {
+        let (object, name) = (object.cast_mut().cast(), Utf8::from_c(vm, (*member).name)?);
+        read_at(vm, &*member, object)?.ok_or_else(|| vm.no_attribute(&(*object).to_value(), &vm.intern(name)))
+    }
+    fn PyMember_SetOne(object: *mut c_char, member: *const PyMemberDef, value: Option<Arg>) -> () {
+        write_at(vm, &*member, object.cast(), value.as_deref())
     }
 }

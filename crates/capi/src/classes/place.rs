@@ -21,6 +21,8 @@ pub const fn direct(offset: usize) -> Place {
 
 pub const DEALLOC: Place = direct(48);
 pub const VECTORCALL_OFFSET: Place = direct(56);
+pub const GET_BY_C_NAME: Place = direct(64);
+pub const SET_BY_C_NAME: Place = direct(72);
 pub const REPR: Place = direct(88);
 pub const HASH: Place = direct(120);
 pub const CALL: Place = direct(128);
@@ -35,16 +37,20 @@ pub const METHODS: Place = direct(232);
 pub const MEMBERS: Place = direct(240);
 pub const ACCESSORS: Place = direct(248);
 pub const BASE: Place = direct(256);
+pub const GET: Place = direct(272);
 pub const INIT: Place = direct(296);
 pub const ALLOC: Place = direct(304);
 pub const NEW: Place = direct(312);
 pub const FREE: Place = direct(320);
 pub const BASES: Place = direct(336);
 pub const MRO: Place = direct(344);
-/// `tp_subclasses`, which C leaves alone. For a class that C defines, it points to the slots as they were given.
-pub const ORIGINALS: Place = direct(360);
+pub const IS_GC: Place = direct(328);
+pub const VECTORCALL: Place = direct(400);
 /// Only in a heap type.
 pub const TOKEN: Place = direct(904);
+pub const SEND: Place = ASYNC.at(24);
+pub const ITEM: Place = SEQUENCE.at(24);
+pub const ASSIGN_ITEM: Place = SEQUENCE.at(40);
 pub const POWER: Place = NUMBER.at(40);
 pub const GET_BUFFER: Place = BUFFER.at(0);
 pub const RELEASE_BUFFER: Place = BUFFER.at(8);
@@ -76,6 +82,10 @@ impl Place {
             Some(table) if table.is_null() => null(),
             Some(table) => *table.byte_add(self.1).cast(),
         }
+    }
+
+    pub unsafe fn has_table(self, class: &Type) -> bool {
+        self.0.is_none_or(|table| !(*word(class, table.0)).is_null())
     }
 
     /// `F` is the type of the slot's functions.

@@ -2,6 +2,7 @@
 
 use super::adapters::{self as rust, Dispatch};
 use super::place::*;
+use super::thunks::{Adapter, Binding, is_among_first};
 use super::trampolines as c;
 use crate::boundary::*;
 use krait_runtime::buffer::RawBuffer;
@@ -13,16 +14,23 @@ pub struct CSlot {
     pub place: Place,
     /// The value slots that correspond to it, filled with functions that call it.
     pub trampolines: &'static [SlotEntry],
-    /// Its function in a built-in class, and in one that Python code defines.
-    pub adapters: [*const c_void; 2],
+    pub adapter: Adapter,
+}
+
+/// Whether `function` calls the value slot of the object's own class. Each slot has one, among the first thunks.
+#[inline]
+pub fn is_dynamic(function: *const c_void) -> bool {
+    is_among_first(SLOTS.0.len(), function)
 }
 
 /// `id, place, adapter(fixed)(C parameters) -> C result; value slot => trampoline(parameters), ...`
 macro_rules! c_slot {
     ($id:literal, $place:expr, $adapter:ident($($fixed:expr),*)($($parameter:ident: $type:ty),*) -> $result:ty;
         $($slot:ident => $trampoline:ident($($operand:ident),*)),+) => {{
-        unsafe extern "C" fn adapter<const IS_DYNAMIC: bool>($($parameter: $type),*) -> $result {
-            from_c(|vm| rust::$adapter(vm, Dispatch(IS_DYNAMIC), $($fixed,)* $(FromC::from_c(vm, $parameter)?),*))
+        unsafe extern "C" fn adapter(first: usize, second: usize, third: usize, binding: &Binding) -> $result {
+            let mut registers = [first, second, third].into_iter();
+            $(let $parameter: $type = std::mem::transmute_copy(&registers.next().unwrap_or(0));)*
+            from_c(|vm| rust::$adapter(vm, Dispatch(binding.class()), $($fixed,)* $(FromC::from_c(vm, $parameter)?),*))
         }
         CSlot {
             id: $id,
@@ -31,7 +39,7 @@ macro_rules! c_slot {
                 // SAFETY: a trampoline is installed only where the C slot has a function of the right type.
                 slot::$slot.filled_with(|vm, $($operand),*| unsafe { c::$trampoline(vm, $place, $($operand),*) })
             ),+],
-            adapters: [adapter::<false> as _, adapter::<true> as _],
+            adapter: adapter as _,
         }
     }};
     (unary $id:literal, $place:expr, $slot:ident) => {
@@ -62,15 +70,15 @@ pub static SLOTS: Constant<&[CSlot]> = Constant(&[
     c_slot!(65, NEW, new()(class: Ptr, positional: Ptr, keywords: Ptr) -> Ptr; __new__ => new(class, args)),
     c_slot!(80, direct(392), finalize()(this: Ptr) -> c_int; __del__ => finalize(this)),
     c_slot!(67, COMPARE, compare()(this: Ptr, other: Ptr, op: c_int) -> Ptr; __compare__ => compare(this, other, op)),
-    c_slot!(57, direct(64), get_by_c_name()(this: Ptr, name: *const c_char) -> Ptr;
+    c_slot!(57, GET_BY_C_NAME, get_by_c_name()(this: Ptr, name: *const c_char) -> Ptr;
         __getattribute__ => get_by_c_name(this, name)),
-    c_slot!(68, direct(72), set_by_c_name()(this: Ptr, name: *const c_char, value: Ptr) -> c_int;
+    c_slot!(68, SET_BY_C_NAME, set_by_c_name()(this: Ptr, name: *const c_char, value: Ptr) -> c_int;
         __setattr__ => set_by_c_name(this, name, value), __delattr__ => delete_by_c_name(this, name)),
     c_slot!(58, GET_ATTRIBUTE, get_attribute()(this: Ptr, name: Ptr) -> Ptr;
         __getattribute__ => get_attribute(this, name)),
     c_slot!(69, SET_ATTRIBUTE, set_attribute()(this: Ptr, name: Ptr, value: Ptr) -> c_int;
         __setattr__ => set_attribute(this, name, value), __delattr__ => delete_attribute(this, name)),
-    c_slot!(54, direct(272), get()(this: Ptr, instance: Ptr, owner: Ptr) -> Ptr; __get__ => get(this, instance, owner)),
+    c_slot!(54, GET, get()(this: Ptr, instance: Ptr, owner: Ptr) -> Ptr; __get__ => get(this, instance, owner)),
     c_slot!(55, direct(280), assign(slot::__set__, slot::__delete__)(this: Ptr, instance: Ptr, value: Ptr) -> c_int;
         __set__ => store(this, instance, value), __delete__ => delete(this, instance)),
     c_slot!(unary 77, ASYNC.at(0), __await__),
@@ -79,8 +87,8 @@ pub static SLOTS: Constant<&[CSlot]> = Constant(&[
     c_slot!(45, SEQUENCE.at(0), len()(this: Ptr) -> usize; __len__ => len(this)),
     c_slot!(binary 40, SEQUENCE.at(8), __concat__),
     c_slot!(repeat 46, 16, __repeat__),
-    c_slot!(44, SEQUENCE.at(24), item()(this: Ptr, index: isize) -> Ptr; __getitem__ => item(this, index)),
-    c_slot!(39, SEQUENCE.at(40), assign_item()(this: Ptr, index: isize, value: Ptr) -> c_int;
+    c_slot!(44, ITEM, item()(this: Ptr, index: isize) -> Ptr; __getitem__ => item(this, index)),
+    c_slot!(39, ASSIGN_ITEM, assign_item()(this: Ptr, index: isize, value: Ptr) -> c_int;
         __setitem__ => store_item(this, index, value), __delitem__ => delete_item(this, index)),
     c_slot!(41, SEQUENCE.at(56), contains()(this: Ptr, item: Ptr) -> c_int; __contains__ => contains(this, item)),
     c_slot!(binary 42, SEQUENCE.at(64), __iconcat__),
@@ -140,14 +148,14 @@ pub fn place_of(id: c_int) -> Option<Place> {
         52 => DEALLOC,
         53 => direct(376),
         56 => DOC,
-        61 => direct(328),
+        61 => IS_GC,
         64 => METHODS,
         71 => TRAVERSE,
         72 => MEMBERS,
         73 => ACCESSORS,
         74 => FREE,
-        81 => ASYNC.at(24),
-        82 => direct(400),
+        81 => SEND,
+        82 => VECTORCALL,
         83 => TOKEN,
         _ => SLOTS.0.iter().find(|slot| slot.id == id)?.place,
     })

@@ -1,14 +1,13 @@
 //! The value slots of classes that C implements. Each exposes its operands and calls the C slot at a given place.
 
-use super::place::{ORIGINALS, Place};
+use super::inherit::original;
+use super::place::{CALL, ITEM, Place};
+use super::table::is_dynamic;
 use crate::boundary::*;
 use crate::calls::{vectorcall_of, with_tuple, with_vector};
 use krait_runtime::buffer::Export;
 use krait_runtime::class::{flags, slot};
 use krait_runtime::exposure::take_named_owner;
-
-/// The slots that a class was defined with. Later assignments to special methods change only the live ones.
-pub type Originals = Vec<(Place, *const c_void)>;
 
 macro_rules! c_function {
     (($($parameter:ty),*) -> $result:ty) => { unsafe extern "C" fn($($parameter),*) -> $result };
@@ -17,20 +16,19 @@ macro_rules! c_function {
 /// The function that C gave for `place` in the class that the caller named, or else in `class`. `F` is its type.
 ///
 /// A mutable class's live slot will not do: overriding `__add__` puts an adapter there, which `__radd__` must not call.
-#[inline]
+#[inline(always)]
 unsafe fn find<F: Copy>(vm: &Vm, place: Place, class: &Type) -> PyResult<F> {
-    let function = match take_named_owner() {
-        None if class.has_flag(flags::IMMUTABLE) => place.read(class),
-        owner => {
-            class.describe_to_c(vm);
-            let ancestors =
-                std::iter::successors(Some(owner.as_ref().map_or(class, |owner| owner)), |class| class.base());
-            let mut originals =
-                ancestors.filter_map(|class| ORIGINALS.read(class).cast::<Originals>().as_ref()).flatten();
-            originals.find(|(own, _)| *own == place).map_or(null(), |&(_, function)| function)
-        }
+    #[inline(never)]
+    fn search(vm: &Vm, place: Place, class: &Type, owner: Option<Ref<Type>>) -> PyResult<*const c_void> {
+        class.describe_to_c(vm);
+        let owner = owner.filter(|owner| class.is_subtype(owner));
+        original(vm, owner.as_ref().map_or(class, |owner| owner), place).ok_or_else(|| bad_call(vm))
+    }
+    let function = match (take_named_owner(), place.read(class)) {
+        (None, live) if !live.is_null() && !is_dynamic(live) => live,
+        (owner, _) => search(vm, place, class, owner)?,
     };
-    if function.is_null() { Err(bad_call(vm)) } else { Ok(std::mem::transmute_copy(&function)) }
+    Ok(std::mem::transmute_copy(&function))
 }
 
 pub unsafe fn unary(vm: &Vm, place: Place, this: &Value) -> PyResult {
@@ -88,21 +86,36 @@ pub unsafe fn compare(vm: &Vm, place: Place, this: &Value, other: &Value, op: Co
 
 pub unsafe fn call(vm: &Vm, place: Place, this: &Value, args: Args) -> PyResult {
     let (call, callable) = (find::<c_function!((Ptr, Ptr, Ptr) -> Ptr)>(vm, place, this.class())?, loan(vm, this));
-    let result = match vectorcall_of(this).filter(|_| this.class().has_flag(flags::HAVE_VECTORCALL)) {
+    let is_own = this.class().has_flag(flags::HAVE_VECTORCALL) && CALL.read(this.class()) == call as _;
+    let result = match is_own.then(|| vectorcall_of(this)).flatten() {
         Some(call) => with_vector(vm, args, |values, count, names| call(callable.ptr(), values, count, names)),
         None => with_tuple(vm, args, |positional, keywords| call(callable.ptr(), positional, keywords))?,
     };
     receive(vm, result)
 }
 
+/// Calls a class that has a `tp_vectorcall`.
+pub fn call_class(vm: &Vm, class: &Type, args: Args) -> PyResult {
+    // SAFETY: the slot holds such a function.
+    unsafe {
+        let call: crate::calls::Vectorcall = super::place::VECTORCALL.function(class).ok_or_else(|| bad_call(vm))?;
+        receive(vm, with_vector(vm, args, |values, count, names| call(lend(vm, class.object()), values, count, names)))
+    }
+}
+
 pub unsafe fn init(vm: &Vm, place: Place, this: &Value, args: Args) -> PyResult<()> {
     let init = find::<c_function!((Ptr, Ptr, Ptr) -> c_int)>(vm, place, this.class())?;
-    check(vm, with_tuple(vm, args, |positional, keywords| init(loan(vm, this).ptr(), positional, keywords))?).map(drop)
+    check(vm, with_tuple(vm, args, |positional, keywords| init(loan(vm, this).ptr(), positional, keywords))?)?;
+    this.downcast::<Type>().inspect(|class| super::describe::adopt_changes(vm, class));
+    Ok(())
 }
 
 pub unsafe fn new(vm: &Vm, place: Place, class: &Type, args: Args) -> PyResult {
     let new = find::<c_function!((Ptr, Ptr, Ptr) -> Ptr)>(vm, place, class)?;
-    receive(vm, with_tuple(vm, args, |positional, keywords| new(lend(vm, class.object()), positional, keywords))?)
+    let made =
+        receive(vm, with_tuple(vm, args, |positional, keywords| new(lend(vm, class.object()), positional, keywords))?)?;
+    made.downcast::<Type>().inspect(|class| super::describe::adopt_changes(vm, class));
+    Ok(made)
 }
 
 pub unsafe fn finalize(vm: &Vm, place: Place, this: &Value) -> PyResult<()> {
@@ -176,6 +189,16 @@ fn position(vm: &Vm, this: &Value, index: &Value) -> PyResult<isize> {
 pub unsafe fn item(vm: &Vm, place: Place, this: &Value, index: &Value) -> PyResult {
     let item = find::<c_function!((Ptr, isize) -> Ptr)>(vm, place, this.class())?;
     receive(vm, item(loan(vm, this).ptr(), position(vm, this, index)?))
+}
+
+pub fn sequence_item(vm: &Vm, this: &Value, position: isize) -> Option<PyResult> {
+    let sequence = loan(vm, this);
+    // SAFETY: the slot holds such a function.
+    unsafe {
+        let item =
+            ITEM.function::<c_function!((Ptr, isize) -> Ptr)>(this.class()).filter(|&item| !is_dynamic(item as _))?;
+        Some(receive(vm, item(sequence.ptr(), position)))
+    }
 }
 
 pub unsafe fn store_item<'a>(

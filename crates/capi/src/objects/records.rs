@@ -2,7 +2,7 @@
 
 use crate::boundary::*;
 use crate::calls::vector;
-use crate::classes::{MemberDef, MethodDef, PyType_FromSpecWithBases, PyType_Ready, Spec, SpecSlot, place_of};
+use crate::classes::{MethodDef, PyType_FromSpecWithBases, PyType_Ready, Spec, SpecSlot, place_of, read_only_object};
 use crate::memory::{PyObject_GC_Del, PyType_GenericAlloc};
 use krait_runtime::class::flags;
 use krait_runtime::types::RecordShape;
@@ -127,9 +127,9 @@ impl PyStructSequence_Desc {
 
     /// By their numbers in a `PyType_Spec`.
     unsafe fn slots(&self) -> [SpecSlot; 8] {
-        let members = self.named().map(|(position, field)| {
-            MemberDef::read_only_object(field.name, Tuple::ITEMS_OFFSET + WORD * position, field.doc)
-        });
+        let members = self
+            .named()
+            .map(|(position, field)| read_only_object(field.name, Tuple::ITEMS_OFFSET + WORD * position, field.doc));
         let members = members.chain([std::mem::zeroed()]).collect::<Vec<_>>().leak();
         [
             (52, dealloc as *const c_void),

@@ -42,6 +42,14 @@ pub(super) struct Hooks {
     pub profile: Field<Option<Hook>>,
     /// The event that the thread is telling tools of.
     pub reporting: Cell<Option<(Activation, Event)>>,
+    /// How many times C has asked for the thread to go unobserved, and not yet taken that back.
+    pub pauses: Cell<i32>,
+}
+
+/// Adds one to the pauses of a thread's observation, or with -1 ends one.
+pub fn pause(vm: &Vm, thread: &Vm, change: i32) {
+    thread.thread_state::<Hooks>().pauses.update(|count| count + change);
+    vm.state::<Tools>().apply(vm);
 }
 
 /// Sets or removes a hook of this thread, or of all that are running.

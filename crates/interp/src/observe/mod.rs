@@ -80,7 +80,7 @@ pub fn wanted<'a>(vm: &Vm, frame: Activation) -> Option<&'a Observed> {
 
 impl Tools {
     fn concern(&self, hooks: &Hooks) -> bool {
-        self.are_monitoring.get() || hooks.trace.is_some() || hooks.profile.is_some()
+        hooks.pauses.get() <= 0 && (self.are_monitoring.get() || hooks.trace.is_some() || hooks.profile.is_some())
     }
 
     /// Makes a frame that is under way in the interpreter report what is wanted of it from its next instruction on.

@@ -1,8 +1,9 @@
 //! Polymorphic inline caches for attributes, keyed by the version of the receiver's class.
 #![allow(unsafe_code)]
 
-use krait_runtime::class::instance::{Attributes, DictPlace, MAX_FILLED_OFFSET};
+use krait_runtime::class::instance::{Attributes, DictPlace, MAX_FILLED_OFFSET, slot_at};
 use krait_runtime::class::{flags, slot};
+use krait_runtime::exposure;
 use krait_runtime::heap::Page;
 use krait_runtime::native::FieldDescriptor;
 use krait_runtime::object::Header;
@@ -35,6 +36,10 @@ pub enum Access {
     Plain,
     /// The result of calling the function `value` with the receiver.
     Property,
+    /// What the `__get__` of `value` gives, a data descriptor of a built-in class.
+    Descriptor,
+    /// For a store: an entry of `__slots__` at `offset`, which C may read.
+    ExposedSlot,
     /// The receiver is a module, and the site's cell is for its dict.
     ModuleGlobal,
     /// The receiver is a class, whose own version is `offset`; the attribute is `value`.
@@ -167,6 +172,13 @@ impl AttributeSite {
                 Some((method, _)) if owned(method).is_exactly::<Function>() => {
                     return Ok((BoundMethod::new(vm, owned(method), receiver.clone()), false));
                 }
+                _ if entry.access == Access::Descriptor
+                    && let descriptor = owned(entry.value)
+                    && let Some(get) = descriptor.class().slot(slot::__get__) =>
+                {
+                    let result = get(vm, &descriptor, Some(receiver), None);
+                    return Ok((result.map_err(|error| AttributeError::describe(error, receiver, &self.name))?, false));
+                }
                 _ if entry.access == Access::Property => {
                     let result = vm.call_with_first(&owned(entry.value), receiver, Args::new(&[]));
                     return Ok((result.map_err(|error| AttributeError::describe(error, receiver, &self.name))?, false));
@@ -209,6 +221,12 @@ impl AttributeSite {
                 unsafe { crate::frame::release(old) };
                 return Ok(());
             }
+        }
+        if let (Some(CacheEntry { access: Access::ExposedSlot, offset, .. }), Some(object)) = (entry, receiver.header())
+        {
+            // SAFETY: the entry is for the receiver's class.
+            unsafe { slot_at(object, offset as usize) }.set(Some(exposure::admit(vm, receiver, value.clone())));
+            return Ok(());
         }
         vm.setattr(receiver, &self.name, value)?;
         self.learn(vm, receiver, entry, Self::plan_store);
@@ -272,9 +290,10 @@ impl AttributeSite {
         if class.slot(slot::__getattribute__).is_some() {
             return None;
         }
-        // An instance of a heap type could become a descriptor at any time, without this class's version changing.
-        if let Some(descriptor) =
-            inherited.as_ref().filter(|found| found.class().is_data_descriptor() || found.class().is_heap_type())
+        // An instance of a mutable class could become a descriptor at any time, without this class's version changing.
+        if let Some(descriptor) = inherited
+            .as_ref()
+            .filter(|found| found.class().is_data_descriptor() || !found.class().has_flag(flags::IMMUTABLE))
         {
             let getter = descriptor
                 .exact::<Property>()
@@ -282,7 +301,10 @@ impl AttributeSite {
                 .filter(Value::is_exactly::<Function>);
             let getter = getter.filter(|_| class.slot(slot::__getattr__).is_none());
             let property = getter.map(|getter| CacheEntry { access: Access::Property, value: getter.raw(), ..UNUSED });
-            return property.or_else(|| Self::declared_slot(class, descriptor));
+            let is_native = descriptor.class().info().spec.is_some() && class.slot(slot::__getattr__).is_none();
+            let native =
+                is_native.then(|| CacheEntry { access: Access::Descriptor, value: descriptor.raw(), ..UNUSED });
+            return property.or_else(|| Self::declared_slot(class, descriptor)).or(native);
         }
         let layout = &class.info().instances;
         let word = match layout.dict {
@@ -338,7 +360,8 @@ impl AttributeSite {
         match (class.lookup(vm, &self.name), class.info().instances.dict) {
             _ if class.slot(slot::__setattr__).is_some() => None,
             (Some(found), _) if found.class().is_data_descriptor() || found.class().is_heap_type() => {
-                Self::declared_slot(class, &found)
+                let access = if class.is_described_to_c() { Access::ExposedSlot } else { Access::Slot };
+                Self::declared_slot(class, &found).map(|entry| CacheEntry { access, ..entry })
             }
             (_, DictPlace::Inline(word)) => self.slot_entry(class, word),
             _ => None,

@@ -18,7 +18,10 @@ impl Builder<'_> {
             let Some(class) = self.class_with_version(entry.version) else { continue };
             if class.is(Int::class())
                 || class.is(Float::class())
-                || matches!(entry.access, Access::General | Access::DictEntry)
+                || matches!(
+                    entry.access,
+                    Access::General | Access::DictEntry | Access::Descriptor | Access::ExposedSlot
+                )
             {
                 has_others = true;
             } else {

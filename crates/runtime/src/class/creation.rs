@@ -20,9 +20,9 @@ fn mangle(vm: &Vm, class: &Str, name: &str) -> Ref<Str> {
 /// What `__slots__`, or its absence, adds to the instances of `base`.
 fn additions(vm: &Vm, class: &Str, base: &Type, bases: &[Value], namespace: &Dict) -> PyResult<Additions> {
     let may_add_dict = !base.instances_have_dict();
-    let may_add_weak = !base.has_flag(flags::WEAKREF) && base.raw().item_size == 0;
+    let may_add_weak = !base.supports_weak_references() && base.raw().item_size == 0;
     let Some(declared) = namespace.get_str(name!(vm, "__slots__")) else {
-        return Ok(Additions { slots: Vec::new(), dict: may_add_dict, weak_references: may_add_weak });
+        return Ok(Additions { dict: may_add_dict, weak_references: may_add_weak, ..Additions::default() });
     };
     let declared = if declared.is_a::<Str>() { vec![declared] } else { vm.collect(&declared)? };
     if !declared.is_empty() && (base.raw().item_size != 0 || base.derives_from::<Type>()) {
@@ -58,7 +58,7 @@ fn additions(vm: &Vm, class: &Str, base: &Type, bases: &[Value], namespace: &Dic
     additions.slots.sort_by(|left, right| left.text().cmp(&right.text()));
     for other in bases.iter().filter_map(Value::downcast::<Type>) {
         additions.dict |= may_add_dict && other.instances_have_dict();
-        additions.weak_references |= may_add_weak && other.has_flag(flags::WEAKREF);
+        additions.weak_references |= may_add_weak && other.supports_weak_references();
     }
     Ok(additions)
 }
@@ -183,8 +183,8 @@ impl Type {
         }
         fill_cell(vm, namespace, name!(vm, "__classcell__"), self.to_value())?;
         fill_cell(vm, namespace, name!(vm, "__classdictcell__"), namespace.to_value())?;
-        for (name, &offset) in additions.slots.iter().rev().zip(self.info().instances.slots.iter().rev()).rev() {
-            supply(name, FieldDescriptor::for_slot(vm, self, name.clone(), offset).into())?;
+        for (position, name) in additions.slots.iter().enumerate() {
+            supply(name, FieldDescriptor::for_slot(vm, self, name.clone(), position).into())?;
         }
         if additions.dict {
             supply(name!(vm, "__dict__"), AttributeDescriptor::create(vm, self, &INSTANCE_DICT))?;

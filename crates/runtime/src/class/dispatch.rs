@@ -203,17 +203,42 @@ impl Type {
     fn resolve_slot(&self, vm: &Vm, index: usize) {
         let names = slot::python_names(index).iter();
         let methods: Vec<_> = names.filter_map(|name| Some((*name, self.lookup(vm, &vm.intern(name))?))).collect();
-        let is_usable = |owner: &&Self| owner.info().spec.is_some() && self.is_subtype(owner);
-        let mut owners = methods.iter().map(|(name, method)| native_owner(method, name).filter(is_usable));
+        // Classes that C defines share their slot functions, which call the first C function along the MRO.
+        let is_first_with = |owner: &Self, name: &str| {
+            let (mro, name) = (self.mro(vm), vm.intern(name));
+            let mut classes = mro.iter().filter_map(Value::downcast::<Self>);
+            classes.find(|class| class.dict(vm).find_str(&name).is_some()).is_some_and(|class| class.is(owner))
+        };
+        let mut owners = methods.iter().map(|(name, method)| {
+            native_owner(method, name).filter(|owner| match owner.info().spec {
+                Some(_) => self.is_subtype(owner),
+                None => is_first_with(owner, name),
+            })
+        });
         let function = match owners.next() {
             None => None,
             Some(Some(owner)) if owners.all(|other| other.is_some_and(|other| other.is(owner))) => {
-                owner.erased_slot(index)
+                owner.defined_erased_slot(index)
             }
             Some(_) if slot::is_native_only(index) => None,
             Some(_) => Some(SLOTS[index].dispatcher.function),
         };
         self.set_erased_slot(index, function);
+    }
+
+    /// Notes that the slots of a class that C defines are what its own special methods stand for.
+    pub fn record_defined_slots(&self, vm: &Vm) {
+        self.state(vm).defined_slots.get_or_init(|| Box::new(std::array::from_fn(|index| self.erased_slot(index))));
+    }
+
+    fn defined_erased_slot(&self, index: usize) -> Option<slot::Erased> {
+        let defined = self.info().state.as_ref().and_then(|state| state.defined_slots.get());
+        defined.map_or(self.erased_slot(index), |slots| slots[index])
+    }
+
+    /// What the slot held when native code had defined the class.
+    pub fn defined_slot<F: Copy>(&self, slot: slot::Slot<F>) -> Option<F> {
+        self.defined_erased_slot(slot.index()).map(|function| slot.restore(function))
     }
 
     /// Whether the slot calls a method written in Python.
@@ -229,6 +254,11 @@ impl Type {
     /// The address of the function in the slot that `entry` is for.
     pub fn function_for(&self, entry: SlotEntry) -> Option<usize> {
         self.erased_slot(entry.index).map(slot::Erased::address)
+    }
+
+    /// Makes the slot that `entry` is for the same as that of `model`.
+    pub fn copy_slot(&self, entry: SlotEntry, model: &Self) {
+        self.set_erased_slot(entry.index, model.erased_slot(entry.index));
     }
 
     pub fn has_entry(&self, entry: SlotEntry) -> bool {

@@ -25,6 +25,8 @@ pub const METHOD_DESCRIPTOR: u64 = 1 << 17;
 pub const ABSTRACT: u64 = 1 << 20;
 /// A class pattern's one positional sub-pattern matches the subject itself.
 pub const MATCH_SELF: u64 = 1 << 22;
+/// The items of an instance follow whatever a subclass adds.
+pub const ITEMS_AT_END: u64 = 1 << 23;
 pub const INT_SUBCLASS: u64 = 1 << 24;
 pub const LIST_SUBCLASS: u64 = 1 << 25;
 pub const TUPLE_SUBCLASS: u64 = 1 << 26;
@@ -43,4 +45,5 @@ pub const PACKED_ITEMS: u64 = 1 << 33;
 /// The flags that each stand for one built-in class and all its subclasses.
 pub const FAMILIES: u64 = 0xff << 24;
 /// The flags that a class takes from its base.
-pub const INHERITED: u64 = FAMILIES | WEAKREF | SEQUENCE | MAPPING | MATCH_SELF | HAVE_GC | FIELDS_VISIBLE_TO_C;
+pub const INHERITED: u64 =
+    FAMILIES | WEAKREF | SEQUENCE | MAPPING | MATCH_SELF | HAVE_GC | FIELDS_VISIBLE_TO_C | ITEMS_AT_END;

@@ -3,6 +3,7 @@
 
 use super::instance::{self, DictPlace, InstanceLayout};
 use super::{RawType, TypeInfo, flags};
+use crate::native::PyMemberDef;
 use crate::object::lifecycle;
 use crate::prelude::*;
 use std::cell::RefCell;
@@ -20,7 +21,7 @@ pub struct HeapFields {
     /// The names of the class's own `__slots__`, in the order of their offsets.
     pub slots: Field<Option<Ref<Tuple>>>,
     pub qualname: Field<Option<Ref<Str>>>,
-    /// Every name that `tp_name` has pointed to.
+    /// Every string that `tp_name` or `tp_doc` has pointed to.
     #[allow(clippy::box_collection)]
     c_names: std::cell::OnceCell<Box<RefCell<Vec<CString>>>>,
     /// The extension module that made the class.
@@ -35,6 +36,8 @@ pub struct Additions {
     pub slots: Vec<Ref<Str>>,
     pub dict: bool,
     pub weak_references: bool,
+    /// The fields of a class that C defines, whose offsets it has chosen itself.
+    pub foreign_members: Vec<PyMemberDef>,
 }
 
 impl Type {
@@ -66,15 +69,37 @@ impl Type {
     pub fn set_c_name(&self, vm: &Vm, name: &str) -> PyResult<()> {
         let name =
             CString::new(name).map_err(|_| error!(vm, ValueError, "type name must not contain null characters"))?;
-        let Some(fields) = self.heap_fields() else { return Ok(()) };
-        let mut names = fields.c_names.get_or_init(Box::default).borrow_mut();
-        let position = names.iter().position(|other| *other == name).unwrap_or_else(|| {
-            names.push(name);
-            names.len() - 1
-        });
-        // SAFETY: the string stays for as long as the type does, and no reference to the field is held.
-        unsafe { (*self.raw_pointer()).name = names[position].as_ptr() };
+        if let Some(name) = self.keep_c_string(name) {
+            // SAFETY: the string stays for as long as the type does, and no reference to the field is held.
+            unsafe { (*self.raw_pointer()).name = name };
+        }
         Ok(())
+    }
+
+    /// An equal string that lasts as long as this heap type.
+    pub fn keep_c_string(&self, text: CString) -> Option<*const std::ffi::c_char> {
+        let mut kept = self.heap_fields()?.c_names.get_or_init(Box::default).borrow_mut();
+        let position = kept.iter().position(|other| *other == text).unwrap_or_else(|| {
+            kept.push(text);
+            kept.len() - 1
+        });
+        Some(kept[position].as_ptr())
+    }
+
+    /// The fields that a heap type adds to its instances. As in CPython, they follow the type object.
+    pub fn own_members(&self) -> &[PyMemberDef] {
+        let start = ptr::from_ref(self.object()).wrapping_byte_add(self.object().class().raw().basic_size as usize);
+        // SAFETY: `allocate` has put that many there.
+        unsafe {
+            std::slice::from_raw_parts(start.cast(), if self.is_heap_type() { self.raw().size as usize } else { 0 })
+        }
+    }
+
+    /// `tp_doc`, which only C sets.
+    pub fn c_doc(&self) -> Option<std::borrow::Cow<'_, str>> {
+        let doc = self.raw().c_collector_slots[0];
+        // SAFETY: it is null, or a C string that lasts as long as the type.
+        (!doc.is_null()).then(|| unsafe { std::ffi::CStr::from_ptr(doc.cast()) }.to_string_lossy())
     }
 
     pub fn instances_have_dict(&self) -> bool {
@@ -90,13 +115,25 @@ impl Type {
             size - WORD
         };
         assert!(additions.slots.is_empty() || base.raw().item_size == 0);
-        for _ in &additions.slots {
-            slots.push(add_word().try_into().map_err(|_| vm.memory_error())?);
+        let mut members = additions.foreign_members.clone();
+        for name in &additions.slots {
+            let (name, offset) = (name.utf8(vm)?.as_ptr().cast(), add_word());
+            slots.push(offset.try_into().map_err(|_| vm.memory_error())?);
+            members.push(PyMemberDef {
+                name,
+                kind: PyMemberDef::OBJECT,
+                offset: offset as isize,
+                flags: 0,
+                doc: ptr::null(),
+            });
         }
         if additions.dict && !base.instances_have_dict() {
             dict = if base.raw().item_size == 0 { DictPlace::Inline(add_word()) } else { DictPlace::BlockEnd };
         }
-        let object = lifecycle::allocate_subclass_instance(vm, metaclass, &Self::SPEC.layout, Self::SPEC.layout.size)?;
+        // A zeroed member ends the list.
+        let room = if members.is_empty() { 0 } else { (members.len() + 1) * size_of::<PyMemberDef>() };
+        let own_size = metaclass.raw().basic_size as usize;
+        let object = lifecycle::allocate_subclass_instance(vm, metaclass, &Self::SPEC.layout, own_size + room)?;
         let mut flags = base.raw().flags.get() & flags::INHERITED;
         flags |= flags::HEAP_TYPE | flags::SUBCLASSABLE | flags::HAVE_GC | flags::READYING;
         flags |= if additions.weak_references { flags::WEAKREF } else { 0 };
@@ -111,6 +148,11 @@ impl Type {
         raw.base.set(base.object());
         // SAFETY: the block is a zeroed heap type, and this completes it.
         let class = unsafe {
+            if !members.is_empty() {
+                let start = object.byte_add(own_size).cast::<PyMemberDef>().as_ptr();
+                start.copy_from(members.as_ptr(), members.len());
+                (raw.size, raw.c_member_slots[3]) = (members.len() as isize, start.cast());
+            }
             (&raw mut (*object.cast::<Obj<Self>>().as_ptr()).payload).write(Self::from_raw(raw));
             Ref::<Self>::from_raw(RawValue::from_pointer(object.as_ptr()))
         };

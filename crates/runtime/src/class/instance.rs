@@ -301,6 +301,9 @@ impl<'a> Attributes<'a> {
 
     pub fn set_dict(self, vm: &Vm, dict: Option<Ref<Dict>>) {
         self.layout().note_dict(vm, self.object.class());
+        // C may own the field.
+        let is_read_by_c = !self.object.is_private() && matches!(self.layout().dict, DictPlace::Native(_));
+        dict.iter().filter(|_| is_read_by_c).for_each(|dict| drop(crate::exposure::expose(vm, dict.to_value())));
         let mut released = Vec::new();
         self.replace_word(dict.map_or(0, |dict| Value::from(dict).into_raw().0 as usize), |value| released.push(value));
     }

@@ -55,6 +55,10 @@ pub struct TypeState {
     volatile: RefCell<Vec<Ref<Str>>>,
     /// Invalidated when the version is.
     pub dependents: Dependents,
+    /// For a class that C defines, its slots before any assignment to its special methods.
+    pub(super) defined_slots: OnceCell<Box<[Option<slot::Erased>; slot::COUNT]>>,
+    /// What the C API keeps for a class that C defines.
+    pub foreign: OnceCell<Box<dyn std::any::Any>>,
 }
 
 struct BuiltinObjects {

@@ -42,7 +42,7 @@ pub struct Slot<F>(usize, PhantomData<F>);
 
 #[derive(Clone, Copy)]
 pub struct SlotEntry {
-    pub(super) index: usize,
+    pub index: usize,
     pub(super) function: Erased,
 }
 

@@ -200,6 +200,20 @@ impl Type {
         self.has_flag(flags::HEAP_TYPE)
     }
 
+    /// Whether Rust code defines the class. One that C defines is not, although it may be no heap type either.
+    #[inline(always)]
+    pub fn is_builtin(&self) -> bool {
+        self.has_flag(flags::STATIC_BUILTIN)
+    }
+
+    /// Cython gives a class a field for weak references only after making it ready.
+    pub fn supports_weak_references(&self) -> bool {
+        if self.raw().weaklist_offset > 0 {
+            self.set_flag(flags::WEAKREF, true);
+        }
+        self.has_flag(flags::WEAKREF)
+    }
+
     /// The base whose layout this type extends.
     #[inline(always)]
     pub fn base(&self) -> Option<&Self> {

@@ -73,7 +73,7 @@ impl Collector {
     }
 
     /// Returns whether the finaliser had not run before.
-    pub(crate) fn mark_finalized(&self, object: &Header) -> bool {
+    pub fn mark_finalized(&self, object: &Header) -> bool {
         self.finalized.borrow_mut().insert(address(object))
     }
 

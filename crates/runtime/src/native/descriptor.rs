@@ -1,10 +1,13 @@
 //! The descriptors in the dicts of native classes. Each checks its receiver's type, which the definitions rely on.
 #![allow(unsafe_code)]
 
-use super::{AttributeDef, NativeDef, NativeFunction};
+use super::{AttributeDef, NativeDef, NativeFunction, PyMemberDef};
 use crate::class::instance::slot_at;
 use crate::class::{SlotCall, flags};
+use crate::exposure::{self, FOREIGN};
 use crate::prelude::*;
+use std::cell::Cell;
+use std::ffi::{CStr, c_char};
 
 pub(super) fn unless_empty(text: &str) -> Option<&str> {
     (!text.is_empty()).then_some(text)
@@ -200,15 +203,32 @@ impl ClassMethodDescriptor {
 pub struct WrapperDescriptor {
     owner: Ref<Type>,
     name: Ref<Str>,
+    c_qualname: usize,
+    /// `d_base`, which Cython replaces to give a special method a docstring.
+    c_base: Cell<&'static WrapperBase>,
+    c_wrapped: usize,
     slot: SlotCall,
 }
+
+/// C's `wrapperbase`, whose fifth word is the docstring.
+type WrapperBase = [usize; 7];
 
 descriptor!(WrapperDescriptor, "slot wrapper");
 
 impl WrapperDescriptor {
     /// `slot` is one of `owner`'s own.
     pub fn new(vm: &Vm, owner: &Type, slot: SlotCall) -> Ref<Self> {
-        Ref::new(vm, Self { owner: owner.to_ref(), name: vm.intern(slot.name), slot })
+        Ref::new(
+            vm,
+            Self {
+                owner: owner.to_ref(),
+                name: vm.intern(slot.name),
+                c_qualname: 0,
+                c_base: Cell::new(&[0; _]),
+                c_wrapped: 0,
+                slot,
+            },
+        )
     }
 
     pub fn name(&self) -> &'static str {
@@ -239,7 +259,11 @@ impl WrapperDescriptor {
 
     #[getter]
     fn __doc__(&self) -> String {
-        format!("The special method {} of {}.", self.name, self.owner.name())
+        match std::ptr::with_exposed_provenance::<c_char>(self.c_base.get()[4]) {
+            doc if doc.is_null() => format!("The special method {} of {}.", self.name, self.owner.name()),
+            // SAFETY: C has put a static string there.
+            doc => unsafe { CStr::from_ptr(doc) }.to_string_lossy().into_owned(),
+        }
     }
 
     #[getter]
@@ -318,7 +342,7 @@ impl AttributeDescriptor {
     pub fn create(vm: &Vm, owner: &Type, definition: &'static AttributeDef) -> Value {
         let (owner, name) = (owner.to_ref(), vm.intern(definition.name));
         if definition.is_field {
-            return FieldDescriptor { owner, name, place: Place::Native(definition) }.into_value(vm);
+            return FieldDescriptor::new(vm, &owner, name, PyMemberDef::opaque(), Place::Native(definition)).into();
         }
         Self { owner, name, definition }.into_value(vm)
     }
@@ -365,52 +389,60 @@ enum Place {
     Native(&'static AttributeDef),
     /// An entry of `__slots__`, at this offset.
     Slot(usize),
+    /// A field of a C struct.
+    Foreign,
 }
 
-#[builtin(name = "member_descriptor", with(IDENTITY, COMMON))]
+/// Laid out as C expects.
+#[builtin(name = "member_descriptor", export = "PyMemberDescr_Type", with(IDENTITY, COMMON))]
 pub struct FieldDescriptor {
     owner: Ref<Type>,
     name: Ref<Str>,
+    c_qualname: usize,
+    /// It lasts as long as the owner.
+    member: *const PyMemberDef,
     place: Place,
 }
 
 descriptor!(FieldDescriptor, "member");
 
 impl FieldDescriptor {
-    /// The descriptor of an entry of `__slots__`. `offset` must be one of the owner's slots.
-    pub fn for_slot(vm: &Vm, owner: &Type, name: Ref<Str>, offset: u32) -> Ref<Self> {
-        assert!(owner.info().instances.slots.contains(&offset));
-        Ref::new(vm, Self { owner: owner.to_ref(), name, place: Place::Slot(offset as usize) })
+    fn new(vm: &Vm, owner: &Type, name: Ref<Str>, member: *const PyMemberDef, place: Place) -> Ref<Self> {
+        Ref::new(vm, Self { owner: owner.to_ref(), name, c_qualname: 0, member, place })
+    }
+
+    /// The descriptor of the owner's own entry of `__slots__` at `position`.
+    pub fn for_slot(vm: &Vm, owner: &Type, name: Ref<Str>, position: usize) -> Ref<Self> {
+        let member = &owner.own_members()[position];
+        Self::new(vm, owner, name, member, Place::Slot(member.offset as usize))
+    }
+
+    /// # Safety
+    /// `member` describes the owner's instances, and lasts as long as it does.
+    pub unsafe fn foreign(vm: &Vm, owner: &Type, name: Ref<Str>, member: *const PyMemberDef) -> Ref<Self> {
+        Self::new(vm, owner, name, member, Place::Foreign)
     }
 
     pub fn slot_offset(&self) -> Option<usize> {
         if let Place::Slot(offset) = self.place { Some(offset) } else { None }
     }
 
-    fn slot<'a>(
-        &self,
-        vm: &Vm,
-        instance: &'a Value,
-    ) -> PyResult<Result<&'a Field<Option<Value>>, &'static AttributeDef>> {
-        self.check_receiver(vm, instance)?;
-        Ok(match self.place {
-            // SAFETY: instances of the owner are objects, and have its slots.
-            Place::Slot(offset) => Ok(unsafe { slot_at(&*instance.raw().pointer(), offset) }),
-            Place::Native(definition) => Err(definition),
-        })
-    }
-
     fn assign(&self, vm: &Vm, instance: &Value, value: Option<&Value>) -> PyResult<()> {
-        match self.slot(vm, instance)? {
-            Ok(slot) if value.is_none() && slot.is_none() => {
-                Err(vm.new_error(AttributeError::class(), &[self.name.to_value()]))
-            }
-            Ok(slot) => {
-                slot.set(value.cloned());
+        self.check_receiver(vm, instance)?;
+        match (self.place, FOREIGN.get()) {
+            (Place::Slot(offset), _) => {
+                // SAFETY: instances of the owner are objects, and have its slots.
+                let slot = unsafe { slot_at(&*instance.raw().pointer(), offset) };
+                if value.is_none() && slot.is_none() {
+                    return Err(vm.new_error(AttributeError::class(), &[self.name.to_value()]));
+                }
+                slot.set(value.map(|value| exposure::admit(vm, instance, value.clone())));
                 Ok(())
             }
-            Err(AttributeDef { set: Some(set), .. }) => set(vm, instance, value),
-            Err(_) => raise!(vm, AttributeError, "readonly attribute"),
+            (Place::Native(AttributeDef { set: Some(set), .. }), _) => set(vm, instance, value),
+            // SAFETY: the member describes instances of the owner.
+            (Place::Foreign, Some(foreign)) => unsafe { (foreign.write_member)(vm, &*self.member, instance, value) },
+            _ => raise!(vm, AttributeError, "readonly attribute"),
         }
     }
 }
@@ -419,18 +451,18 @@ impl FieldDescriptor {
 impl FieldDescriptor {
     fn __get__(this: &Obj<Self>, vm: &Vm, instance: Option<&Value>, _owner: Option<&Value>) -> PyResult {
         let Some(instance) = instance else { return Ok(this.to_value()) };
-        match this.slot(vm, instance)? {
-            Ok(slot) => slot.get().ok_or_else(|| {
-                error!(
-                    vm,
-                    AttributeError,
-                    "'{}' object has no attribute '{}'",
-                    instance.class().full_name(vm),
-                    this.name
-                )
-            }),
-            Err(definition) => (definition.get)(vm, instance),
-        }
+        this.check_receiver(vm, instance)?;
+        let found = match (this.place, FOREIGN.get()) {
+            // SAFETY: instances of the owner are objects, and have its slots.
+            (Place::Slot(offset), _) => unsafe { slot_at(&*instance.raw().pointer(), offset) }.get(),
+            (Place::Native(definition), _) => return (definition.get)(vm, instance),
+            // SAFETY: the member describes instances of the owner.
+            (Place::Foreign, Some(foreign)) => unsafe { (foreign.read_member)(vm, &*this.member, instance) }?,
+            (Place::Foreign, None) => None,
+        };
+        found.ok_or_else(|| {
+            error!(vm, AttributeError, "'{}' object has no attribute '{}'", instance.class().full_name(vm), this.name)
+        })
     }
 
     fn __set__(&self, vm: &Vm, instance: &Value, value: &Value) -> PyResult<()> {
@@ -442,7 +474,11 @@ impl FieldDescriptor {
     }
 
     #[getter]
-    fn __doc__(&self) -> Option<&str> {
-        if let Place::Native(definition) = self.place { unless_empty(definition.doc) } else { None }
+    fn __doc__(&self) -> Option<String> {
+        match self.place {
+            Place::Native(definition) => unless_empty(definition.doc).map(str::to_owned),
+            // SAFETY: the member is alive, and its docstring is null or a C string.
+            _ => unsafe { (*self.member).doc.as_ref().map(|doc| CStr::from_ptr(doc).to_string_lossy().into_owned()) },
+        }
     }
 }

@@ -40,10 +40,11 @@ fn construct(vm: &Vm, owner: &Value, args: Args) -> PyResult {
     if let Some(foreign) = ancestors.find(|class| !class.dispatches(slot::__new__))
         && foreign.info().layout.foreign_dealloc.is_some()
         && !foreign.shares_slot(slot::__new__, owner)
+        && !owner.is_subtype(foreign)
     {
         raise!(vm, TypeError, "{}.__new__({}) is not safe, use {}.__new__()", name(), class.name(), foreign.name());
     }
-    match owner.slot(slot::__new__) {
+    match owner.defined_slot(slot::__new__) {
         Some(new) => crate::exposure::as_slot_of(owner, || new(vm, class, args)),
         None => Object::construct(vm, class, args),
     }

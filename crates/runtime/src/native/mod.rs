@@ -5,6 +5,7 @@ mod convert;
 mod definition;
 mod descriptor;
 mod function;
+mod member;
 mod signature;
 
 pub use args::{Args, Keywords, OwnedArgs};
@@ -14,6 +15,7 @@ pub use descriptor::{
     AttributeDescriptor, ClassMethodDescriptor, FieldDescriptor, MethodDescriptor, MethodWrapper, WrapperDescriptor,
 };
 pub use function::NativeFunction;
+pub use member::{PyMemberDef, split_doc};
 pub use signature::Signature;
 
 /// What the code that `#[builtin]` generates refers to.

@@ -3,7 +3,6 @@
 #![allow(unsafe_code)]
 
 use super::{Class, Field, Header, Obj, Ref, Resident, lifecycle};
-use crate::class::flags;
 use crate::types::{CallableWeakProxy, WeakProxy, WeakRef};
 use crate::{PyResult, TypeError, Value, Vm, heap, raise};
 use rustc_hash::FxHashMap;
@@ -97,13 +96,13 @@ pub fn as_reference(value: &Value) -> Option<&Obj<WeakRef>> {
 
 /// Points a new reference at `referent`.
 pub fn attach(vm: &Vm, reference: &Obj<WeakRef>, referent: &Value) -> PyResult<()> {
-    let Some(header) = referent.header().filter(|header| header.class().has_flag(flags::WEAKREF)) else {
+    let Some(header) = referent.header().filter(|header| header.class().supports_weak_references()) else {
         raise!(vm, TypeError, "cannot create weak reference to '{}' object", referent.type_name());
     };
     let link = &reference.link;
     link.unlink(vm);
     link.referent.set(header);
-    let is_plain = |other: &Obj<WeakRef>| other.link.callback.is_none() && !other.class().is_heap_type();
+    let is_plain = |other: &Obj<WeakRef>| other.link.callback.is_none() && other.class().is_builtin();
     let previous = references(vm, header).take_while(|other| is_plain(other)).last();
     let next = match previous {
         Some(previous) => {
@@ -147,7 +146,7 @@ pub fn shared_reference(vm: &Vm, referent: &Value, class: &crate::Type) -> Optio
 }
 
 /// Kills the references to `referent`, and adds those whose callbacks are due to `due`.
-pub(crate) fn detach(vm: &Vm, referent: &Header, due: &mut Vec<Ref<WeakRef>>) {
+pub fn detach(vm: &Vm, referent: &Header, due: &mut Vec<Ref<WeakRef>>) {
     if !heap::may_have_weak_references(ptr::from_ref(referent).cast()) {
         return;
     }

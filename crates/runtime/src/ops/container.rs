@@ -1,6 +1,7 @@
 //! Length, subscripts and membership.
 
 use crate::class::{flags, slot};
+use crate::exposure::FOREIGN;
 use crate::prelude::*;
 
 impl Vm {
@@ -15,7 +16,7 @@ impl Vm {
     /// Whether integer subscripts can stand in for iteration.
     pub fn is_sequence(&self, value: &Value) -> bool {
         let class = value.class();
-        let is_native_mapping = class.has_flag(flags::KEYED) || class.has_flag(flags::MAPPING) && !class.is_heap_type();
+        let is_native_mapping = class.has_flag(flags::KEYED) || class.has_flag(flags::MAPPING) && class.is_builtin();
         class.slot(slot::__getitem__).is_some() && !value.is_a::<Dict>() && !is_native_mapping
     }
 
@@ -29,6 +30,13 @@ impl Vm {
             Some(getitem) => getitem(self, container, key),
             None => self.class_getitem(container, key),
         }
+    }
+
+    /// The item at a position, for iteration. A class that C defines may have a slot of its own for that.
+    pub fn sequence_item(&self, sequence: &Value, position: isize) -> PyResult {
+        let foreign = FOREIGN.get().filter(|_| sequence.class().info().layout.foreign_dealloc.is_some());
+        let item = foreign.and_then(|foreign| (foreign.sequence_item)(self, sequence, position));
+        item.unwrap_or_else(|| self.getitem(sequence, &position.into_value(self)))
     }
 
     /// `None` instead of `KeyError`.

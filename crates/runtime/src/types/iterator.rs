@@ -49,7 +49,7 @@ impl SequenceIterator {
         if self.position.get() == isize::MAX {
             raise!(vm, OverflowError, "iter index too large");
         }
-        match vm.getitem(&sequence, &self.position.get().into_value(vm)) {
+        match vm.sequence_item(&sequence, self.position.get()) {
             Err(error) if ends_sequence(&error) => {
                 self.sequence.set(None);
                 Ok(None)
@@ -131,7 +131,7 @@ impl Reversed {
 
     fn __next__(&self, vm: &Vm) -> PyResult<Option<Value>> {
         let source = self.sequence.get().zip(self.remaining.get().checked_sub(1));
-        match source.map(|(sequence, position)| (vm.getitem(&sequence, &position.into_value(vm)), position)) {
+        match source.map(|(sequence, position)| (vm.sequence_item(&sequence, position as isize), position)) {
             Some((Ok(item), position)) => {
                 self.remaining.set(position);
                 Ok(Some(item))

@@ -2,6 +2,8 @@
 
 use super::{MappingProxy, Union};
 use crate::class::{flags, slot};
+use crate::exposure::FOREIGN;
+use crate::native::split_doc;
 use crate::prelude::*;
 
 impl Type {
@@ -60,6 +62,12 @@ impl Type {
         if self.has_flag(flags::IMMUTABLE) {
             let name = vm.repr(name.as_value())?;
             raise!(vm, TypeError, "cannot set {name} attribute of immutable type '{}'", self.name());
+        }
+        if let Some(value) = value.filter(|_| self.raw().info.is_null()) {
+            // C is filling this class in, and has yet to make it ready.
+            let dict = self.raw().dict.get().unwrap_or_else(|| Dict::new(vm));
+            self.raw().dict.set(Some(dict.clone()));
+            return dict.set(vm, name.into(), value.clone());
         }
         let this = self.as_value();
         if let Some(descriptor) = this.class().lookup(vm, &name).filter(|found| found.class().is_data_descriptor()) {
@@ -169,6 +177,12 @@ impl Type {
 
     fn __call__(&self, vm: &Vm, args: Args) -> PyResult {
         match args.positional() {
+            _ if !self.raw().c_late_slots[1].is_null()
+                && let Some(foreign) = FOREIGN.get()
+                && self.object().class().is(Self::class()) =>
+            {
+                (foreign.call_class)(vm, self, args)
+            }
             _ if !self.is(Self::class()) => vm.instantiate(self, args),
             [_] if args.has_keywords() => raise!(vm, TypeError, "type() takes no keyword arguments"),
             [value] => Ok(value.class().to_value()),
@@ -285,6 +299,9 @@ impl Type {
     fn __doc__(&self, vm: &Vm) -> PyResult {
         match self.info().spec {
             Some(spec) => Ok(Some(spec.doc).filter(|doc| !doc.is_empty()).into_value(vm)),
+            None if let Some(doc) = self.c_doc().filter(|_| !self.is_heap_type()) => {
+                Ok(split_doc(self.name(), &doc).1.into_value(vm))
+            }
             None => self.bind_to_class(vm, self.dict(vm).get_str(name!(vm, "__doc__")).unwrap_or_default()),
         }
     }
@@ -297,9 +314,8 @@ impl Type {
     #[getter]
     fn __text_signature__(&self, vm: &Vm) -> Option<String> {
         let Some(spec) = self.info().spec else {
-            let doc = self.dict(vm).get_str(name!(vm, "__doc__"))?.downcast::<Str>()?.to_string();
-            let (signature, _) = doc.strip_prefix(self.short_name())?.split_once(")\n--\n\n")?;
-            return (signature.starts_with('(') && !signature.contains("\n\n")).then(|| format!("{signature})"));
+            let own = || Some(self.dict(vm).get_str(name!(vm, "__doc__"))?.downcast::<Str>()?.to_string().into());
+            return split_doc(self.name(), &self.c_doc().or_else(own)?).0;
         };
         let mut signatures = spec.members.iter().map(|group| group.text_signature);
         signatures.find(|text| !text.is_empty()).or(self.is(Object::class()).then_some("()")).map(str::to_owned)

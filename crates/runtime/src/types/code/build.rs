@@ -97,6 +97,7 @@ impl CodeHeading {
             name: self.name,
             qualname: self.qualname,
             line_table: Default::default(),
+            c_extra: Default::default(),
             c_scratch: Default::default(),
             docstring,
             encoded_body,

@@ -38,8 +38,10 @@ pub struct Code {
     #[get("co_qualname")]
     pub qualname: Ref<Str>,
     pub line_table: OnceCell<Ref<Bytes>>,
+    /// What tools in C have attached.
+    pub c_extra: OnceCell<Box<dyn Any>>,
     /// Extensions write to fields of CPython's that lie here.
-    pub c_scratch: [Cell<usize>; 8],
+    pub c_scratch: [Cell<usize>; 6],
     /// The first constant, if it is a docstring. Defining a function needs this, and nothing of the body.
     pub docstring: Option<Value>,
     /// The body in the form that [`Hooks::decode_body`](crate::Hooks::decode_body) takes, if it did not come decoded.

@@ -282,7 +282,7 @@ impl Dict {
     #[signature(iterable, value = None, /)]
     pub fn fromkeys(this: &Value, vm: &Vm, iterable: &Value, value: &Value) -> PyResult {
         let result = vm.call(this, &[])?;
-        let set = iterable.as_set().filter(|_| !iterable.class().is_heap_type());
+        let set = iterable.as_set().filter(|_| iterable.class().is_builtin());
         match (result.exact::<Self>(), iterable.exact::<Self>(), set) {
             (Some(dict), Some(source), _) => {
                 source.hashed_keys().try_for_each(|(hash, key)| dict.set_hashed(vm, key, hash, value.clone()))

@@ -40,7 +40,7 @@ impl Value {
         let exact = || self.exact::<Set>().map(|set| &set.table).or_else(|| Some(&self.exact::<FrozenSet>()?.table));
         let derived =
             || self.downcast::<Set>().map(|set| &set.table).or_else(|| Some(&self.downcast::<FrozenSet>()?.table));
-        if self.class().is_heap_type() { derived() } else { exact() }
+        if self.class().is_builtin() { exact() } else { derived() }
     }
 }
 

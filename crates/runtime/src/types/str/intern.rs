@@ -80,11 +80,20 @@ impl Vm {
         self.interpreter().strings.find(text.hash(), text.text()).unwrap_or_else(|| self.add_interned(text.to_ref()))
     }
 
+    /// Makes the interned strings ordinary ones, so that those which C keeps are fit for a later interpreter.
+    ///
+    /// # Safety
+    /// This interpreter runs no more code.
+    pub unsafe fn disown_interned_strings(&self) {
+        // SAFETY: the table holds live strings.
+        self.interpreter().strings.interned.borrow_mut().drain().for_each(|text| unsafe { &*text }.set_interned(false));
+    }
+
     fn add_interned(&self, text: Ref<Str>) -> Ref<Str> {
         // SAFETY: the table holds live strings.
         let hash = |&string: &*const Str| unsafe { &*string }.hash().cast_unsigned();
         self.interpreter().strings.interned.borrow_mut().insert_unique(text.hash().cast_unsigned(), &**text, hash);
-        text.mark_interned();
+        text.set_interned(true);
         text
     }
 

@@ -311,8 +311,8 @@ impl Str {
         self.state.get() & Self::INTERNED != 0
     }
 
-    pub(super) fn mark_interned(&self) {
-        self.state.set(self.state.get() | Self::INTERNED);
+    pub(super) fn set_interned(&self, is_interned: bool) {
+        self.state.set(self.state.get() & !Self::INTERNED | if is_interned { Self::INTERNED } else { 0 });
     }
 
     /// An exact `str`. The empty one and those of one Latin-1 character are shared.
