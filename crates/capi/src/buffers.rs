@@ -3,7 +3,9 @@
 use crate::boundary::*;
 use crate::c_data::call_in;
 use crate::classes::{GET_BUFFER, RELEASE_BUFFER};
-use krait_runtime::buffer::{Export, Order, RawBuffer, flags};
+use krait_modules_pickle::PickleBuffer;
+use krait_runtime::buffer::{Export, Order, RawBuffer, check_request, flags, flags::WRITE_ACCESS, release_view_of};
+use krait_runtime::native::{Effects, NativeDef};
 use krait_runtime::types::MemoryView;
 
 pub type GetBuffer = unsafe extern "C" fn(Ptr, *mut RawBuffer, c_int) -> c_int;
@@ -37,6 +39,7 @@ pub unsafe fn hand_over(
         dimensions: if asks(flags::SHAPE) { full.dimensions } else { 1 },
         shape: if asks(flags::SHAPE) { full.shape } else { null() },
         strides: if asks(flags::STRIDES) { full.strides } else { null() },
+        suboffsets: if asks(flags::INDIRECT) { full.suboffsets } else { null() },
         internal: export.cast(),
         ..full
     };
@@ -55,12 +58,26 @@ pub unsafe fn borrow_from(vm: &Vm, get: GetBuffer, exporter: &Value, request: c_
     let mut view = Box::<RawBuffer>::new_zeroed().assume_init();
     check(vm, get(pointer(exporter), &mut *view, request))?;
     let description = *view;
-    if !description.suboffsets.is_null() {
+    // The loan takes over the view's reference, so that the collector sees it. The owner need not be `exporter`.
+    let owner = Value::from_nullable(description.exporter).unwrap_or_default();
+    let release = move || {
+        view.exporter.pointer().as_ref().inspect(|owner| owner.retain());
         PyBuffer_Release(&mut *view);
-        raise!(vm, BufferError, "buffers with suboffsets are not supported");
-    }
-    Ok(Export::foreign(exporter.clone(), &description, Box::new(move || PyBuffer_Release(&mut *view))))
+    };
+    Ok(Export::foreign(owner, &description, Box::new(release)))
 }
+
+/// The method of a class that has `bf_releasebuffer`.
+pub static RELEASE_METHOD: NativeDef = NativeDef {
+    name: "__release_buffer__",
+    doc: "Release a view that __buffer__ returned.",
+    text_signature: "($self, buffer, /)",
+    effects: Effects::any(),
+    call: |vm, exporter, args| match args.without_keywords(vm, "__release_buffer__")? {
+        [view] => release_view_of(vm, exporter, view).map(|()| Value::none()),
+        others => Err(vm.wrong_argument_count("__release_buffer__", 1..=1, others.len())),
+    },
+};
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn PyBuffer_Release(view: *mut RawBuffer) {
@@ -74,6 +91,13 @@ pub unsafe extern "C" fn PyBuffer_Release(view: *mut RawBuffer) {
 fn has_order(export: &Export, order: c_int) -> bool {
     let orders = [(b'C', Order::C), (b'F', Order::Fortran)];
     orders.into_iter().any(|(letter, meant)| [letter, b'A'].contains(&(order as u8)) && export.is_contiguous(meant))
+}
+
+/// Where a memory view keeps its `Py_buffer`.
+const VIEW_OFFSET: usize = 56;
+
+fn as_pickle_buffer<'a>(vm: &Vm, object: &'a Value) -> PyResult<&'a Obj<PickleBuffer>> {
+    object.downcast().ok_or_else(|| error!(vm, TypeError, "expected PickleBuffer, {} found", object.type_name()))
 }
 
 fn contiguous_strides(shape: &[isize], item_size: isize, order: c_int) -> Vec<isize> {
@@ -156,7 +180,8 @@ c_api! { vm =>
     }
 
     fn PyBuffer_IsContiguous(view: *const RawBuffer, order: c_int) -> bool {
-        Ok((*view).suboffsets.is_null() && has_order(&Export::foreign(Value::none(), &*view, Box::new(|| ())), order))
+        let export = Export::foreign(Value::none(), &*view, Box::new(|| ()));
+        Ok((*view).suboffsets.is_null() && ((*view).len == 0 || has_order(&export, order)))
     }
 
     fn PyBuffer_GetPointer(view: *const RawBuffer, indices: *const isize) -> *mut c_void {
@@ -209,7 +234,19 @@ c_api! { vm =>
         if (*view).data.is_null() {
             raise!(vm, ValueError, "PyMemoryView_FromBuffer(): info->buf must not be NULL");
         }
-        Ok(MemoryView::from_export(vm, Export::foreign(Value::none(), &*view, Box::new(|| ()))))
+        MemoryView::from_checked_export(vm, Export::foreign(Value::none(), &*view, Box::new(|| ())))
+    }
+
+    fn PyPickleBuffer_FromObject(object: Arg) -> Value {
+        vm.call_with(&PickleBuffer::class().as_value(), &[&object])
+    }
+
+    fn PyPickleBuffer_Release(buffer: Arg) -> () { as_pickle_buffer(vm, &buffer).map(|buffer| buffer.view.set(None)) }
+
+    fn PyPickleBuffer_GetBuffer(buffer: Arg) -> *const RawBuffer {
+        let view = as_pickle_buffer(vm, &buffer)?.view.get();
+        let view = view.ok_or_else(|| error!(vm, ValueError, "operation forbidden on released PickleBuffer object"))?;
+        Ok(pointer(view.as_value()).byte_add(VIEW_OFFSET).cast_const().cast())
     }
 
     fn PyMemoryView_FromObject(object: Arg) -> Ref<MemoryView> { MemoryView::of(vm, &object) }
@@ -233,17 +270,8 @@ c_api! { vm =>
         let copy = window.to_bytes(vm, if is_fortran { Order::Fortran } else { Order::C })?;
         let strides = contiguous_strides(window.shape(), window.item_size() as isize, order);
         let strides = strides.as_ptr();
-        let description = RawBuffer { data: copy.data(), is_read_only: 1, strides, ..window.describe() };
+        let description =
+            RawBuffer { data: copy.data(), is_read_only: 1, strides, suboffsets: null(), ..window.describe() };
         Ok(MemoryView::from_export(vm, Export::foreign(copy.into(), &description, Box::new(|| ()))))
     }
 }
-
-/// The kinds of access are for memory views, and are not requests.
-fn check_request(vm: &Vm, request: c_int) -> PyResult<()> {
-    if matches!(request, READ_ACCESS | WRITE_ACCESS) { Err(bad_call(vm)) } else { Ok(()) }
-}
-
-/// `PyBUF_READ`.
-const READ_ACCESS: c_int = 0x100;
-/// `PyBUF_WRITE`.
-const WRITE_ACCESS: c_int = 0x200;

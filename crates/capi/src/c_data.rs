@@ -3,6 +3,9 @@
 use crate::allocators::PyMem_Malloc;
 use crate::boundary::*;
 
+/// No array is this long, and no copy of one could be made.
+pub const ADDRESS_SPACE: isize = 1 << 56;
+
 /// Writes through an out-parameter, unless it is null.
 #[inline]
 pub unsafe fn store<T>(place: *mut T, value: T) {
@@ -24,7 +27,12 @@ pub unsafe fn optional_path(vm: &Vm, path: *const c_char) -> PyResult<Option<Ref
 /// An array with its length. It may be null only if it is empty.
 #[inline]
 pub unsafe fn sized<T>(vm: &Vm, start: *const T, length: isize) -> PyResult<&'static [T]> {
-    if start.is_null() && length != 0 { Err(bad_call(vm)) } else { Ok(array(start, size(vm, length)?)) }
+    match length {
+        0 => Ok(&[]),
+        _ if start.is_null() || length < 0 => Err(bad_call(vm)),
+        ADDRESS_SPACE.. => Err(vm.memory_error()),
+        _ => Ok(array(start, length as usize)),
+    }
 }
 
 /// An array with its length, or with a negative length if a zero ends it.
@@ -69,6 +77,11 @@ pub fn ignoring_errors<R>(vm: &Vm, function: &str, advice: &str, body: impl FnOn
         vm.write_unraisable(error, Some(&format!("Exception ignored in {function}(){advice}")), None);
     };
     keeping_pending(vm, || body().map_err(report).ok())
+}
+
+/// What the older functions raise for a null argument.
+pub fn bad_argument(vm: &Vm) -> Error {
+    error!(vm, TypeError, "bad argument type for built-in operation")
 }
 
 /// Calls a function of a module.

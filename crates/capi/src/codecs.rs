@@ -1,16 +1,21 @@
 //! The registries of codecs and error handlers.
 
 use crate::boundary::*;
+use crate::c_data::bad_argument;
 use krait_runtime::codecs::{self, lookup, lookup_error};
 
 fn convert(vm: &Vm, conversion: Conversion, input: &Value, encoding: Option<&str>, errors: Option<&str>) -> PyResult {
-    let encoding = encoding.ok_or_else(|| error!(vm, TypeError, "bad argument type for built-in operation"))?;
+    let encoding = encoding.ok_or_else(|| bad_argument(vm))?;
     codecs::apply(vm, &*lookup(vm, encoding)?, conversion, input, encoding, errors)
 }
 
+fn info(vm: &Vm, encoding: Option<Utf8>) -> PyResult<Ref<Tuple>> {
+    lookup(vm, encoding.ok_or_else(|| bad_argument(vm))?)
+}
+
 /// One of the four items of an encoding's `CodecInfo`.
-fn part(vm: &Vm, encoding: &str, index: usize) -> PyResult {
-    Ok(lookup(vm, encoding)?[index].clone())
+fn part(vm: &Vm, encoding: Option<Utf8>, index: usize) -> PyResult {
+    Ok(info(vm, encoding)?[index].clone())
 }
 
 fn instantiate(vm: &Vm, class: &Value, stream: Option<Arg>, errors: Option<Utf8>) -> PyResult {
@@ -42,22 +47,22 @@ c_api! { vm =>
         convert(vm, Conversion::Decode, &input, encoding, errors)
     }
 
-    fn PyCodec_Encoder(encoding: Utf8) -> Value { part(vm, encoding, 0) }
-    fn PyCodec_Decoder(encoding: Utf8) -> Value { part(vm, encoding, 1) }
+    fn PyCodec_Encoder(encoding: Option<Utf8>) -> Value { part(vm, encoding, 0) }
+    fn PyCodec_Decoder(encoding: Option<Utf8>) -> Value { part(vm, encoding, 1) }
 
-    fn PyCodec_IncrementalEncoder(encoding: Utf8, errors: Option<Utf8>) -> Value {
-        instantiate(vm, &vm.getattr(lookup(vm, encoding)?.as_value(), name!(vm, "incrementalencoder"))?, None, errors)
+    fn PyCodec_IncrementalEncoder(encoding: Option<Utf8>, errors: Option<Utf8>) -> Value {
+        instantiate(vm, &vm.getattr(info(vm, encoding)?.as_value(), name!(vm, "incrementalencoder"))?, None, errors)
     }
 
-    fn PyCodec_IncrementalDecoder(encoding: Utf8, errors: Option<Utf8>) -> Value {
-        instantiate(vm, &vm.getattr(lookup(vm, encoding)?.as_value(), name!(vm, "incrementaldecoder"))?, None, errors)
+    fn PyCodec_IncrementalDecoder(encoding: Option<Utf8>, errors: Option<Utf8>) -> Value {
+        instantiate(vm, &vm.getattr(info(vm, encoding)?.as_value(), name!(vm, "incrementaldecoder"))?, None, errors)
     }
 
-    fn PyCodec_StreamReader(encoding: Utf8, stream: Arg, errors: Option<Utf8>) -> Value {
+    fn PyCodec_StreamReader(encoding: Option<Utf8>, stream: Arg, errors: Option<Utf8>) -> Value {
         instantiate(vm, &part(vm, encoding, 2)?, Some(stream), errors)
     }
 
-    fn PyCodec_StreamWriter(encoding: Utf8, stream: Arg, errors: Option<Utf8>) -> Value {
+    fn PyCodec_StreamWriter(encoding: Option<Utf8>, stream: Arg, errors: Option<Utf8>) -> Value {
         instantiate(vm, &part(vm, encoding, 3)?, Some(stream), errors)
     }
 

@@ -66,11 +66,18 @@ c_api! { vm =>
     fn PyCode_Addr2Line(code: Of<Code>, offset: c_int) -> c_int {
         Ok(u32::try_from(offset).map_or(code.first_line, |offset| code.line_at(offset / 2).unwrap_or(-1)))
     }
+
     fn PyCode_Addr2Location(
-        code: Of<Code>, offset: c_int, line: *mut c_int, column: *mut c_int, end_line: *mut c_int, end_column: *mut c_int,
+        code: Of<Code>,
+        offset: c_int,
+        line: *mut c_int,
+        column: *mut c_int,
+        end_line: *mut c_int,
+        end_column: *mut c_int,
     ) -> Succeeded {
         let start = Location { line: code.first_line, end_line: code.first_line, column: 0, end_column: 0 };
-        let at = u32::try_from(offset).map_or(start, |offset| location_at(code.line_table(), code.first_line, offset / 2));
+        let at =
+            u32::try_from(offset).map_or(start, |offset| location_at(code.line_table(), code.first_line, offset / 2));
         (*line, *column, *end_line, *end_column) = (at.line, at.column, at.end_line, at.end_column);
         Ok(Succeeded)
     }

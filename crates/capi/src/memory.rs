@@ -166,16 +166,19 @@ c_api! { vm =>
         Ok(())
     }
     fn PyObject_IS_GC(object: Arg) -> bool { Ok(is_collected(&object)) }
+
     fn PyGC_Collect() -> isize {
         if vm.collector().is_disabled.get() {
             return Ok(0);
         }
         let pending = vm.pending_exception.take();
         let collected = vm.import_from("gc", "collect").and_then(|collect| vm.call(&collect, &[]));
-        let collected = collected.map_err(|error| vm.write_unraisable(error, Some("Exception ignored in garbage collection"), None));
+        let collected = collected
+            .map_err(|error| vm.write_unraisable(error, Some("Exception ignored in garbage collection"), None));
         vm.pending_exception.set(pending);
         Ok(collected.ok().and_then(|count| count.as_i64()).unwrap_or(0) as isize)
     }
+
     fn PyUnstable_GC_VisitObjects(visit: *const c_void, context: *mut c_void) -> () {
         let visit: unsafe extern "C" fn(Ptr, *mut c_void) -> c_int = std::mem::transmute(visit);
         let was_disabled = vm.collector().is_disabled.replace(true);

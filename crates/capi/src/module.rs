@@ -365,7 +365,10 @@ c_api! { vm =>
         add_functions(vm, &module.as_value(), name_of(vm, module)?.as_value(), functions)
     }
 
-    fn PyModule_SetDocString(module: Arg, doc: Utf8) -> () { vm.setattr(&module, name!(vm, "__doc__"), &doc.into_value(vm)) }
+    fn PyModule_SetDocString(module: Arg, doc: Utf8) -> () {
+        vm.setattr(&module, name!(vm, "__doc__"), &doc.into_value(vm))
+    }
+
     fn PyModule_GetFilenameObject(module: Arg) -> Ref<Str> { file_of(vm, &module) }
     fn PyModule_GetFilename(module: Arg) -> *const c_char { Ok(file_of(vm, &module)?.utf8(vm)?.as_ptr().cast()) }
 

@@ -2,6 +2,7 @@
 
 use crate::boundary::*;
 use crate::buffers::{PyBuffer_FillInfo, PyBuffer_Release, PyObject_GetBuffer};
+use crate::classes::RELEASE_BUFFER;
 use crate::variadic::{VaList, variadic};
 use krait_runtime::buffer::{RawBuffer, flags};
 use smallvec::SmallVec;
@@ -10,6 +11,8 @@ type Converter = unsafe extern "C" fn(Ptr, *mut c_void) -> c_int;
 
 /// A converter that returns this is called again, without an object, if a later conversion fails.
 pub const CLEANUP_SUPPORTED: c_int = 0x20000;
+
+const BAD_UNIT: &str = "impossible<bad format char>";
 
 /// A format, split into the units for each argument.
 #[derive(Default)]
@@ -37,6 +40,10 @@ impl<'a> Format<'a> {
         for (at, &code) in text.iter().enumerate() {
             match code {
                 b':' | b';' => return at,
+                b'e' if !matches!(text.get(at + 1), Some(b's' | b't')) => {
+                    self.fault = Some(BAD_UNIT);
+                    break;
+                }
                 b'|' | b'$' if depth == 0 => {
                     match (code, self.required, self.positional) {
                         (b'|', Some(_), _) => self.fault = Some("| specified twice"),
@@ -68,15 +75,24 @@ impl<'a> Format<'a> {
     }
 
     fn check_against(&self, vm: &Vm, names: &[&[u8]]) -> PyResult<()> {
-        let (nameless, units) = (names.iter().take_while(|name| name.is_empty()).count(), self.units.len());
+        let nameless = names.iter().take_while(|name| name.is_empty()).count();
         if names[nameless..].iter().any(|name| name.is_empty()) {
             raise!(vm, SystemError, "Empty keyword parameter name");
         } else if self.positional.is_some_and(|positional| positional < nameless) {
             raise!(vm, SystemError, "Empty parameter name after $");
         } else if let Some(fault) = self.fault {
             raise!(vm, SystemError, "Invalid format string ({fault})");
-        } else if names.len() > units {
-            raise!(vm, SystemError, "More keyword list entries ({}) than format specifiers ({units})", names.len());
+        }
+        Ok(())
+    }
+
+    /// A format and names that differ in number are a mistake only for a call that reaches the end of either.
+    fn check_length(&self, vm: &Vm, names: usize, reached: usize) -> PyResult<()> {
+        let units = self.units.len();
+        if names > units && reached >= units {
+            raise!(vm, SystemError, "More keyword list entries ({names}) than format specifiers ({units})");
+        } else if names < units && reached == names && ![self.required, self.positional].contains(&Some(names)) {
+            raise!(vm, SystemError, "more argument specifiers than keyword list entries");
         }
         Ok(())
     }
@@ -121,7 +137,19 @@ struct Parser<'a> {
 /// What an argument should have been, or an exception.
 enum Mismatch {
     Expected(String),
+    /// The end of a message that starts with the argument's number.
+    Complaint(String),
     Raised(Error),
+}
+
+impl Mismatch {
+    fn about(self, argument: &Value) -> PyResult<String> {
+        match self {
+            Self::Expected(what) => Ok(format!(" must be {what}, not {}", kind_of(argument))),
+            Self::Complaint(complaint) => Ok(complaint),
+            Self::Raised(error) => Err(error),
+        }
+    }
 }
 
 impl From<Error> for Mismatch {
@@ -155,8 +183,14 @@ impl Parser<'_> {
     }
 
     /// Passes over the places of an argument that was left out.
-    unsafe fn skip(&mut self, unit: &[u8]) {
+    unsafe fn skip(&mut self, unit: &[u8]) -> PyResult<()> {
+        match unit {
+            [b'(', .., b')'] | [b'e', ..] | [b's' | b'z' | b'y', b'#' | b'*'] | b"w*" | [b'O', b'!' | b'&'] => {}
+            [code] if b"bBhHiIlkLKnfdDcCpSYUOszy".contains(code) => {}
+            _ => raise!(self.vm, SystemError, "{BAD_UNIT}: '{}'", String::from_utf8_lossy(unit)),
+        }
         (0..unit.iter().filter(|code| !b"()*".contains(code)).count()).for_each(|_| _ = self.places.word());
+        Ok(())
     }
 
     unsafe fn convert(&mut self, unit: &[u8], value: &Value) -> Result<(), Mismatch> {
@@ -204,16 +238,7 @@ impl Parser<'_> {
             [code @ (b's' | b'z' | b'y' | b'w'), b'*'] => self.convert_buffer(code, value)?,
             [code @ (b's' | b'z' | b'y'), ref suffix @ ..] => self.convert_text(code, !suffix.is_empty(), value)?,
             [b'e', code, ref suffix @ ..] => self.convert_encoded(code == b't', !suffix.is_empty(), value)?,
-            [b'(', ref inner @ .., b')'] => {
-                let mut format = Format::default();
-                format.split(inner);
-                let is_sequence = vm.is_sequence(value) && !value.is_a::<Str>() && !value.is_a::<Bytes>();
-                if !is_sequence || vm.len(value)? != format.units.len() {
-                    return expected(&format!("{}-item tuple", format.units.len()));
-                }
-                let items = vm.collect(value)?;
-                format.units.iter().zip(items).try_for_each(|(unit, item)| self.convert(unit, &expose(vm, item)))?;
-            }
+            [b'(', ref inner @ .., b')'] => self.convert_items(inner, value)?,
             _ => return Err(error!(vm, SystemError, "bad format string: {}", String::from_utf8_lossy(unit)).into()),
         }
         Ok(())
@@ -237,17 +262,57 @@ impl Parser<'_> {
         Ok(())
     }
 
+    /// The bytes of an exporter that need not be told when they are no longer in use.
+    unsafe fn unreleased_bytes(&self, value: &Value) -> Result<&'static [u8], Mismatch> {
+        if self.vm.has_buffer(value) && RELEASE_BUFFER.function::<unsafe extern "C" fn()>(value.class()).is_some() {
+            return expected("read-only bytes-like object");
+        }
+        let bytes = self.vm.buffer(value)?;
+        Ok(array(bytes.as_ptr(), bytes.len()))
+    }
+
+    unsafe fn convert_items(&mut self, units: &[u8], value: &Value) -> Result<(), Mismatch> {
+        let (vm, mut format) = (self.vm, Format::default());
+        format.split(units);
+        let (count, is_text) = (format.units.len(), value.as_text().is_some() || value.is_a::<ByteArray>());
+        if !vm.is_sequence(value) || is_text {
+            return expected(&format!("{count}-item tuple"));
+        }
+        // These give C pointers into the items, which only a tuple is sure to keep alive.
+        let lends = |unit: &&[u8]| {
+            matches!(
+                unit,
+                [b'S' | b'U' | b'Y' | b'O'] | [b'O', b'!'] | [b's' | b'z' | b'y'] | [b's' | b'z' | b'y', b'#']
+            )
+        };
+        let kind = if value.is_a::<Tuple>() || format.units.iter().any(lends) { "tuple" } else { "sequence" };
+        if kind == "tuple" && !value.is_a::<Tuple>() {
+            let complaint = format!("argument must be {count}-item tuple, not {}", value.type_name());
+            vm.warn(DeprecationWarning::class(), &complaint, 0)?;
+        }
+        let length = value.downcast::<Tuple>().map_or_else(|| vm.len(value), |tuple| Ok(tuple.len()))?;
+        if length != count {
+            return Err(Mismatch::Complaint(format!(" must be {kind} of length {count}, not {length}")));
+        }
+        format.units.iter().enumerate().try_for_each(|(index, unit)| {
+            let item = match value.downcast::<Tuple>() {
+                Some(tuple) => tuple[index].clone(),
+                None => vm.getitem(value, &index.into_value(vm))?,
+            };
+            let item = expose(vm, item);
+            self.convert(unit, &item).map_err(|mismatch| match mismatch.about(&item) {
+                Ok(complaint) => Mismatch::Complaint(format!(", item {index}{complaint}")),
+                Err(error) => error.into(),
+            })
+        })
+    }
+
     unsafe fn convert_text(&mut self, code: u8, has_length: bool, value: &Value) -> Result<(), Mismatch> {
         let bytes = match (code, value.downcast::<Str>(), value.downcast::<Bytes>()) {
             (b'z', ..) if value.is_none() => None,
             (b's' | b'z', Some(text), _) => Some(text.utf8(self.vm)?.as_bytes()),
             (.., Some(bytes)) if has_length || code == b'y' => Some(&bytes[..]),
-            _ if has_length || code == b'y' => {
-                return self
-                    .vm
-                    .buffer(value)
-                    .map_or_else(|error| Err(error.into()), |_| expected("read-only bytes-like object"));
-            }
+            _ if has_length || code == b'y' => Some(self.unreleased_bytes(value)?),
             _ => return expected(if code == b'z' { "str or None" } else { "str" }),
         };
         self.store(bytes.map_or(null(), <[u8]>::as_ptr));
@@ -300,18 +365,10 @@ impl Parser<'_> {
     ) -> PyResult<Succeeded> {
         let mut parser = Parser { vm, places, undo: SmallVec::new() };
         let outcome = format.units.iter().zip(arguments).enumerate().try_for_each(|(index, (unit, argument))| {
-            let Some(argument) = argument else {
-                parser.skip(unit);
-                return Ok(());
-            };
-            parser.convert(unit, &argument).map_err(|mismatch| match mismatch {
-                Mismatch::Raised(error) => error,
-                Mismatch::Expected(what) => {
-                    let function = format.function.map_or(String::new(), |name| format!("{name}() "));
-                    let actual = kind_of(&argument);
-                    format.complain(vm, format_args!("{function}argument {} must be {what}, not {actual}", index + 1))
-                }
-            })
+            let Some(argument) = argument else { return parser.skip(unit) };
+            let Err(mismatch) = parser.convert(unit, &argument) else { return Ok(()) };
+            let function = format.function.map_or(String::new(), |name| format!("{name}() "));
+            Err(format.complain(vm, format_args!("{function}argument {}{}", index + 1, mismatch.about(&argument)?)))
         });
         for undo in parser.undo.iter().filter(|_| outcome.is_err()) {
             match *undo {
@@ -324,6 +381,12 @@ impl Parser<'_> {
     }
 }
 
+/// Whether a dict would find an instance of a subclass of `str` by its text.
+fn stands_for_its_text(vm: &Vm, key: &Obj<Str>) -> PyResult<bool> {
+    Ok(vm.hash(&key.as_value())? == key.hash()
+        && vm.equal(&key.as_value(), Str::from_text(vm, key.text())?.as_value())?)
+}
+
 /// Matches the arguments to the parameters called `names`, of which the positional-only ones are nameless.
 unsafe fn bind(
     vm: &Vm,
@@ -333,7 +396,7 @@ unsafe fn bind(
     keywords: &[(Value, Arg)],
 ) -> PyResult<SmallVec<[Option<Arg>; 16]>> {
     let (function, total) = (|| format.name("function"), given.len() + keywords.len());
-    let (most, required) = (names.len(), format.required.unwrap_or(names.len()));
+    let (most, required) = (names.len(), format.required.unwrap_or(format.units.len()).min(names.len()));
     if total > most {
         let kind = if given.is_empty() { "keyword " } else { "" };
         raise!(vm, TypeError, "{} takes at most {most} {kind}argument{} ({total} given)", function(), plural(most));
@@ -365,9 +428,15 @@ unsafe fn bind(
     }
     let mut bound: SmallVec<[_; 16]> = given.iter().map(|value| borrowed(pointer(value))).collect();
     let mut stray = None;
+    for name in names[given.len()..].iter().filter(|name| !keywords.is_empty() && !name.is_ascii()) {
+        vm.decode(name, "utf-8", "strict")?;
+    }
     for (key, value) in keywords {
         let key = key.downcast::<Str>().ok_or_else(|| error!(vm, TypeError, "keywords must be strings"))?;
         match names.iter().position(|name| !name.is_empty() && key.utf8(vm).is_ok_and(|key| key.as_bytes() == *name)) {
+            Some(_) if !key.as_value().is_exactly::<Str>() && !stands_for_its_text(vm, key)? => {
+                raise!(vm, TypeError, "invalid keyword argument for {}", format.name("this function"))
+            }
             Some(index) if index >= given.len() => {
                 bound.resize_with(bound.len().max(index + 1), || None);
                 bound[index] = borrowed(pointer(value));
@@ -386,7 +455,9 @@ unsafe fn bind(
         Some((key, None)) => {
             let names = names.iter().filter_map(|name| str::from_utf8(name).ok());
             let hint = krait_runtime::ops::suggestion_suffix(&key.to_string(), names);
-            raise!(vm, TypeError, "{} got an unexpected keyword argument '{key}'{hint}", format.name("this function"))
+            let opening = format!("{} got an unexpected keyword argument '", format.name("this function"));
+            let parts = [opening.into_value(vm), key.to_value(), format!("'{hint}").into_value(vm)];
+            Err(vm.new_error(TypeError::class(), &[Str::concat_all(vm, &parts)?.into()]))
         }
     }
 }
@@ -485,6 +556,7 @@ c_api! { vm =>
         let names = parameter_names(names);
         format.check_against(vm, &names)?;
         let bound = bind(vm, &format, &names, arguments, &keywords_in(vm, keywords))?;
+        format.check_length(vm, names.len(), bound.len())?;
         Parser::run(vm, &format, bound.into_iter(), places)
     }
 

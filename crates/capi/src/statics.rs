@@ -10,7 +10,7 @@ const DONE: u8 = 4;
 #[repr(C)]
 #[allow(non_camel_case_types)]
 pub struct _Py_Identifier {
-    string: *const c_char,
+    pub string: *const c_char,
 }
 
 /// `function` is tried again by the next caller if it fails.

@@ -42,16 +42,3 @@ c_api! { vm =>
         install(vm, Role::Profile, function, object, true)
     }
 }
-
-/// `tracemalloc` sees only the interpreter's heap, and this status says that it is not tracing the block.
-const NOT_TRACING: c_int = -2;
-
-#[unsafe(no_mangle)]
-pub extern "C" fn PyTraceMalloc_Track(_domain: u32, _address: usize, _size: usize) -> c_int {
-    NOT_TRACING
-}
-
-#[unsafe(no_mangle)]
-pub extern "C" fn PyTraceMalloc_Untrack(_domain: u32, _address: usize) -> c_int {
-    NOT_TRACING
-}

@@ -187,7 +187,7 @@ impl CData {
         let mut export = this.address().export(this.to_value(), this.size(), false, Some(&this.loans));
         let (item_size, format) = (this.ctype.innermost().size, CString::new(&*this.ctype.format));
         // Memory that has been resized no longer has the shape of its type.
-        if let Some(format) = format.ok().filter(|_| this.size() == this.ctype.size && item_size > 0) {
+        if let Some(format) = format.ok().filter(|_| this.size() == this.ctype.size) {
             let shape = Extents::from_iter(this.ctype.shape().into_iter().map(usize::cast_signed));
             export.reinterpret(format.into(), item_size, shape);
         }

@@ -101,7 +101,8 @@ fn slice_indices(vm: &Vm, slice: &Slice) -> PyResult<impl ExactSizeIterator<Item
 #[builtin]
 impl Pointer {
     fn __new__(cls: &Type, vm: &Vm, _args: Args) -> PyResult<Self> {
-        if CType::of(cls).is_none_or(|ctype| ctype.item_class().is_none()) {
+        let is_declared = cls.dict(vm).get_str(name!(vm, "_type_")).is_some();
+        if !is_declared || CType::of(cls).is_none_or(|ctype| ctype.item_class().is_none()) {
             raise!(vm, TypeError, "Cannot create instance: has no _type_");
         }
         CData::zeroed(vm, cls).map(Self)

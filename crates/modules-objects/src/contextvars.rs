@@ -2,6 +2,7 @@
 
 use krait_runtime::generic_class;
 use krait_runtime::prelude::*;
+use krait_runtime::watchers::Change;
 use std::cell::{Cell, OnceCell};
 
 /// The context that a thread is in.
@@ -64,13 +65,20 @@ impl Context {
         if this.is_entered.replace(true) {
             raise!(vm, RuntimeError, "cannot enter context: {} is already entered", vm.repr(&this.as_value())?);
         }
-        Ok(vm.thread_state::<Current>().0.replace(Some(this.to_ref())))
+        Ok(Self::switch(vm, Some(this.to_ref())))
     }
 
     #[inline]
     pub fn end(&self, vm: &Vm, outer: Option<Ref<Self>>) {
-        vm.thread_state::<Current>().0.set(outer);
         self.is_entered.set(false);
+        Self::switch(vm, outer);
+    }
+
+    #[inline]
+    fn switch(vm: &Vm, context: Option<Ref<Self>>) -> Option<Ref<Self>> {
+        let left = vm.thread_state::<Current>().0.replace(context.clone());
+        vm.tell_watchers(|| Change::Context(context.as_ref().map(Ref::as_value)));
+        left
     }
 
     pub fn is_entered(&self) -> bool {

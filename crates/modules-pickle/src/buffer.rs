@@ -8,7 +8,7 @@ use krait_runtime::types::MemoryView;
 #[builtin(name = "pickle.PickleBuffer", export = "PyPickleBuffer_Type", weakref)]
 pub struct PickleBuffer {
     /// `None` once released.
-    view: Field<Option<Ref<MemoryView>>>,
+    pub view: Field<Option<Ref<MemoryView>>>,
 }
 
 impl PickleBuffer {

@@ -7,7 +7,7 @@ mod load;
 mod opcode;
 mod registry;
 
-use buffer::PickleBuffer;
+pub use buffer::PickleBuffer;
 use dump::Pickler;
 use krait_runtime::prelude::*;
 use load::Unpickler;

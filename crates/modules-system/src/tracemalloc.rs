@@ -8,10 +8,14 @@ use krait_runtime::prelude::*;
 use rustc_hash::FxHashMap;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 const MAX_FRAMES: usize = 65535;
 /// Python's own, as against that of a library with an allocator of its own.
-const DOMAIN: i32 = 0;
+const DOMAIN: u32 = 0;
+
+/// How many interpreters are tracing. Extensions report every allocation, with or without an interpreter's lock.
+static TRACERS: AtomicUsize = AtomicUsize::new(0);
 
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 struct Traceback {
@@ -29,7 +33,8 @@ struct Trace {
 
 #[derive(Default)]
 struct Records {
-    traces: FxHashMap<usize, Trace>,
+    /// By domain and address.
+    traces: FxHashMap<(u32, usize), Trace>,
     tracebacks: rustc_hash::FxHashSet<Rc<Traceback>>,
     /// Keeps alive, by address, every name that a traceback has.
     filenames: FxHashMap<usize, Ref<Str>>,
@@ -49,6 +54,29 @@ struct Tracer {
 
 impl Observer for Tracer {
     fn allocated(&self, block: usize, size: usize) {
+        self.record((DOMAIN, block), size);
+    }
+
+    fn freed(&self, block: usize) {
+        self.forget((DOMAIN, block));
+    }
+}
+
+#[inline]
+pub fn is_any_tracing() -> bool {
+    TRACERS.load(Relaxed) != 0
+}
+
+/// Records a block that an extension has allocated, or without a size its release. Returns whether tracing is on.
+pub fn note_foreign_block(vm: &Vm, domain: u32, address: usize, size: Option<usize>) -> bool {
+    let tracer = Tracer::of(vm);
+    tracer.forget((domain, address));
+    size.filter(|_| tracer.is_on.get()).inspect(|&size| tracer.record((domain, address), size));
+    tracer.is_on.get()
+}
+
+impl Tracer {
+    fn record(&self, block: (u32, usize), size: usize) {
         let Some(vm) = Vm::try_current().filter(|_| !self.is_describing.get()) else { return };
         let (records, mut traceback) = (&mut *self.records.borrow_mut(), Traceback::default());
         // `FrameRef::caller` may allocate.
@@ -79,13 +107,11 @@ impl Observer for Tracer {
         records.peak_size = records.peak_size.max(records.size);
     }
 
-    fn freed(&self, block: usize) {
+    fn forget(&self, block: (u32, usize)) {
         let records = &mut *self.records.borrow_mut();
         records.size -= records.traces.remove(&block).map_or(0, |trace| trace.size);
     }
-}
 
-impl Tracer {
     fn of(vm: &Vm) -> &Rc<Self> {
         vm.state()
     }
@@ -125,6 +151,7 @@ pub mod _tracemalloc {
         };
         let tracer = Tracer::of(vm);
         if !tracer.is_on.replace(true) {
+            TRACERS.fetch_add(1, Relaxed);
             tracer.frame_limit.set(limit);
             exclude_compiled_code(vm, true);
             vm.heap().watch(tracer.clone());
@@ -135,6 +162,7 @@ pub mod _tracemalloc {
     /// Stop recording, and forget the records.
     pub fn stop(vm: &Vm) {
         if Tracer::of(vm).is_on.take() {
+            TRACERS.fetch_sub(1, Relaxed);
             vm.heap().stop_watching();
             exclude_compiled_code(vm, false);
             clear_traces(vm);
@@ -172,17 +200,18 @@ pub mod _tracemalloc {
     fn get_tracemalloc_memory(vm: &Vm) -> usize {
         let records = Tracer::of(vm).records.borrow();
         let size = |traceback: &Rc<Traceback>| size_of::<Traceback>() + size_of_val(&traceback.frames[..]);
-        records.traces.capacity() * size_of::<(usize, Trace)>() + records.tracebacks.iter().map(size).sum::<usize>()
+        records.traces.capacity() * size_of::<((u32, usize), Trace)>()
+            + records.tracebacks.iter().map(size).sum::<usize>()
     }
 
     /// Return a (domain, size, frames, depth) for each recorded block.
     fn _get_traces(vm: &Vm) -> Value {
         let (tracer, mut described) = (Tracer::of(vm), FxHashMap::default());
-        let traces: Vec<_> = tracer.records.borrow().traces.values().cloned().collect();
-        let describe = |Trace { size, traceback }: Trace| {
+        let traces: Vec<_> = tracer.records.borrow().traces.iter().map(|(key, trace)| (key.0, trace.clone())).collect();
+        let describe = |(domain, Trace { size, traceback }): (u32, Trace)| {
             let frames =
                 described.entry(Rc::as_ptr(&traceback)).or_insert_with(|| tracer.describe_frames(vm, &traceback));
-            (DOMAIN, size, frames.clone(), traceback.depth.max(1)).into_value(vm)
+            (domain, size, frames.clone(), traceback.depth.max(1)).into_value(vm)
         };
         tracer.describing(|| traces.into_iter().map(describe).collect::<Vec<_>>().into_value(vm))
     }
@@ -190,7 +219,7 @@ pub mod _tracemalloc {
     /// Return the (file name, line) of each call that led to an object's allocation, or None.
     fn _get_object_traceback(vm: &Vm, obj: &Value) -> Option<Ref<Tuple>> {
         let tracer = Tracer::of(vm);
-        let trace = tracer.records.borrow().traces.get(&(obj.raw().0 as usize)).cloned()?;
+        let trace = tracer.records.borrow().traces.get(&(DOMAIN, obj.raw().0 as usize)).cloned()?;
         Some(tracer.describing(|| tracer.describe_frames(vm, &trace.traceback)))
     }
 }

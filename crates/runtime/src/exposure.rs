@@ -71,6 +71,7 @@ static SHARED_INTS: Shared<[BoxedInt; 262]> = {
     let mut index = 0;
     while index < ints.len() {
         ints[index] = BoxedInt::new(Header::immortal(Int::TYPE), LEAST_SHARED_INT + index as i64);
+        ints[index].tag |= Int::SHARED;
         index += 1;
     }
     Shared(ints)

@@ -38,6 +38,8 @@ pub struct Interpreter {
     /// The codec of file names, arguments and environment variables, unless it is UTF-8.
     pub file_system_encoding: OnceCell<String>,
     pub(crate) is_audited: Cell<bool>,
+    /// Set once C has added a watcher.
+    pub watchers: Cell<Option<crate::watchers::Teller>>,
     pub threads: crate::threads::Threads,
     states: ManuallyDrop<RefCell<FxHashMap<TypeId, Box<dyn Any>>>>,
     pub(crate) heap: Box<Heap>,
@@ -65,6 +67,7 @@ impl Interpreter {
             import_timing: Cell::default(),
             file_system_encoding: OnceCell::new(),
             is_audited: Cell::new(false),
+            watchers: Cell::new(None),
             threads: Default::default(),
             states: ManuallyDrop::default(),
             heap: Heap::new(),

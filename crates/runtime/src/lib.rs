@@ -30,6 +30,7 @@ pub mod typing;
 mod value;
 mod vm;
 pub mod warnings;
+pub mod watchers;
 
 pub use import_timing::ImportTiming;
 pub use interpreter::{Hooks, Interpreter};

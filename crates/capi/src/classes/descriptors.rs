@@ -226,7 +226,10 @@ c_api! { vm =>
 
     fn PyDescr_IsData(descriptor: Arg) -> bool { Ok(descriptor.class().is_data_descriptor()) }
     fn PyWrapper_New(descriptor: Arg, receiver: Arg) -> Value { vm.bind(descriptor.clone(), &receiver) }
-    fn PyDescr_NewMember(class: Of<Type>, member: *const PyMemberDef) -> Value { Ok(for_member(vm, class, &*member)?.1) }
+
+    fn PyDescr_NewMember(class: Of<Type>, member: *const PyMemberDef) -> Value {
+        Ok(for_member(vm, class, &*member)?.1)
+    }
 
     fn PyDescr_NewGetSet(class: Of<Type>, accessor: *const AccessorDef) -> Value {
         Ok(for_accessor(vm, class, &*accessor)?.1)

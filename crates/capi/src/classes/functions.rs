@@ -266,8 +266,12 @@ c_api! { vm =>
     ) -> Value {
         (*definition).check_flags(vm)?;
         match ((*definition).flags & WITH_CLASS != 0, class.is_some()) {
-            (true, false) => raise!(vm, SystemError, "attempting to create PyCMethod with a METH_METHOD flag but no class"),
-            (false, true) => raise!(vm, SystemError, "attempting to create PyCFunction with class but no METH_METHOD flag"),
+            (true, false) => {
+                raise!(vm, SystemError, "attempting to create PyCMethod with a METH_METHOD flag but no class")
+            }
+            (false, true) => {
+                raise!(vm, SystemError, "attempting to create PyCFunction with class but no METH_METHOD flag")
+            }
             _ => Ok(CFunction::create(vm, &*definition, receiver.as_deref(), module.as_deref(), class.as_deref())),
         }
     }

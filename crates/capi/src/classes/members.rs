@@ -110,7 +110,9 @@ fn encode(vm: &Vm, kind: c_int, scalar: Scalar, value: &Value) -> PyResult<u64> 
         Err(Misfit::Raised(error)) => Err(error),
         Err(Misfit::Range) => {
             let too_large = || error!(vm, OverflowError, "Python int too large to convert to C long");
-            let number = vm.index(value)?.as_i64().ok_or_else(too_large)?;
+            let number = vm.index(value)?.as_int().and_then(|number| number.get().to_i128());
+            let highest = if NUMERIC_CODES[kind as usize] == b'I' { u64::MAX.into() } else { i64::MAX.into() };
+            let number = number.filter(|number| (i64::MIN.into()..=highest).contains(number)).ok_or_else(too_large)?;
             let message = match NUMERIC_CODES[kind as usize] {
                 b'I' | b'L' | b'Q' if number < 0 => "Writing negative value into unsigned field",
                 b'b' => "Truncation of value to char",
@@ -120,7 +122,7 @@ fn encode(vm: &Vm, kind: c_int, scalar: Scalar, value: &Value) -> PyResult<u64> 
                 b'i' => "Truncation of value to int",
                 _ => "Truncation of value to unsigned int",
             };
-            vm.warn(RuntimeWarning::class(), message, 1).map(|()| number.cast_unsigned())
+            vm.warn(RuntimeWarning::class(), message, 1).map(|()| number as u64)
         }
     }
 }

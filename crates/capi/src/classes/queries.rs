@@ -20,12 +20,19 @@ unsafe fn has_definition(module: Ptr, definition: *const Definition) -> bool {
 }
 
 /// The first class along the MRO that `is_wanted`. It runs no Python code.
-unsafe fn find_ancestor(class: &Type, is_wanted: impl Fn(&Type) -> bool) -> Option<&Type> {
+unsafe fn find_ancestor(class: &Type, is_wanted: impl Fn(&Type) -> bool + Copy) -> Option<&Type> {
     match class.raw().mro.peek() {
         Some(mro) => {
             mro.iter().filter_map(Value::downcast::<Type>).map(|class| &**class).find(|class| is_wanted(class))
         }
-        None => std::iter::successors(Some(class), |class| class.base()).find(|class| is_wanted(class)),
+        None if is_wanted(class) => Some(class),
+        None => class
+            .raw()
+            .bases
+            .peek()
+            .as_ref()?
+            .iter()
+            .find_map(|base| find_ancestor(base.downcast::<Type>()?, is_wanted)),
     }
 }
 
@@ -94,8 +101,14 @@ c_api! { vm =>
         Ok(if place == TOKEN && !class.is_heap_type() { null() } else { place.read(class) })
     }
 
-    fn PyObject_GetTypeData(object: Ptr, class: Of<Type>) -> *mut c_void { Ok(object.byte_add(own_data_offset(class)).cast()) }
-    fn PyType_GetTypeDataSize(class: Of<Type>) -> isize { Ok((class.raw().basic_size - own_data_offset(class) as isize).max(0)) }
+    fn PyObject_GetTypeData(object: Ptr, class: Of<Type>) -> *mut c_void {
+        Ok(object.byte_add(own_data_offset(class)).cast())
+    }
+
+    fn PyType_GetTypeDataSize(class: Of<Type>) -> isize {
+        Ok((class.raw().basic_size - own_data_offset(class) as isize).max(0))
+    }
+
     fn PyObject_GetItemData(object: Arg) -> *mut c_void {
         if !object.class().has_flag(flags::ITEMS_AT_END) && !object.is_a::<Type>() {
             raise!(vm, TypeError, "type {} does not have Py_TPFLAGS_ITEMS_AT_END", object.type_name());
@@ -113,6 +126,7 @@ c_api! { vm =>
         if class.has_flag(flags::READY) && class.info().spec.is_none() {
             class.invalidate(vm);
             super::describe::adopt_changes(vm, class);
+            vm.tell_watchers(|| krait_runtime::watchers::Change::Class(class));
         }
         Ok(())
     }

@@ -165,6 +165,10 @@ unsafe fn namespace(vm: &Vm, class: &Type, base: &Type, slots: &[&CSlot]) -> PyR
             }
         }
     }
+    if !is_plain(RELEASE_BUFFER) && !RELEASE_BUFFER.read(class).is_null() {
+        let method = krait_runtime::native::MethodDescriptor::new(vm, class, &crate::buffers::RELEASE_METHOD);
+        supply(name!(vm, "__release_buffer__"), method.into())?;
+    }
     if HASH.read(class) == PyObject_HashNotImplemented as _ {
         supply(name!(vm, "__hash__"), Value::none())?;
     } else if !HASH.read(class).is_null() && is_plain(HASH) {

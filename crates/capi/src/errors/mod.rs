@@ -11,7 +11,7 @@ use crate::message::format_message;
 use crate::variadic::{VaList, variadic};
 
 /// An instance of `class`, given one, or its arguments, or its only argument.
-fn normalise(vm: &Vm, class: &Value, value: Option<&Value>) -> PyResult<Ref<BaseException>> {
+pub fn normalise(vm: &Vm, class: &Value, value: Option<&Value>) -> PyResult<Ref<BaseException>> {
     let Some(class) = class.downcast::<Type>().filter(|class| class.derives_from::<BaseException>()) else {
         raise!(vm, SystemError, "exception {} is not a BaseException subclass", vm.repr(class)?);
     };
@@ -68,7 +68,7 @@ c_api! { vm =>
     }
 
     fn PyErr_NoMemory() -> Value { Err(vm.memory_error()) }
-    fn PyErr_BadArgument() -> Succeeded { raise!(vm, TypeError, "bad argument type for built-in operation") }
+    fn PyErr_BadArgument() -> Succeeded { Err(crate::c_data::bad_argument(vm)) }
     fn PyErr_BadInternalCall() -> () { Err(bad_call(vm)) }
 
     fn _PyErr_BadInternalCall(file: Utf8, line: c_int) -> () {

@@ -40,6 +40,15 @@ c_api! { vm =>
         warn(vm, category, message.into_value(vm), site(filename, line, module, registry))
     }
 
+    /// The parameters after the first are in `rest`, because there is no register left to pass it in after all six.
+    fn _PyErr_VaWarnExplicitFormat(category: Option<Arg>, rest: VaList) -> () {
+        let mut rest = rest;
+        let (filename, line) = (<&CStr>::from_c(vm, rest.pointer())?, rest.word() as c_int);
+        let module = Option::<Utf8>::from_c(vm, rest.pointer())?.map(|module| module.into_value(vm));
+        let site = site(vm.decode_os(filename.to_bytes())?, line, module, borrowed(rest.pointer()));
+        warn(vm, category, format_message(vm, <&CStr>::from_c(vm, rest.pointer())?, rest)?.into(), site)
+    }
+
     fn PyErr_WarnExplicitObject(
         category: Option<Arg>,
         message: Arg,
@@ -54,5 +63,6 @@ c_api! { vm =>
 
 variadic! {
     PyErr_WarnFormat(3) => _PyErr_VaWarnFormat;
+    PyErr_WarnExplicitFormat(1) => _PyErr_VaWarnExplicitFormat;
     PyErr_ResourceWarning(3) => _PyErr_VaResourceWarning;
 }

@@ -1,7 +1,7 @@
 //! Bytes and byte arrays.
 
 use crate::boundary::*;
-use crate::c_data::{call_in, sized};
+use crate::c_data::{ADDRESS_SPACE, call_in, sized};
 use krait_text::{edit, search};
 
 #[unsafe(no_mangle)]
@@ -88,7 +88,7 @@ c_api! { vm =>
         _unused: isize,
         _also_unused: *const c_char,
     ) -> Value {
-        if length < 0 {
+        if !(0..ADDRESS_SPACE).contains(&length) {
             raise!(vm, OverflowError, "byte string is too large");
         }
         let arguments = [vm.new_bytes(sized(vm, start, length)?)?.into(), errors.into_value(vm)];

@@ -19,7 +19,8 @@ fn lend_item(vm: &Vm, dict: &Dict, key: &Value) -> PyResult<Ptr> {
 fn lend_item_quietly(vm: &Vm, dict: &Value, key: &Value) -> Ptr {
     let Some(dict) = dict.downcast::<Dict>() else { return null_mut() };
     let advice = "PyDict_GetItemRef() or PyDict_GetItemWithError()";
-    ignoring_errors(vm, "PyDict_GetItem", advice, || lend_item(vm, dict, key)).unwrap_or(null_mut())
+    let find = || Ok(lend_entry(vm, dict, dict.find(vm, key, vm.hash(key)?)?));
+    ignoring_errors(vm, "PyDict_GetItem", advice, find).unwrap_or(null_mut())
 }
 
 /// Failing for any reason, it leaves null in `result`.
@@ -34,9 +35,9 @@ pub unsafe fn string_key(vm: &Vm, key: *const c_char) -> PyResult {
 }
 
 /// An empty dict does not hash the key.
-unsafe fn pop(vm: &Vm, dict: Ptr, key: &Value) -> PyResult<Option<Value>> {
+unsafe fn pop(vm: &Vm, dict: Ptr, key: Ptr) -> PyResult<Option<Value>> {
     let dict = Of::<Dict>::from_c(vm, dict)?;
-    if dict.is_empty() { Ok(None) } else { dict.remove(vm, key) }
+    if dict.is_empty() { Ok(None) } else { dict.remove(vm, &*Arg::from_c(vm, key)?) }
 }
 
 fn delete(vm: &Vm, dict: &Dict, key: &Value) -> PyResult<()> {
@@ -80,10 +81,10 @@ c_api! { vm =>
 
     fn PyDict_DelItem(dict: Of<Dict>, key: Arg) -> () { delete(vm, dict, &key) }
     fn PyDict_DelItemString(dict: Of<Dict>, key: Utf8) -> () { delete(vm, dict, &key.into_value(vm)) }
-    fn PyDict_Pop(dict: Ptr, key: Arg, result: *mut Ptr) -> bool { deliver(vm, result, pop(vm, dict, &key)) }
+    fn PyDict_Pop(dict: Ptr, key: Ptr, result: *mut Ptr) -> bool { deliver(vm, result, pop(vm, dict, key)) }
 
     fn PyDict_PopString(dict: Ptr, key: *const c_char, result: *mut Ptr) -> bool {
-        deliver(vm, result, string_key(vm, key).and_then(|key| pop(vm, dict, &key)))
+        deliver(vm, result, string_key(vm, key).and_then(|key| pop(vm, dict, pointer(&key))))
     }
 
     fn PyDict_Update(dict: Of<Dict>, other: Arg) -> () { dict.merge(vm, &other, Overwrite::Yes) }

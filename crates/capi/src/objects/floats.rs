@@ -1,6 +1,7 @@
 //! Floats and complex numbers.
 
 use crate::boundary::*;
+use crate::c_data::bad_argument;
 use krait_runtime::buffer::item::{self, Kind, Scalar};
 use krait_runtime::ops::hash_address;
 use krait_runtime::os::set_errno;
@@ -91,7 +92,7 @@ fn failing(errno: c_int, part: f64) -> Py_complex {
 c_api! { vm =>
     fn PyFloat_FromDouble(number: f64) -> Value { Ok(Value::float(vm, number)) }
     fn PyFloat_FromString(text: Arg) -> Value { Ok(Value::float(vm, Float::parse(vm, &text)?)) }
-    fn PyFloat_AsDouble(number: Arg) -> f64 { vm.to_f64(&number) }
+    fn PyFloat_AsDouble(number: Option<Arg>) -> f64 { vm.to_f64(&*number.ok_or_else(|| bad_argument(vm))?) }
     fn PyComplex_FromDoubles(real: f64, imag: f64) -> Value { Ok(Complex { real, imag }.into_value(vm)) }
     fn PyComplex_RealAsDouble(number: Arg) -> f64 { Ok(vm.to_complex(&number)?.real) }
     fn PyComplex_ImagAsDouble(number: Arg) -> f64 { Ok(vm.to_complex(&number)?.imag) }

@@ -105,7 +105,7 @@ c_api! { vm =>
 
     fn PyFunction_GetAnnotations(function: Of<Function>) -> Ptr {
         if function.annotations.is_none() && function.annotate.get().is_none_or(|annotate| annotate.is_none()) {
-            return Ok(null_mut());
+            return Ok(pointer(&Value::none()));
         }
         Ok(loan(vm, &vm.getattr(&function.as_value(), name!(vm, "__annotations__"))?).ptr())
     }

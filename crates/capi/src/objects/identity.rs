@@ -70,7 +70,7 @@ c_api! { vm =>
     fn Py_IsTrue(object: Arg) -> bool { Ok(object.as_bool() == Some(true)) }
     fn Py_IsFalse(object: Arg) -> bool { Ok(object.as_bool() == Some(false)) }
     fn PyUnstable_IsImmortal(object: Ptr) -> bool { Ok((*object).is_immortal()) }
-    fn PyObject_GenericHash(object: Ptr) -> i64 { Ok(Py_HashPointer(object.cast())) }
+    fn PyObject_GenericHash(object: Arg) -> i64 { Ok(hash_address(object.id())) }
 
     fn PyUnstable_TryIncRef(object: Ptr) -> bool {
         Ok(object.as_ref().filter(|object| object.reference_count() > 0).inspect(|object| object.retain()).is_some())

@@ -33,9 +33,9 @@ pub fn low_bits(vm: &Vm, value: &Value) -> PyResult<u64> {
     Ok(vm.index(value)?.as_int().map_or(0, |number| number.get().wrapping_u64()))
 }
 
-unsafe fn with_overflow(vm: &Vm, value: &Value, overflow: *mut c_int) -> PyResult<i64> {
+unsafe fn with_overflow(vm: &Vm, value: Ptr, overflow: *mut c_int) -> PyResult<i64> {
     *overflow = 0;
-    let index = vm.index(value)?;
+    let index = vm.index(&*Arg::from_c(vm, value)?)?;
     if index.as_i64().is_none() {
         *overflow = vm.to_clamped_isize(&index)?.signum() as c_int;
     }
@@ -49,6 +49,10 @@ unsafe fn deliver_fixed<T: TryFrom<i128>>(vm: &Vm, number: &Value, out: *mut T, 
         raise!(vm, ValueError, "Cannot convert negative int");
     }
     integer(vm, &number, c_name).map(|number| out.write(number))
+}
+
+fn checked_base(vm: &Vm, base: u32) -> PyResult<u32> {
+    if base == 1 || base > 36 { raise!(vm, ValueError, "int() arg 2 must be >= 2 and <= 36") } else { Ok(base) }
 }
 
 pub fn sign(vm: &Vm, number: &Value) -> PyResult<c_int> {
@@ -70,15 +74,12 @@ c_api! { vm =>
     fn PyLong_FromSize_t(number: usize) -> Value { Ok(number.into_value(vm)) }
     fn PyLong_FromVoidPtr(address: usize) -> Value { Ok(address.into_value(vm)) }
     fn PyLong_FromDouble(number: f64) -> Value { Int::from_f64(vm, number) }
-    fn PyLong_FromUnicodeObject(text: Arg, base: u32) -> Value { Int::parse(vm, &text, base) }
+    fn PyLong_FromUnicodeObject(text: Arg, base: u32) -> Value { Int::parse(vm, &text, checked_base(vm, base)?) }
 
     fn PyLong_FromString(text: &'static CStr, end: *mut *const u8, base: u32) -> Value {
         let text = text.to_bytes();
         store(end, text.as_ptr());
-        if base == 1 || base > 36 {
-            raise!(vm, ValueError, "int() arg 2 must be >= 2 and <= 36");
-        }
-        let Some(number) = Int::parse_ascii(vm, text, base)? else {
+        let Some(number) = Int::parse_ascii(vm, text, checked_base(vm, base)?)? else {
             let shown = vm.repr(vm.decode(&text[..text.len().min(200)], "utf-8", "strict")?.as_value())?;
             raise!(vm, ValueError, "invalid literal for int() with base {base}: {shown}");
         };
@@ -95,8 +96,8 @@ c_api! { vm =>
     fn PyLong_AsUnsignedLongLong(number: Arg) -> u64 { strict_integer(vm, &number, "unsigned long long") }
     fn PyLong_AsUnsignedLongMask(number: Arg) -> u64 { low_bits(vm, &number) }
     fn PyLong_AsUnsignedLongLongMask(number: Arg) -> u64 { low_bits(vm, &number) }
-    fn PyLong_AsLongAndOverflow(number: Arg, overflow: *mut c_int) -> i64 { with_overflow(vm, &number, overflow) }
-    fn PyLong_AsLongLongAndOverflow(number: Arg, overflow: *mut c_int) -> i64 { with_overflow(vm, &number, overflow) }
+    fn PyLong_AsLongAndOverflow(number: Ptr, overflow: *mut c_int) -> i64 { with_overflow(vm, number, overflow) }
+    fn PyLong_AsLongLongAndOverflow(number: Ptr, overflow: *mut c_int) -> i64 { with_overflow(vm, number, overflow) }
     fn PyLong_AsInt32(number: Arg, out: *mut i32) -> () { deliver_fixed(vm, &number, out, "int32_t") }
     fn PyLong_AsInt64(number: Arg, out: *mut i64) -> () { deliver_fixed(vm, &number, out, "int64_t") }
     fn PyLong_AsUInt32(number: Arg, out: *mut u32) -> () { deliver_fixed(vm, &number, out, "uint32_t") }

@@ -23,7 +23,7 @@ c_api! { vm =>
 
     fn PyMapping_Size(mapping: Arg) -> usize {
         let class = mapping.class();
-        if class.info().spec.is_some() && class.slot(slot::__len__).is_some() && !vm.is_mapping(&mapping) {
+        if class.is_builtin() && class.slot(slot::__len__).is_some() && !vm.is_mapping(&mapping) {
             raise!(vm, TypeError, "{} is not a mapping", class.name());
         }
         vm.len(&mapping)

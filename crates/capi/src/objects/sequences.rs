@@ -12,7 +12,7 @@ const ASSIGN_ITEM: usize = 40;
 /// A class that C defines may index by `sq_item` differently from how it subscripts, or subscript by calling us.
 #[inline]
 unsafe fn indexing_slot<F: Copy>(sequence: &Value, offset: usize) -> Option<F> {
-    sequence.class().info().spec.is_none().then(|| SEQUENCE.at(offset).function(sequence.class())).flatten()
+    (!sequence.class().is_builtin()).then(|| SEQUENCE.at(offset).function(sequence.class())).flatten()
 }
 
 fn from_end(vm: &Vm, sequence: &Value, index: isize) -> PyResult<isize> {
@@ -21,7 +21,7 @@ fn from_end(vm: &Vm, sequence: &Value, index: isize) -> PyResult<isize> {
 }
 
 fn refuse_mapping(vm: &Vm, object: &Value) -> PyResult<()> {
-    if vm.is_mapping(object) && !vm.is_sequence(object) && object.class().info().spec.is_some() {
+    if vm.is_mapping(object) && !vm.is_sequence(object) && object.class().is_builtin() {
         raise!(vm, TypeError, "{} is not a sequence", object.type_name());
     }
     Ok(())
@@ -65,8 +65,13 @@ c_api! { vm =>
     fn PySequence_Check(object: Arg) -> bool { Ok(vm.is_sequence(&object)) }
     fn PySequence_Size(sequence: Arg) -> usize { refuse_mapping(vm, &sequence).and_then(|()| vm.len(&sequence)) }
     fn PySequence_Length(sequence: Ptr) -> usize { Ok(PySequence_Size(sequence)) }
-    fn PySequence_Contains(sequence: Arg, item: Arg) -> bool { vm.contains(&sequence, &item) }
-    fn PySequence_In(sequence: Arg, item: Arg) -> bool { vm.contains(&sequence, &item) }
+    fn PySequence_In(sequence: Ptr, item: Ptr) -> c_int { Ok(PySequence_Contains(sequence, item)) }
+
+    /// The item is not looked at if there is nothing to compare it with.
+    fn PySequence_Contains(sequence: Arg, item: Ptr) -> bool {
+        let is_empty = sequence.exact::<List>().is_some_and(|list| list.is_empty());
+        Ok(!is_empty && vm.contains(&sequence, &*Arg::from_c(vm, item)?)?)
+    }
 
     fn PySequence_GetItem(sequence: Arg, index: isize) -> Value {
         match indexing_slot::<GetItem>(&sequence, ITEM) {

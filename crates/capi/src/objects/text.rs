@@ -1,7 +1,7 @@
 //! Making, reading and searching strings.
 
 use crate::boundary::*;
-use crate::c_data::{allocated_copy, or_none, sized, sized_or_terminated, store};
+use crate::c_data::{allocated_copy, bad_argument, or_none, sized, sized_or_terminated, store};
 use krait_text::search;
 
 pub fn character(vm: &Vm, code: c_int) -> PyResult<Ref<Str>> {
@@ -67,6 +67,9 @@ c_api! { vm =>
     fn PyUnicode_InternFromString(text: Utf8) -> Ref<Str> { Ok(vm.intern(text)) }
 
     fn PyUnicode_FromWideChar(start: *const u32, length: isize) -> Ref<Str> {
+        if length < -1 {
+            return Err(bad_call(vm));
+        }
         Str::from_text(vm, wide_text(vm, start, length)?)
     }
 
@@ -136,8 +139,8 @@ c_api! { vm =>
         Ok(equals_utf8(vm, text, other.to_bytes()))
     }
 
-    fn PyUnicode_EqualToUTF8AndSize(text: Of<Str>, start: *const u8, length: usize) -> bool {
-        Ok(equals_utf8(vm, text, array(start, length)))
+    fn PyUnicode_EqualToUTF8AndSize(text: Of<Str>, start: *const u8, length: isize) -> bool {
+        Ok(sized(vm, start, length).is_ok_and(|bytes| equals_utf8(vm, text, bytes)))
     }
 
     fn PyUnicode_CompareWithASCIIString(left: Of<Str>, right: &'static CStr) -> c_int {
@@ -216,7 +219,8 @@ c_api! { vm =>
     }
 
     /// A character that the table maps to `None` is an error for the handler.
-    fn PyUnicode_Translate(text: Of<Str>, table: Arg, errors: Option<Utf8>) -> Ref<Str> {
+    fn PyUnicode_Translate(text: Of<Str>, table: Option<Arg>, errors: Option<Utf8>) -> Ref<Str> {
+        let table = table.ok_or_else(|| bad_argument(vm))?;
         let is_unmapped = |at: usize| {
             let mapped = vm.getitem(&table, &text.text().at(at).into_value(vm)).map(Some);
             PyResult::Ok(mapped.or_else(Error::catch::<LookupError, _>)?.is_some_and(|mapped| mapped.is_none()))

@@ -1,7 +1,7 @@
 //! Strings to and from bytes.
 
 use crate::boundary::*;
-use crate::c_data::{call_in, or_none, sized, store};
+use crate::c_data::{bad_argument, call_in, or_none, sized, store};
 use crate::parsing::CLEANUP_SUPPORTED;
 use krait_runtime::codecs::{decode_with, encode_marked, encode_with};
 use krait_runtime::os::{OsPath, locale_encoding};
@@ -225,7 +225,7 @@ c_api! { vm =>
     }
 
     fn PyUnicode_AsCharmapString(text: Of<Str>, map: Option<Arg>) -> Value {
-        let map = map.ok_or_else(|| error!(vm, TypeError, "bad argument type for built-in operation"))?;
+        let map = map.ok_or_else(|| bad_argument(vm))?;
         encode_by(vm, "charmap_encode", text, std::slice::from_ref(&map))
     }
 

@@ -8,6 +8,7 @@
 mod code;
 mod delivery;
 mod event;
+pub mod foreign;
 pub mod hooks;
 pub mod jump;
 pub mod monitoring;

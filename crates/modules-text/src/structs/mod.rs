@@ -20,6 +20,8 @@ struct Compiled {
 #[builtin(name = "_struct.Struct", subclassable, weakref)]
 #[derive(Default)]
 struct Struct {
+    /// The size and the number of values, where C code that knows CPython's layout reads them.
+    c_counts: Cell<[usize; 2]>,
     /// Shared, because converting a value can initialise the object again.
     compiled: Field<Option<Rc<Compiled>>>,
 }
@@ -51,6 +53,7 @@ impl Struct {
             })?,
         };
         let layout = Layout::parse(vm, &format)?;
+        self.c_counts.set([layout.size, layout.field_count]);
         self.compiled.set(Some(Rc::new(Compiled { format: format.text().to_string(), layout })));
         Ok(())
     }

@@ -57,6 +57,8 @@ pub struct Export {
     format: Cow<'static, CStr>,
     shape: Extents,
     strides: Extents,
+    /// Along a dimension whose entry is not negative, the strides lead to pointers, to which the entry is added.
+    suboffsets: Option<Box<Extents>>,
     exporter: Value,
     release: Release,
     /// Whether it only refers to another loan, which `exporter` owns.
@@ -79,13 +81,24 @@ impl Export {
     pub unsafe fn of_bytes(exporter: Value, data: *mut u8, len: usize, is_read_only: bool) -> Self {
         let (shape, strides, format) = (smallvec![len as isize], smallvec![1], Cow::Borrowed(c"B"));
         let release = Release::Nothing;
-        Self { data, item_size: 1, is_read_only, format, shape, strides, exporter, release, is_derived: false }
+        Self {
+            data,
+            item_size: 1,
+            is_read_only,
+            format,
+            shape,
+            strides,
+            suboffsets: None,
+            exporter,
+            release,
+            is_derived: false,
+        }
     }
 
     /// A loan that C code has made.
     ///
     /// # Safety
-    /// `raw` is filled in, has no suboffsets, and stays valid until `release` is called.
+    /// `raw` is filled in, and stays valid until `release` is called.
     pub unsafe fn foreign(exporter: Value, raw: &RawBuffer, release: Box<dyn FnOnce()>) -> Self {
         // SAFETY: the caller's promise.
         unsafe {
@@ -104,6 +117,7 @@ impl Export {
             let has_strides = !raw.strides.is_null() && export.shape.len() == raw.dimensions as usize;
             export.strides =
                 if has_strides { read(raw.strides) } else { dense_strides(&export.shape, export.item_size) };
+            export.suboffsets = (has_strides && !raw.suboffsets.is_null()).then(|| read(raw.suboffsets).into());
             export
         }
     }
@@ -127,6 +141,7 @@ impl Export {
             format: self.format.clone(),
             shape: Extents::from_slice(&self.shape),
             strides: Extents::from_slice(&self.strides),
+            suboffsets: self.suboffsets.clone(),
             exporter: keeper,
             release: Release::Nothing,
             is_derived: true,
@@ -147,7 +162,7 @@ impl Export {
             format: self.format.as_ptr(),
             shape: pointer(&self.shape),
             strides: pointer(&self.strides),
-            suboffsets: ptr::null(),
+            suboffsets: self.suboffsets.as_deref().map_or(ptr::null(), pointer),
             internal: ptr::null_mut(),
         }
     }
@@ -181,6 +196,11 @@ impl Export {
         &self.strides
     }
 
+    /// Empty unless items are reached through pointers.
+    pub fn suboffsets(&self) -> &[isize] {
+        self.suboffsets.as_deref().map_or(&[], |suboffsets| suboffsets)
+    }
+
     /// The bytes in all the items.
     pub fn len(&self) -> usize {
         self.shape.iter().fold(self.item_size, |size, &extent| size.saturating_mul(extent as usize))
@@ -191,7 +211,9 @@ impl Export {
     }
 
     pub fn is_contiguous(&self, order: Order) -> bool {
-        if let ([extent], [stride]) = (self.shape(), self.strides()) {
+        if self.suboffsets.is_some() {
+            return false;
+        } else if let ([extent], [stride]) = (self.shape(), self.strides()) {
             return *extent == 1 || *stride == self.item_size as isize;
         }
         let mut expected = self.item_size as isize;
@@ -231,9 +253,14 @@ impl Export {
 
     fn address(&self, indices: &[usize]) -> *mut u8 {
         assert_eq!(indices.len(), self.shape.len());
-        indices.iter().zip(&self.shape).zip(&self.strides).fold(self.data, |address, ((&index, &extent), stride)| {
-            assert!(index < extent as usize);
-            address.wrapping_offset(index as isize * stride)
+        indices.iter().enumerate().fold(self.data, |address, (dimension, &index)| {
+            assert!(index < self.shape[dimension] as usize);
+            let address = address.wrapping_offset(index as isize * self.strides[dimension]);
+            match self.suboffsets().get(dimension) {
+                // SAFETY: the exporter has said that a pointer lies there.
+                Some(&offset @ 0..) => unsafe { address.cast::<*mut u8>().read_unaligned() }.wrapping_offset(offset),
+                _ => address,
+            }
         })
     }
 
@@ -263,7 +290,7 @@ impl Export {
     /// The bytes of each item in turn.
     pub fn items(&self, order: Order) -> impl Iterator<Item = &[u8]> {
         let (count, mut indices) = (self.shape.len(), SmallVec::<[usize; 4]>::from_elem(0, self.shape.len()));
-        (0..self.len() / self.item_size).map(move |_| {
+        (0..self.shape.iter().fold(1, |count: usize, &extent| count.saturating_mul(extent as usize))).map(move |_| {
             let item = self.item(&indices);
             for dimension in (0..count).map(|nth| if order == Order::C { count - 1 - nth } else { nth }) {
                 indices[dimension] += 1;
@@ -290,7 +317,9 @@ impl Export {
     /// Overwrites all the items of a single dimension with `bytes`, which may be part of the same memory.
     pub fn overwrite(&self, vm: &Vm, bytes: &[u8]) -> PyResult<()> {
         assert!(!self.is_read_only && bytes.len() == self.len());
-        if self.is_contiguous(Order::C) && !bytes.is_empty() {
+        if bytes.is_empty() {
+            return Ok(());
+        } else if self.is_contiguous(Order::C) {
             // SAFETY: the items are that many bytes from the first one on.
             unsafe { self.data.copy_from(bytes.as_ptr(), bytes.len()) };
         } else {
@@ -319,6 +348,13 @@ impl Trace for Export {
     fn trace(&self, visitor: &mut Visitor) {
         visitor.visit(&self.exporter);
     }
+}
+
+pub fn check_request(vm: &Vm, request: i32) -> PyResult<()> {
+    if matches!(request, flags::READ_ACCESS | flags::WRITE_ACCESS) {
+        raise!(vm, SystemError, "bad argument to internal function");
+    }
+    Ok(())
 }
 
 impl Vm {

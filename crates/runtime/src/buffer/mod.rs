@@ -11,7 +11,7 @@ mod python;
 mod store;
 
 pub use contiguous::{Buffer, WritableBuffer};
-pub use export::{Export, Extents, Order, RawBuffer};
+pub use export::{Export, Extents, Order, RawBuffer, check_request};
 pub use packed::PackedItems;
 pub(crate) use python::export_from_method;
 pub use python::release_view_of;
@@ -19,6 +19,9 @@ pub use store::{ByteStore, Pinned};
 
 /// What a borrower needs, and what it can cope with.
 pub mod flags {
+    /// This and [`WRITE_ACCESS`] are for making memory views, and are not requests.
+    pub const READ_ACCESS: i32 = 0x100;
+    pub const WRITE_ACCESS: i32 = 0x200;
     pub const SIMPLE: i32 = 0;
     pub const WRITABLE: i32 = 0x1;
     pub const FORMAT: i32 = 0x4;

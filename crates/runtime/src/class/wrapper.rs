@@ -55,6 +55,7 @@ impl SlotCall {
             (Typed::BufferFn(lend), [request]) => {
                 let request = i32::try_from(vm.to_isize(request)?);
                 let request = request.map_err(|_| error!(vm, OverflowError, "buffer flags out of range"))?;
+                crate::buffer::check_request(vm, request)?;
                 Ok(crate::types::MemoryView::from_export(vm, lend(vm, this, request)?).into())
             }
             (Typed::ContainsFn(contains), [item]) => contains(vm, this, item).map(Value::bool),

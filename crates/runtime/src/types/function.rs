@@ -2,6 +2,7 @@
 
 use crate::class::{Dependents, flags};
 use crate::prelude::*;
+use crate::watchers::{Change, FunctionEvent};
 use std::cell::RefCell;
 
 /// A function written in Python.
@@ -64,7 +65,9 @@ impl Function {
             annotate: Field::default(),
             type_params: Field::default(),
         };
-        Ref::new(vm, function)
+        let function = Ref::new(vm, function);
+        vm.tell_watchers(|| Change::Function(&function, FunctionEvent::Created, None));
+        function
     }
 
     /// Compiled code that assumes this function's code and defaults.

@@ -2,6 +2,7 @@
 
 use super::{checked_annotate, evaluate_annotations};
 use crate::prelude::*;
+use crate::watchers::{Change, FunctionEvent};
 use krait_bytecode::{code_flags, local_kind};
 
 fn free_variable_count(code: &Code) -> usize {
@@ -103,6 +104,7 @@ impl Function {
             let message = "Assigning a code object of non-matching type is deprecated (e.g., from a generator to a plain function)";
             vm.warn(DeprecationWarning::class(), message, 1)?;
         }
+        vm.tell_watchers(|| Change::Function(this, FunctionEvent::Code, Some(code.as_value())));
         this.replace_code(vm, code);
         Ok(())
     }
@@ -116,6 +118,7 @@ impl Function {
     fn set___defaults__(this: &Obj<Self>, vm: &Vm, defaults: Option<Value>) -> PyResult<()> {
         let defaults = optional(defaults, || error!(vm, TypeError, "__defaults__ must be set to a tuple object"))?;
         audit_defaults(vm, this, "__defaults__", &defaults)?;
+        vm.tell_watchers(|| Change::Function(this, FunctionEvent::Defaults, defaults.as_ref().map(Ref::as_value)));
         this.will_change(vm);
         this.defaults.set(defaults);
         Ok(())
@@ -130,6 +133,9 @@ impl Function {
     fn set___kwdefaults__(this: &Obj<Self>, vm: &Vm, defaults: Option<Value>) -> PyResult<()> {
         let defaults = optional(defaults, || error!(vm, TypeError, "__kwdefaults__ must be set to a dict object"))?;
         audit_defaults(vm, this, "__kwdefaults__", &defaults)?;
+        vm.tell_watchers(|| {
+            Change::Function(this, FunctionEvent::KeywordDefaults, defaults.as_ref().map(Ref::as_value))
+        });
         this.will_change(vm);
         this.keyword_defaults.set(defaults);
         Ok(())

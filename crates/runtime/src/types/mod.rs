@@ -34,6 +34,7 @@ mod super_object;
 mod template;
 mod tuple;
 mod type_members;
+mod unfilled;
 mod union;
 mod weak_proxy;
 mod weakref;

@@ -456,8 +456,8 @@ macro_rules! stringlike_methods {
 
 /// Defines an iterator over a class that has `len` and `item_at`.
 macro_rules! string_iterator {
-    ($iterator:ident, $name:literal, $class:ident) => {
-        #[builtin(name = $name, with(ITERATOR))]
+    ($iterator:ident, $name:literal, $class:ident $(, $symbol:literal)?) => {
+        #[builtin(name = $name, $(export = $symbol,)? with(ITERATOR))]
         pub struct $iterator {
             pub position: std::cell::Cell<usize>,
             /// `None` once exhausted.

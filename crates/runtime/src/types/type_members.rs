@@ -5,6 +5,7 @@ use crate::class::{flags, slot};
 use crate::exposure::FOREIGN;
 use crate::native::split_doc;
 use crate::prelude::*;
+use crate::watchers::Change;
 
 impl Type {
     /// `module.qualname`, without the module if it is `builtins`.
@@ -71,7 +72,7 @@ impl Type {
         }
         let this = self.as_value();
         if let Some(descriptor) = this.class().lookup(vm, &name).filter(|found| found.class().is_data_descriptor()) {
-            return vm.assign_through(&descriptor, &this, value);
+            return vm.assign_through(&descriptor, &this, value).inspect(|()| vm.tell_watchers(|| Change::Class(self)));
         }
         // The old value must outlive the update of the slots, as its destructor could use them.
         let old = self.store(vm, &name, value)?;
@@ -79,6 +80,7 @@ impl Type {
             return Err(AttributeError::describe(self.lacks(vm, &name), &this, &name));
         }
         self.refresh_slots(vm, &name);
+        vm.tell_watchers(|| Change::Class(self));
         Ok(())
     }
 

@@ -10,7 +10,7 @@ use crate::types::{SliceBounds, Subscript, clamp_index, resolve_index};
 use krait_text::edit;
 
 byteslike_methods!(ByteArray);
-string_iterator!(ByteArrayIterator, "bytearray_iterator", ByteArray);
+string_iterator!(ByteArrayIterator, "bytearray_iterator", ByteArray, "PyByteArrayIter_Type");
 
 impl ByteArray {
     #[inline(always)]

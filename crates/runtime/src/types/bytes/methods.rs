@@ -10,7 +10,7 @@ use crate::types::stringlike::string_iterator;
 use krait_text::edit;
 
 byteslike_methods!(Bytes);
-string_iterator!(BytesIterator, "bytes_iterator", Bytes);
+string_iterator!(BytesIterator, "bytes_iterator", Bytes, "PyBytesIter_Type");
 
 impl Bytes {
     #[inline(always)]

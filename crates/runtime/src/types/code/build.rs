@@ -3,6 +3,7 @@
 use super::CodeBody;
 use crate::prelude::*;
 use crate::types::FrozenSet;
+use crate::watchers::Change;
 use krait_bytecode::{CodeUnit, Constant, code_flags, local_kind, marshal::is_name_like};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
@@ -71,13 +72,21 @@ impl CodeHeading {
         }
         let body = body.prepared(vm, self.first_line)?;
         let docstring = body.constants.first().filter(|_| self.flags & code_flags::HAS_DOCSTRING != 0).cloned();
-        let code = self.with_encoded_body(vm, docstring, &[]);
+        let code = self.allocate(vm, docstring, &[]);
         code.install(body);
+        vm.tell_watchers(|| Change::NewCode(&code));
         Ok(code)
     }
 
     /// For our own compiler's output, which needs no checking.
     pub fn with_encoded_body(self, vm: &Vm, docstring: Option<Value>, encoded_body: &'static [u8]) -> Ref<Code> {
+        let code = self.allocate(vm, docstring, encoded_body);
+        vm.tell_watchers(|| Change::NewCode(&code));
+        code
+    }
+
+    #[inline]
+    fn allocate(self, vm: &Vm, docstring: Option<Value>, encoded_body: &'static [u8]) -> Ref<Code> {
         let code = Code {
             bytecode: Default::default(),
             constants: Default::default(),

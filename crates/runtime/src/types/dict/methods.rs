@@ -38,6 +38,8 @@ impl Dict {
         };
         if mapping.same_word(&self.as_value()) {
             return Ok(());
+        } else if self.watchers() != 0 && self.is_empty() && !other.is_empty() {
+            return self.clone_watched(vm, mapping);
         }
         let (mut position, end, was_empty) = (0, other.end_position(), self.is_empty());
         self.reserve(vm, other.len().saturating_sub(self.len()))?;

@@ -218,8 +218,8 @@ impl Dict {
         let entry = self.table.get().get(position).filter(|entry| !entry.key.is_null())?;
         // SAFETY: the entry is live, and a watch changes no dict.
         unsafe {
-            if let Some(watch) = self.watch.get().filter(|_| entry.value != value.raw()) {
-                watch.will_change(vm, &entry.key.borrow(), Some(&entry.value.borrow()), Some(&value));
+            if let Some(watch) = self.watch.get() {
+                watch.will_change(vm, self, &entry.key.borrow(), Some(&entry.value.borrow()), Some(&value));
             }
             Value::from_nullable(self.value_address(position).replace(value.into_raw()))
         }
@@ -232,7 +232,7 @@ impl Dict {
             self.rebuild(vm, 2 * self.len(), 0)?;
         }
         if let Some(watch) = self.watch.get() {
-            watch.will_change(vm, &key, None, Some(&value));
+            watch.will_change(vm, self, &key, None, Some(&value));
         }
         // SAFETY: there is room; a duplicate key would be wrong but harmless.
         unsafe { self.table.get().append(Entry { hash, key: key.into_raw(), value: value.into_raw() }) };
@@ -277,7 +277,7 @@ impl Dict {
         // SAFETY: the entry is live, a watch changes no dict, and the references pass to the caller.
         unsafe {
             if let Some(watch) = self.watch.get() {
-                watch.will_change(vm, &entry.key.borrow(), Some(&entry.value.borrow()), None);
+                watch.will_change(vm, self, &entry.key.borrow(), Some(&entry.value.borrow()), None);
             }
             self.table.get().remove(position);
             self.length.set(self.len() - 1);
@@ -332,7 +332,7 @@ impl Dict {
     }
 
     pub fn clear(&self) {
-        self.watch.get().inspect(|watch| watch.will_clear(Vm::current()));
+        self.watch.get().inspect(|watch| watch.will_clear(Vm::current(), self));
         let table = self.table.replace(Table::empty());
         self.length.set(0);
         self.touch();

@@ -7,6 +7,7 @@
 
 use crate::class::Dependents;
 use crate::prelude::*;
+use crate::watchers::{Change, DictEvent};
 use hashbrown::HashTable;
 use std::cell::{Cell, RefCell};
 use std::ptr;
@@ -33,6 +34,8 @@ pub struct Watch {
     /// The cells of other dicts that point into this one, their builtins.
     borrowers: RefCell<Vec<Weak<GlobalCell>>>,
     class: Cell<*const Type>,
+    /// The C API's watchers of the dict, as bits.
+    watchers: Cell<u8>,
 }
 
 impl GlobalCell {
@@ -69,7 +72,14 @@ impl Watch {
     }
 
     #[inline(never)]
-    pub(super) fn will_change(&self, vm: &Vm, key: &Value, old: Option<&Value>, new: Option<&Value>) {
+    pub(super) fn will_change(&self, vm: &Vm, dict: &Dict, key: &Value, old: Option<&Value>, new: Option<&Value>) {
+        if self.watchers.get() != 0 {
+            let event = old.map_or(DictEvent::Added, |_| new.map_or(DictEvent::Deleted, |_| DictEvent::Modified));
+            vm.tell_watchers(|| Change::Dict(dict, event, Some(key), new));
+        }
+        if old.zip(new).is_some_and(|(old, new)| old.same_word(new)) {
+            return;
+        }
         // SAFETY: a class stops owning its dict before it is freed.
         if let Some(class) = unsafe { self.class.get().as_ref() } {
             class.attribute_will_change(vm, key, old, new);
@@ -95,7 +105,16 @@ impl Watch {
         self.cells.borrow().iter().chain(&self.borrowers()).for_each(|cell| cell.unresolve());
     }
 
-    pub(super) fn will_clear(&self, vm: &Vm) {
+    pub(super) fn will_clear(&self, vm: &Vm, dict: &Dict) {
+        let header = dict.object().header();
+        if self.watchers.get() != 0 && header.reference_count() == 0 {
+            // It is too late to keep an instance of a subclass, which alone gets here while it is watched.
+            header.count.set(1);
+            vm.tell_watchers(|| Change::Dict(dict, DictEvent::Deallocated, None, None));
+            header.count.set(0);
+        } else if self.watchers.get() != 0 && !dict.is_empty() {
+            vm.tell_watchers(|| Change::Dict(dict, DictEvent::Cleared, None, None));
+        }
         // SAFETY: as above.
         unsafe { self.class.get().as_ref() }.inspect(|class| class.invalidate(vm));
         self.detach_cells(vm);
@@ -124,6 +143,25 @@ impl Dict {
         self.watch().class.set(class.map_or(ptr::null(), ptr::from_ref));
     }
 
+    pub fn watchers(&self) -> u8 {
+        self.watch.get().map_or(0, |watch| watch.watchers.get())
+    }
+
+    pub fn set_watchers(&self, watchers: u8) {
+        self.watch().watchers.set(watchers);
+        self.watch().cells.borrow().iter().for_each(|cell| cell.writable_place.set(ptr::null_mut()));
+    }
+
+    /// Fills an empty dict that C watches, which is one event rather than one for each entry.
+    #[cold]
+    pub(super) fn clone_watched(&self, vm: &Vm, source: &Value) -> PyResult<()> {
+        vm.tell_watchers(|| Change::Dict(self, DictEvent::Cloned, Some(source), None));
+        let watchers = self.watch().watchers.take();
+        let outcome = self.merge(vm, source, super::Overwrite::Yes);
+        self.set_watchers(watchers);
+        outcome
+    }
+
     /// The cell for a global, resolved here or else in `builtins` if the name is in either.
     pub fn global_cell(&self, name: &Str, builtins: Option<&Dict>) -> Rc<GlobalCell> {
         let hash = |cell: &Rc<GlobalCell>| cell.name.hash().cast_unsigned();
@@ -145,7 +183,7 @@ impl Dict {
             cell.place.set(self.value_address(position));
             cell.is_builtin.set(false);
             let is_unobserved = self.watch().class.get().is_null() && self.watch().borrowers.borrow().is_empty();
-            if cell.is_rewritten.get() && is_unobserved && name.text() != "__builtins__" {
+            if cell.is_rewritten.get() && is_unobserved && self.watchers() == 0 && name.text() != "__builtins__" {
                 cell.writable_place.set(cell.place.get());
             }
         } else if let Some((builtins, position)) =

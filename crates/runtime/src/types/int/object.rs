@@ -31,7 +31,7 @@ pub struct Bool;
 
 impl Bool {
     pub(crate) const fn new(truth: bool) -> Self {
-        Self(Int { tag: Cell::new(if truth { 1 << 3 } else { 1 }), first: Cell::new(truth as u64) })
+        Self(Int { tag: Cell::new(Int::SHARED | if truth { 1 << 3 } else { 1 }), first: Cell::new(truth as u64) })
     }
 }
 
@@ -141,6 +141,8 @@ impl Builder for NewInt<'_> {
 
 impl Int {
     pub const DIGITS_OFFSET: usize = 24;
+    /// The bit of the tag by which C knows the integers that are unique.
+    pub(crate) const SHARED: usize = 4;
 
     /// Zero, with room for `limbs`.
     #[inline]

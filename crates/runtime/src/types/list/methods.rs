@@ -1,6 +1,7 @@
 //! What Python code can do with a list.
 
 use crate::prelude::*;
+use crate::types::unfilled::repr_of_unfilled;
 use crate::types::{SliceBounds, SliceIndex, SliceRange, Subscript, clamp_index, resolve_index, search_range};
 use crate::{generic_class, iterator_class};
 use std::cell::Cell;
@@ -66,7 +67,7 @@ impl List {
 
     fn __repr__(&self, vm: &Vm) -> PyResult<Ref<Str>> {
         let Some(_guard) = vm.enter_repr(&self.as_value()) else { return Ok(vm.new_str("[...]")) };
-        vm.join_reprs("[", self.iter(), "]")
+        repr_of_unfilled(vm, &self.as_value(), ["[", "]"]).unwrap_or_else(|| vm.join_reprs("[", self.iter(), "]"))
     }
 
     fn __compare__(&self, vm: &Vm, other: &Self, op: CompareOp) -> PyResult {

@@ -1,7 +1,7 @@
 //! What Python code can do with a view.
 
-use super::MemoryView;
 use super::items::{self, bare_format, native_scalar};
+use super::{MAX_DIMENSIONS, MemoryView};
 use crate::buffer::{self, Export, Extents, Order, flags};
 use crate::ops::equality;
 use crate::prelude::*;
@@ -10,8 +10,6 @@ use crate::{generic_class, iterator_class};
 use smallvec::{SmallVec, smallvec};
 use std::cell::Cell;
 use std::ffi::CString;
-
-const MAX_DIMENSIONS: usize = 64;
 
 enum Selection {
     Item(SmallVec<[usize; 2]>),
@@ -167,6 +165,7 @@ impl MemoryView {
 
     fn __setitem__(&self, vm: &Vm, key: &Value, value: &Value) -> PyResult<()> {
         if self.window(vm)?.is_read_only() {
+            items::scalar_of(vm, &*self.window(vm)?)?;
             raise!(vm, TypeError, "cannot modify read-only memory");
         }
         match self.selection(vm, key)? {
@@ -364,10 +363,10 @@ impl MemoryView {
         Ok(extents_tuple(vm, self.window(vm)?.strides()))
     }
 
-    /// Empty, because items are never reached through pointers.
+    /// What to add to the pointers that lead to the items along each dimension. It is empty if there are none.
     #[getter]
     fn suboffsets(&self, vm: &Vm) -> PyResult<Ref<Tuple>> {
-        self.window(vm).map(|_| vm.new_tuple([]))
+        Ok(extents_tuple(vm, self.window(vm)?.suboffsets()))
     }
 
     /// Whether the items lie by rows, without gaps.

@@ -7,6 +7,8 @@ use crate::prelude::*;
 use std::cell::{Cell, Ref as Borrow, RefCell};
 use std::mem::MaybeUninit;
 
+pub(super) const MAX_DIMENSIONS: usize = 64;
+
 /// The loan from the original exporter.
 #[builtin(name = "managedbuffer", bare)]
 struct SharedLoan {
@@ -58,6 +60,14 @@ impl MemoryView {
         Self::around(vm, unsafe { shared.export.derive(shared.to_value()) }, false)
     }
 
+    /// For a loan that C may have made.
+    pub fn from_checked_export(vm: &Vm, export: Export) -> PyResult<Ref<Self>> {
+        if export.shape().len() > MAX_DIMENSIONS {
+            raise!(vm, ValueError, "memoryview: number of dimensions must not exceed {MAX_DIMENSIONS}");
+        }
+        Ok(Self::from_export(vm, export))
+    }
+
     /// `memoryview(object)`.
     pub fn of(vm: &Vm, object: &Value) -> PyResult<Ref<Self>> {
         Self::with_flags(vm, object, flags::FULL_READ_ONLY)
@@ -66,7 +76,7 @@ impl MemoryView {
     pub fn with_flags(vm: &Vm, object: &Value, request: i32) -> PyResult<Ref<Self>> {
         match object.downcast::<Self>() {
             Some(view) => view.altered(vm, |_| ()),
-            None if vm.has_buffer(object) => Ok(Self::from_export(vm, vm.export(object, request)?)),
+            None if vm.has_buffer(object) => Self::from_checked_export(vm, vm.export(object, request)?),
             None => raise!(vm, TypeError, "memoryview: a bytes-like object is required, not '{}'", object.type_name()),
         }
     }
@@ -104,6 +114,9 @@ impl MemoryView {
         let (by_rows, by_columns) = (window.is_contiguous(Order::C), window.is_contiguous(Order::Fortran));
         let lacking = match () {
             () if wants(flags::WRITABLE) && window.is_read_only() => "writable",
+            () if !wants(flags::INDIRECT) && !window.suboffsets().is_empty() => {
+                raise!(vm, BufferError, "memoryview: underlying buffer requires suboffsets")
+            }
             () if (wants(flags::C_CONTIGUOUS) || !wants(flags::STRIDES)) && !by_rows => "C-contiguous",
             () if wants(flags::F_CONTIGUOUS) && !by_columns => "Fortran contiguous",
             () if wants(flags::ANY_CONTIGUOUS) && !by_rows && !by_columns => "contiguous",

@@ -16,7 +16,7 @@ use std::borrow::Cow;
 
 stringlike_methods!(Str, operand<'a>: &'a Str, needle: &Str);
 string_iterator!(AsciiIterator, "str_ascii_iterator", Str);
-string_iterator!(StrIterator, "str_iterator", Str);
+string_iterator!(StrIterator, "str_iterator", Str, "PyUnicodeIter_Type");
 
 impl Str {
     const FLAVOR: Flavor = Flavor::Str;

@@ -1,6 +1,7 @@
 //! What Python code can do with a tuple.
 
 use crate::prelude::*;
+use crate::types::unfilled::repr_of_unfilled;
 use crate::types::{SliceIndex, SliceRange, Subscript, resolve_index, search_range};
 use crate::{generic_class, iterator_class};
 use std::cell::Cell;
@@ -64,7 +65,8 @@ impl Tuple {
 
     fn __repr__(&self, vm: &Vm) -> PyResult<Ref<Str>> {
         let Some(_guard) = vm.enter_repr(&self.as_value()) else { return Ok(vm.new_str("(...)")) };
-        vm.join_reprs("(", self.iter(), if self.len() == 1 { ",)" } else { ")" })
+        let close = if self.len() == 1 { ",)" } else { ")" };
+        repr_of_unfilled(vm, &self.as_value(), ["(", close]).unwrap_or_else(|| vm.join_reprs("(", self.iter(), close))
     }
 
     fn __hash__(&self, vm: &Vm) -> PyResult<i64> {
