@@ -9,6 +9,7 @@ mod bits;
 mod convert;
 mod heavy;
 mod limbs;
+pub mod paced;
 pub mod radix;
 
 use std::cmp::Ordering;

@@ -6,7 +6,7 @@ use dashu_int::UBig;
 use krait_text::codec::escape::HEX_DIGITS;
 
 use crate::convert::pack;
-use crate::{Builder, IntRef, limbs};
+use crate::{BigInt, Builder, IntRef, limbs, paced};
 
 impl IntRef<'_> {
     /// The lower-case digits of the magnitude in base 2, 8, 10 or 16.
@@ -72,6 +72,11 @@ impl<'a> Literal<'a> {
     /// The number of digits, if converting them takes more than linear time.
     pub fn costly_digits(&self) -> usize {
         if self.radix.is_power_of_two() { 0 } else { self.digits.len() }
+    }
+
+    /// [`Self::build`] in steps.
+    pub fn build_paced<E>(&self, pace: paced::Pace<E>) -> Result<BigInt, E> {
+        paced::parse(self.negative, str::from_utf8(&self.digits).expect("ASCII digits"), self.radix, pace)
     }
 
     pub fn build<B: Builder>(&self, builder: B) -> B::Output {

@@ -280,6 +280,7 @@ fn grow(vm: &Vm, size: usize) -> PyResult<()> {
     if stack.reservation.get().is_none_or(|(start, size)| end.addr() + growth > start.addr() + size) {
         return Err(vm.recursion_error(""));
     }
+    vm.check_room(stack.reservation.get().map_or(0, |(start, _)| end.addr() - start.addr()))?;
     // SAFETY: the range is part of the reservation.
     if unsafe { libc::mprotect(end.cast(), growth, libc::PROT_READ | libc::PROT_WRITE) } != 0 {
         return Err(vm.memory_error());

@@ -41,6 +41,9 @@ pub struct Python {
 
 impl Python {
     pub fn new(config: Config) -> Result<Self, Error> {
+        if Vm::try_current().is_some() {
+            return Err(Error::new("RuntimeError", "this thread already has an interpreter"));
+        }
         Session::start(config).map(|session| Self { session })
     }
 

@@ -49,9 +49,6 @@ pub struct Session {
 
 impl Session {
     pub fn start(mut config: Config) -> Result<Self, crate::Error> {
-        if Vm::try_current().is_some() {
-            return Err(crate::Error::new("RuntimeError", "this thread already has an interpreter"));
-        }
         prepare_process(config.process);
         installation::locate(&mut config);
         krait_runtime::types::set_hash_key(hash_key(config.hash_seed));
@@ -87,6 +84,9 @@ impl Drop for Session {
         let is_unshared = !self.threads().is_shared() && !krait_capi::has_loaded_extensions(self);
         // SAFETY: neither field is used again, and no object is left outside the interpreter.
         unsafe {
+            if is_unshared {
+                self.vm.dismantle();
+            }
             ManuallyDrop::drop(&mut self.vm);
             if is_unshared {
                 ManuallyDrop::drop(&mut self.interpreter);

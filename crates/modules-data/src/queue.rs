@@ -19,6 +19,7 @@ pub struct SimpleQueue {
     items: RefCell<VecDeque<Value>>,
     /// Released to wake a thread that waits for an item.
     arrival: WaitLock,
+    charge: krait_runtime::limits::Charge,
 }
 
 generic_class!(SimpleQueue);
@@ -42,6 +43,8 @@ impl SimpleQueue {
     /// Add an item.
     #[signature(item)]
     fn put_nowait(&self, vm: &Vm, item: Value) -> PyResult<()> {
+        let length = self.items.borrow().len() + 1;
+        self.charge.set(vm, length * size_of::<Value>())?;
         let reserved = self.items.borrow_mut().try_reserve(1);
         reserved.map_err(|_| vm.memory_error())?;
         self.items.borrow_mut().push_back(item);

@@ -167,6 +167,8 @@ pub mod _posixsubprocess {
     ) -> PyResult<c_int> {
         if !preexec_fn.is_none() && vm.threads().is_finalizing() {
             raise!(vm, PythonFinalizationError, "preexec_fn not supported at interpreter shutdown");
+        } else if !preexec_fn.is_none() && !vm.isolation().is_main() {
+            raise!(vm, RuntimeError, "preexec_fn not supported within subinterpreters");
         }
         vm.audit("_posixsubprocess.fork_exec", || (executable_list, args, env))?;
         let given = |value: &Value| value.clone().unless_none();

@@ -42,6 +42,8 @@ pub fn resume(vm: &Vm, is_child: bool) {
 fn fork_with(vm: &Vm, function: &str, fork: impl FnOnce() -> OsResult<libc::pid_t>) -> PyResult<libc::pid_t> {
     if vm.threads().is_finalizing() {
         raise!(vm, PythonFinalizationError, "can't fork at interpreter shutdown");
+    } else if !vm.isolation().allow_fork {
+        raise!(vm, RuntimeError, "fork not supported for isolated subinterpreters");
     }
     vm.audit(&format!("os.{function}"), || vm.new_tuple([]))?;
     prepare(vm)?;

@@ -137,7 +137,7 @@ pub(crate) fn simulate(vm: &Vm, signal: c_int) -> PyResult<()> {
 }
 
 fn check_main_thread(vm: &Vm, function: &str) -> PyResult<()> {
-    if vm.is_main_thread() {
+    if vm.is_main_thread() && vm.isolation().is_main() {
         Ok(())
     } else {
         raise!(vm, ValueError, "{function} only works in main thread of the main interpreter")

@@ -15,6 +15,7 @@ use crate::sieve::Sieve;
 const UNSET: usize = usize::MAX;
 /// How many failures and loop turns pass between polls.
 const POLL_INTERVAL: u32 = 1 << 12;
+const SCANNED_BETWEEN_POLLS: usize = 1 << 22;
 /// Shorter subjects are searched by their first character alone.
 const SIEVED_LENGTH: usize = 24;
 /// Stacks longer than this are freed after a match.
@@ -35,6 +36,8 @@ pub struct Request<'a> {
     pub mode: Mode,
     /// Refuse an empty match at `start`.
     pub must_advance: bool,
+    /// Poll often enough even if each failure scans the whole subject.
+    pub has_deadline: bool,
 }
 
 /// Why matching stopped without an answer.
@@ -64,11 +67,14 @@ pub struct Matcher {
     trail: Vec<(usize, usize)>,
     span: Range<usize>,
     fuel: u32,
+    poll_interval: u32,
 }
 
 #[inline(always)]
 fn push<T>(stack: &mut Vec<T>, item: T) -> Result<(), Halt> {
-    stack.try_reserve(1).map_err(|_| Halt::OutOfMemory)?;
+    if !krait_text::room::reserve(stack, 1) {
+        return Err(Halt::OutOfMemory);
+    }
     stack.push(item);
     Ok(())
 }
@@ -92,7 +98,11 @@ impl Matcher {
         self.registers.resize(program.registers as usize + 1, UNSET);
         self.choices.clear();
         self.trail.clear();
-        self.fuel = POLL_INTERVAL;
+        self.poll_interval = match request.has_deadline {
+            true => (SCANNED_BETWEEN_POLLS / request.subject.len().max(1)).clamp(1, POLL_INTERVAL as usize) as u32,
+            false => POLL_INTERVAL,
+        };
+        self.fuel = self.poll_interval;
         let outcome = with_units!(request.subject, subject => self.search(program, subject, &request, poll));
         if self.choices.capacity().max(self.trail.capacity()) > KEPT_CAPACITY {
             (self.choices, self.trail) = Default::default();
@@ -171,7 +181,7 @@ impl Matcher {
     fn spend(&mut self, poll: &mut dyn FnMut() -> bool) -> Result<(), Halt> {
         self.fuel -= 1;
         if self.fuel == 0 {
-            self.fuel = POLL_INTERVAL;
+            self.fuel = self.poll_interval;
             return poll().then_some(()).ok_or(Halt::Interrupted);
         }
         Ok(())

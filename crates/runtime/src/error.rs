@@ -100,7 +100,7 @@ impl Vm {
 
     #[cold]
     pub fn memory_error(&self) -> Error {
-        self.new_error(MemoryError::class(), &[])
+        self.check_stop().err().unwrap_or_else(|| self.new_error(MemoryError::class(), &[]))
     }
 
     #[cold]
@@ -118,6 +118,8 @@ impl Vm {
     /// Reports an exception that has nowhere to go, through `sys.unraisablehook`.
     #[cold]
     pub fn write_unraisable(&self, error: Error, message: Option<&str>, object: Option<&Value>) {
-        (self.hooks().write_unraisable)(self, error, message, object);
+        if !self.postpone_stop(&error) && !self.interpreter().is_dismantled.get() {
+            (self.hooks().write_unraisable)(self, error, message, object);
+        }
     }
 }

@@ -18,6 +18,7 @@ impl Vm {
     }
 
     pub fn importlib(&self) -> PyResult {
+        self.complete_start()?;
         let installed = self.state::<Imports>().installed.get();
         installed
             .map(|(importlib, _)| importlib.clone())
@@ -35,6 +36,7 @@ impl Vm {
     }
 
     pub fn import_absolute(&self, name: &Str) -> PyResult {
+        self.complete_start()?;
         while let Some(module) = self.modules().get(self, &name.as_value())?.and_then(Value::unless_none) {
             if is_initialising(self, self.getattr_opt(&module, name!(self, "__spec__"))?)? {
                 // Another thread may be running its body, and may yet fail or put something else in its place.

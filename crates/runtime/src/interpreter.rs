@@ -23,7 +23,37 @@ pub struct Hooks {
     pub decode_body: fn(&Vm, &Code, &'static [u8]) -> PyResult<crate::types::CodeBody>,
 }
 
-/// Its objects are never released one by one when it is dropped: they go with the heap.
+/// An interpreter's place among those that one main interpreter has made, and what it may do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Isolation {
+    /// Zero for a main interpreter, of which a host may have several.
+    pub id: i64,
+    pub allow_fork: bool,
+    pub allow_exec: bool,
+    pub allow_threads: bool,
+    pub allow_daemon_threads: bool,
+    /// Only extensions that say that they support several interpreters may be loaded.
+    pub check_multi_interp_extensions: bool,
+}
+
+impl Isolation {
+    pub const MAIN: Self = Self {
+        id: 0,
+        allow_fork: true,
+        allow_exec: true,
+        allow_threads: true,
+        allow_daemon_threads: true,
+        check_multi_interp_extensions: false,
+    };
+
+    pub fn is_main(self) -> bool {
+        self.id == 0
+    }
+}
+
+type Completion = fn(&Vm) -> PyResult<()>;
+
+/// The objects that [`Vm::dismantle`] has left are not released one by one when it is dropped: they go with the heap.
 pub struct Interpreter {
     pub(crate) hooks: Hooks,
     pub(crate) collector: ManuallyDrop<Collector>,
@@ -40,6 +70,10 @@ pub struct Interpreter {
     pub(crate) is_audited: Cell<bool>,
     /// Set once C has added a watcher.
     pub watchers: Cell<Option<crate::watchers::Teller>>,
+    pub isolation: Cell<Isolation>,
+    /// The part of start-up that waits for the first import.
+    pub rest_of_start: Cell<Option<Completion>>,
+    pub(crate) is_dismantled: Cell<bool>,
     pub threads: crate::threads::Threads,
     states: ManuallyDrop<RefCell<FxHashMap<TypeId, Box<dyn Any>>>>,
     pub(crate) heap: Box<Heap>,
@@ -68,6 +102,9 @@ impl Interpreter {
             file_system_encoding: OnceCell::new(),
             is_audited: Cell::new(false),
             watchers: Cell::new(None),
+            isolation: Cell::new(Isolation::MAIN),
+            rest_of_start: Cell::new(None),
+            is_dismantled: Cell::new(false),
             threads: Default::default(),
             states: ManuallyDrop::default(),
             heap: Heap::new(),
@@ -75,7 +112,58 @@ impl Interpreter {
     }
 }
 
+impl Drop for Interpreter {
+    fn drop(&mut self) {
+        // SAFETY: the fields are not used again.
+        unsafe {
+            ManuallyDrop::take(&mut self.collector).discard();
+            ManuallyDrop::take(&mut self.weak).discard();
+            ManuallyDrop::take(&mut self.lookups).discard();
+            ManuallyDrop::take(&mut self.states).into_inner().into_values().for_each(std::mem::forget);
+        }
+    }
+}
+
 impl Vm {
+    #[inline]
+    pub fn isolation(&self) -> Isolation {
+        self.interpreter().isolation.get()
+    }
+
+    /// Does the part of start-up that has been put off, if any.
+    #[inline]
+    pub fn complete_start(&self) -> PyResult<()> {
+        self.interpreter().rest_of_start.take().map_or(Ok(()), |complete| self.without_limits(|| complete(self)))
+    }
+
+    /// Releases all that the interpreter itself holds, so that objects free what they own outside the heap. No Python
+    /// code runs.
+    ///
+    /// # Safety
+    /// This is the interpreter's only thread, nothing borrowed from the interpreter is used again, and the next things
+    /// to happen to this state and to the interpreter are their drops.
+    pub unsafe fn dismantle(&self) {
+        /// Releasing an object can call a state back into being.
+        const MAX_ROUNDS: usize = 8;
+        let (interpreter, roots) = (self.interpreter(), self.roots());
+        interpreter.is_dismantled.set(true);
+        interpreter.rest_of_start.set(None);
+        interpreter.is_audited.set(false);
+        self.recursion_remaining.set(0);
+        self.collector().saved_garbage.take();
+        for _ in 0..MAX_ROUNDS {
+            self.clear_thread_states();
+            drop(interpreter.states.take());
+            [&roots.modules, &roots.sys, &roots.builtins].into_iter().for_each(|dict| dict.clear());
+            let garbage = self.collector().collect(self, crate::heap::Generation::All).collected;
+            if garbage == 0 && interpreter.states.borrow().is_empty() {
+                break;
+            }
+        }
+        // SAFETY: the caller's promise; the roots are never dropped.
+        drop(unsafe { std::ptr::read(roots) });
+    }
+
     #[inline]
     pub(crate) fn roots(&self) -> &Roots {
         self.interpreter().roots.get_or_init(|| Roots {

@@ -18,12 +18,14 @@ pub mod heap;
 pub mod import;
 mod import_timing;
 mod interpreter;
+pub mod limits;
 pub mod names;
 pub mod native;
 pub mod object;
 pub mod ops;
 pub mod os;
 pub mod poll;
+pub mod switching;
 pub mod threads;
 pub mod types;
 pub mod typing;
@@ -33,7 +35,7 @@ pub mod warnings;
 pub mod watchers;
 
 pub use import_timing::ImportTiming;
-pub use interpreter::{Hooks, Interpreter};
+pub use interpreter::{Hooks, Interpreter, Isolation};
 pub use prelude::*;
 pub use vm::HandledException;
 

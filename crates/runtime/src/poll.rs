@@ -14,6 +14,10 @@ pub const YIELD_LOCK: u32 = 4;
 pub const ASYNC_EXCEPTION: u32 = 8;
 /// C has asked for a function of its own to be called.
 pub const PENDING_CALL: u32 = 1 << 8;
+/// One of the thread's budgets may have run out. The runtime handles this and the next itself.
+pub const STOP: u32 = 1 << 29;
+/// The heap has come nearer to the thread's ceiling.
+pub const MEMORY: u32 = 1 << 30;
 /// The thread has a trace or profile function. Polling leaves this bit set.
 pub const TRACING: u32 = 1 << 31;
 
@@ -47,10 +51,17 @@ impl Vm {
         if requests & COLLECT != 0 {
             self.collector().collect_if_enabled(self);
         }
-        if let Some(foreign) = crate::exposure::FOREIGN.get().filter(|_| requests & PENDING_CALL != 0) {
-            (foreign.run_pending_calls)(self).inspect_err(|_| self.request(requests))?;
+        if requests & MEMORY != 0 {
+            self.check_memory();
         }
-        match requests & !(COLLECT | PENDING_CALL) {
+        let others = requests & !(COLLECT | MEMORY | STOP);
+        if requests & (MEMORY | STOP) != 0 {
+            self.obey_stop().inspect_err(|_| self.request(others))?;
+        }
+        if let Some(foreign) = crate::exposure::FOREIGN.get().filter(|_| requests & PENDING_CALL != 0) {
+            (foreign.run_pending_calls)(self).inspect_err(|_| self.request(others))?;
+        }
+        match others & !PENDING_CALL {
             0 => Ok(()),
             others => (self.hooks().interrupt)(self, others),
         }

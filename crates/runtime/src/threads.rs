@@ -110,11 +110,21 @@ impl Threads {
         self.main.get()
     }
 
+    /// Notes that the calling thread has taken over the main thread's state.
+    pub(crate) fn rename_main(&self, vm: &Vm) {
+        self.main.set(current_ident());
+        vm.ident.set(current_ident());
+        let mut attached = self.attached.borrow_mut();
+        attached.iter_mut().filter(|(_, other)| ptr::eq(*other, vm)).for_each(|(ident, _)| *ident = current_ident());
+    }
+
+    #[inline]
     pub fn other_count(&self) -> usize {
         self.others.get()
     }
 
     /// Whether any thread but the caller's has, or may get, a use for the interpreter.
+    #[inline]
     pub fn is_shared(&self) -> bool {
         self.other_count() > 0 || self.entrances.get() > 0
     }
@@ -173,21 +183,29 @@ impl Vm {
     }
 
     /// The first half of [`Self::blocking`], for callers that cannot use a closure.
+    #[inline]
     pub fn release_lock(&self) {
+        #[inline(never)]
+        fn share(threads: &Threads) -> Option<Arc<Lock>> {
+            (!threads.is_finalizing()).then(|| threads.lock.borrow().clone()).inspect(|lock| lock.release())
+        }
         let threads = self.threads();
-        let lock = (threads.is_shared() && !threads.is_finalizing()).then(|| threads.lock.borrow().clone());
-        self.released.set(Some(Released(lock.inspect(|lock| lock.release()))));
+        self.released.set(Some(Released(if threads.is_shared() { share(threads) } else { None })));
     }
 
     /// Returns whether the thread had let go of the lock.
     #[inline]
     pub fn retake_lock(&self) -> bool {
-        let Some(Released(lock)) = self.released.take() else { return false };
-        if let Some(lock) = lock {
+        #[inline(never)]
+        fn wait_for(lock: Arc<Lock>, vm: &Vm) {
             let errno = io::Error::last_os_error().raw_os_error().unwrap_or(0);
             lock.acquire();
-            lock.record_holder(self);
+            lock.record_holder(vm);
             crate::os::set_errno(errno);
+        }
+        let Some(Released(lock)) = self.released.take() else { return false };
+        if let Some(lock) = lock {
+            wait_for(lock, self);
         }
         true
     }
@@ -210,7 +228,7 @@ impl Vm {
         }
     }
 
-    /// Lets any thread into the interpreter from now on, which is therefore never dropped.
+    /// Lets any thread into the interpreter from now on, which is therefore not dropped unless the entrance is closed.
     pub fn entrance(&self) -> Entrance {
         self.expect_company();
         self.threads().entrances.update(|count| count + 1);
@@ -229,6 +247,11 @@ impl Vm {
         let threads = self.threads();
         let lock = threads.lock.borrow().clone();
         self.expect_company();
+        let budgets = self.budgets();
+        let body = move |vm: &Vm| {
+            let _stay = vm.join_budgets(budgets);
+            body(vm)
+        };
         let start = UnderLock((ptr::from_ref(self.interpreter()), body));
         let builder = thread::Builder::new().stack_size(if stack_size == 0 { DEFAULT_STACK_SIZE } else { stack_size });
         let handle = builder.spawn(move || {
@@ -294,10 +317,11 @@ pub struct Entrance(*const Interpreter);
 
 impl Entrance {
     pub fn enter<R>(self, body: impl FnOnce(&Vm) -> R) -> R {
-        if let Some(vm) = Vm::try_current() {
+        if let Some(vm) = Vm::try_current().filter(|vm| ptr::eq(vm.interpreter(), self.0)) {
             return vm.reenter(|| body(vm));
         }
-        // SAFETY: the interpreter is never dropped. Its lock is replaced only in a child with no other thread, so it
+        let _absence = Vm::leave_current();
+        // SAFETY: the interpreter is not dropped. Its lock is replaced only in a child with no other thread, so it
         // can be read without being held; and it is held before anything else is touched.
         let (result, lock) = unsafe {
             (*(*self.0).threads.lock.as_ptr()).acquire();

@@ -16,6 +16,8 @@ const STACK_RESERVE: usize = 192 << 10;
 
 thread_local! {
     static CURRENT: Cell<*const Vm> = const { Cell::new(ptr::null()) };
+    /// Zero until it is known. For the main thread, finding it means reading a file.
+    static STACK_LIMIT: Cell<usize> = const { Cell::new(0) };
 }
 
 /// The exception that a thread, or a running generator, is handling: CPython's `_PyErr_StackItem`.
@@ -63,6 +65,7 @@ pub struct Vm {
     /// The containers whose `repr` is being computed.
     pub(crate) in_repr: std::cell::RefCell<Vec<RawValue>>,
     pub(crate) released: Cell<Option<crate::threads::Released>>,
+    pub(crate) limits: crate::limits::ThreadLimits,
     states: std::cell::RefCell<Vec<(TypeId, Box<dyn Any>)>>,
 }
 
@@ -78,7 +81,7 @@ impl Vm {
     /// # Safety
     /// `interpreter` outlives the state, and the thread holds its lock whenever it touches an object, this call included.
     pub unsafe fn attach(interpreter: &Interpreter) -> Box<Self> {
-        let stack_limit = native_stack_limit();
+        let (stack_limit, compiled_stack_limit) = stack_limits();
         let vm = Box::new(Self {
             c_links: [0; _],
             interpreter,
@@ -101,15 +104,31 @@ impl Vm {
             heap: &*interpreter.heap,
             frames: FrameStack::default(),
             stack_limit,
-            compiled_stack_limit: stack_limit.midpoint(ptr::from_ref(&stack_limit).addr()),
+            compiled_stack_limit,
             coroutine_origin_depth: Cell::new(0),
             in_repr: Default::default(),
             released: Cell::new(None),
+            limits: Default::default(),
             states: Default::default(),
         });
         vm.handled.set(&vm.outermost_handled);
         CURRENT.set(&*vm);
         vm
+    }
+
+    /// Hands an idle state over to the calling thread.
+    ///
+    /// # Safety
+    /// The state has no frames, is no thread's current one, and has let go of its lock.
+    pub unsafe fn move_to_this_thread(&mut self) {
+        self.move_to_this_stack();
+        let _presence = self.enter();
+        self.threads().rename_main(self);
+    }
+
+    #[inline]
+    pub(crate) fn set_current(vm: *const Self) {
+        CURRENT.set(vm);
     }
 
     /// For destructors and other code that is not handed the state. It is not to be kept.
@@ -132,11 +151,11 @@ impl Vm {
 
     /// For a state that another thread has made or used.
     pub(crate) fn move_to_this_stack(&mut self) {
-        let limit = native_stack_limit();
-        (self.stack_limit, self.compiled_stack_limit) = (limit, limit.midpoint(ptr::from_ref(&limit).addr()));
+        (self.stack_limit, self.compiled_stack_limit) = stack_limits();
     }
 
     /// Where the calling thread keeps the address of its current state, for tools that look in from outside.
+    #[inline]
     pub fn address_of_current() -> usize {
         CURRENT.with(|current| current.as_ptr().addr())
     }
@@ -237,6 +256,15 @@ impl Drop for Vm {
             CURRENT.set(ptr::null());
         }
     }
+}
+
+/// How far the calling thread's stack may grow in all, and in compiled code.
+fn stack_limits() -> (usize, usize) {
+    if STACK_LIMIT.get() == 0 {
+        STACK_LIMIT.set(native_stack_limit());
+    }
+    let limit = STACK_LIMIT.get();
+    (limit, limit.midpoint(ptr::from_ref(&limit).addr()))
 }
 
 fn native_stack_limit() -> usize {

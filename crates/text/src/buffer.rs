@@ -95,7 +95,8 @@ impl TextBuf {
             && !self.overflowed
         {
             *units = Vec::with_capacity(FIRST_CAPACITY);
-        } else if self.overflowed || with_storage!(&mut self.storage, units => units.try_reserve(additional).is_err()) {
+        } else if self.overflowed || with_storage!(&mut self.storage, units => !crate::room::reserve(units, additional))
+        {
             self.set_overflowed();
         }
         !self.overflowed

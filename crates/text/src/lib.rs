@@ -6,6 +6,7 @@ mod buffer;
 pub mod codec;
 pub mod edit;
 pub mod float;
+pub mod room;
 pub mod search;
 pub mod spec;
 pub mod split;

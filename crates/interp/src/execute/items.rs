@@ -135,7 +135,7 @@ unsafe fn unpack_rest(pc: &Instruction, frame: Activation, vm: &Vm, sequence: Ra
         frame.set_position(pc);
         unsafe {
             let sequence = Value::from_raw(sequence);
-            let items = krait_runtime::heap::expect_memory(Tuple::from_iterable(vm, &sequence));
+            let items = krait_runtime::heap::insist(vm, || Tuple::from_iterable(vm, &sequence));
             let targets = pc.site::<UnpackSite>().destinations.iter().zip(items.iter());
             targets.skip(from).for_each(|(&destination, item)| frame.store(destination, retain(item.raw())));
         }

@@ -46,7 +46,7 @@ pub fn begin_handling(vm: &Vm, _: Activation, _: u32, operands: &[Value]) -> PyR
 
 pub fn end_handling(vm: &Vm, _: Activation, _: u32, operands: &[Value]) -> PyResult {
     vm.innermost_handled().exception.set(operands[0].clone().unless_none());
-    Ok(Value::none())
+    vm.check_handler_end().map(|()| Value::none())
 }
 
 pub fn matches(vm: &Vm, _: Activation, _: u32, operands: &[Value]) -> PyResult {

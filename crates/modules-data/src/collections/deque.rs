@@ -2,6 +2,7 @@
 
 use super::deque_iterators::{Backward, Cursor, Forward};
 use krait_runtime::generic_class;
+use krait_runtime::limits::Charge;
 use krait_runtime::prelude::*;
 use krait_runtime::types::{SliceIndex, clamp_index, resolve_index, search_range};
 use std::cell::{Cell, RefCell};
@@ -19,6 +20,7 @@ pub struct Deque {
     /// The greatest length, or None.
     #[get]
     maxlen: Cell<Option<usize>>,
+    charge: Charge,
 }
 
 generic_class!(Deque);
@@ -43,6 +45,14 @@ impl Deque {
 
     #[inline(always)]
     fn reserve(&self, vm: &Vm, additional: usize) -> PyResult<()> {
+        let room = self.items.borrow().capacity() - self.len();
+        if room < additional { self.grow(vm, additional) } else { Ok(()) }
+    }
+
+    #[inline(never)]
+    fn grow(&self, vm: &Vm, additional: usize) -> PyResult<()> {
+        let capacity = self.len().saturating_add(additional).max(2 * self.items.borrow().capacity());
+        self.charge.set(vm, capacity.saturating_mul(size_of::<Value>()))?;
         let reserved = self.items.borrow_mut().try_reserve(additional);
         reserved.map_err(|_| vm.memory_error())
     }
@@ -164,7 +174,12 @@ impl Deque {
     /// A shallow copy.
     fn copy(this: &Obj<Self>, vm: &Vm) -> PyResult<Ref<Self>> {
         if this.class().is(Self::class()) {
-            return Ok(Ref::new(vm, Self { items: this.items.clone(), stamp: 0.into(), maxlen: this.maxlen.clone() }));
+            let charge = Charge::default();
+            charge.set(vm, this.len() * size_of::<Value>())?;
+            return Ok(Ref::new(
+                vm,
+                Self { items: this.items.clone(), stamp: 0.into(), maxlen: this.maxlen.clone(), charge },
+            ));
         }
         let arguments = [this.to_value(), this.maxlen.get().into_value(vm)];
         let copy = vm.call(&this.class().to_value(), &arguments[..1 + usize::from(this.maxlen.get().is_some())])?;

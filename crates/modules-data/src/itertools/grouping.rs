@@ -25,6 +25,7 @@ impl Batched {
         while items.len() < self.size
             && let Some(item) = next(vm, source)?
         {
+            vm.check_room(items.len() * size_of::<Value>())?;
             items.try_reserve(1).map_err(|_| vm.memory_error())?;
             items.push(item);
             vm.poll()?;

@@ -15,6 +15,7 @@ pub struct StringIO {
     position: Cell<usize>,
     newline: Cell<Newline>,
     endings: Endings,
+    charge: krait_runtime::limits::Charge,
 }
 
 impl StringIO {
@@ -36,6 +37,7 @@ impl StringIO {
     fn put(&self, vm: &Vm, text: Text) -> PyResult<()> {
         let (mut contents, start) = (self.contents.borrow_mut(), self.position.get());
         let length = contents.len();
+        self.charge.set(vm, length.max(start.saturating_add(text.len())))?;
         if start > length + (1 << 20) && !TextBuf::new().reserve(start) {
             return Err(vm.memory_error());
         }

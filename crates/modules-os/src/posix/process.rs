@@ -103,6 +103,7 @@ pub mod functions {
 
     /// Replace the process with a program.
     fn execv(vm: &Vm, path: OsPath, argv: &Value) -> PyResult<()> {
+        check_exec_allowed(vm)?;
         vm.audit("os.exec", || (&path.object, argv, ()))?;
         Err(Strings::arguments(vm, "execv() arg 2", argv)?.execute(&path.text, None).raise(vm))
     }
@@ -110,6 +111,7 @@ pub mod functions {
     /// Replace the process with a program, which gets the given environment.
     #[signature(path, argv, env)]
     fn execve(vm: &Vm, path: Target, argv: &Value, env: &Value) -> PyResult<()> {
+        check_exec_allowed(vm)?;
         let arguments = Strings::arguments(vm, "execve: argv", argv)?;
         if !vm.is_mapping(env) {
             raise!(vm, TypeError, "execve: environment must be a mapping object");
@@ -253,4 +255,11 @@ pub mod functions {
     fn WSTOPSIG(status: c_int) -> c_int {
         libc::WSTOPSIG(status)
     }
+}
+
+fn check_exec_allowed(vm: &Vm) -> PyResult<()> {
+    if !vm.isolation().allow_exec {
+        raise!(vm, RuntimeError, "exec not supported for isolated subinterpreters");
+    }
+    Ok(())
 }

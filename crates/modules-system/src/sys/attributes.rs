@@ -70,7 +70,7 @@ pub fn add_constants(vm: &Vm, sys: &Module) -> PyResult<()> {
         ["name", "cache_tag", "version", "hexversion", "_multiarch", "supports_isolated_interpreters", "_krait"];
     for (name, value) in names
         .into_iter()
-        .zip(values![vm; "cpython", "krait-314", &version, HEX_VERSION, multiarch(), false, KRAIT_VERSION])
+        .zip(values![vm; "cpython", "krait-314", &version, HEX_VERSION, multiarch(), true, KRAIT_VERSION])
     {
         implementation.define(vm, name, value);
     }

@@ -192,10 +192,7 @@ pub mod sys {
             );
         }
         vm.interpreter().recursion_limit.set(limit);
-        vm.for_each_thread(|_, thread| {
-            let depth = thread.recursion_limit.replace(limit) - thread.recursion_remaining.get();
-            thread.recursion_remaining.set(limit - depth);
-        });
+        vm.for_each_thread(|_, thread| thread.set_recursion_limit(limit));
         Ok(())
     }
 

@@ -115,6 +115,8 @@ fn start(
 ) -> PyResult<()> {
     if vm.threads().is_finalizing() {
         raise!(vm, PythonFinalizationError, "can't create new thread at interpreter shutdown");
+    } else if !vm.isolation().allow_threads {
+        raise!(vm, RuntimeError, "thread is not supported for isolated subinterpreters");
     } else if handle.ident.get() != 0 {
         raise!(vm, RuntimeError, "thread already started");
     }
@@ -242,13 +244,13 @@ pub mod _thread {
         vm.threads().main_ident()
     }
 
-    fn _is_main_interpreter() -> bool {
-        true
+    fn _is_main_interpreter(vm: &Vm) -> bool {
+        vm.isolation().is_main()
     }
 
     /// Return whether daemon threads may be started.
-    fn daemon_threads_allowed() -> bool {
-        true
+    fn daemon_threads_allowed(vm: &Vm) -> bool {
+        vm.isolation().allow_daemon_threads
     }
 
     /// Return the number of running threads other than the main one.
@@ -288,6 +290,9 @@ pub mod _thread {
         else {
             raise!(vm, TypeError, "_thread.excepthook argument type must be ExceptHookArgs");
         };
+        if vm.raised_stop().is_some() {
+            return Ok(());
+        }
         let stream = match report::sys_attribute(vm, "stderr") {
             None if !thread.is_none() => vm.getattr(thread, name!(vm, "_stderr"))?.unless_none(),
             stream => stream,

@@ -2,7 +2,7 @@
 
 use krait_bigint::{self as big, IntRef};
 use krait_runtime::prelude::*;
-use krait_runtime::types::{IntView, Integers, NewInt};
+use krait_runtime::types::{IntView, Integers};
 
 /// An argument, by `__index__`.
 struct Integer(Value);
@@ -37,7 +37,7 @@ fn pair_gcd(vm: &Vm, left: &Value, right: &Value) -> PyResult {
     match left.as_tagged_int().zip(right.as_tagged_int()) {
         Some((1, _)) => Ok(left.clone()),
         Some((left, right)) => Ok(small_gcd(left.unsigned_abs(), right.unsigned_abs()).into_value(vm)),
-        None => big::gcd(view(left).get(), view(right).get(), NewInt(vm)),
+        None => Int::gcd(vm, view(left).get(), view(right).get()),
     }
 }
 
@@ -101,7 +101,7 @@ pub mod functions {
         match (n.0.as_tagged_int(), view(&n.0).get()) {
             (_, n) if n.is_negative() => raise!(vm, ValueError, "isqrt() argument must be nonnegative"),
             (Some(n), _) => Ok(Value::int(vm, n.isqrt())),
-            (None, n) => big::isqrt(n, NewInt(vm)),
+            (None, n) => Int::square_root(vm, n),
         }
     }
 

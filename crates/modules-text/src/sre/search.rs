@@ -107,7 +107,13 @@ impl Search {
             return Ok(None);
         }
         let subject = self.subject.text().slice(..self.window.end);
-        let request = Request { subject, start: self.position, mode, must_advance: self.must_advance };
+        let request = Request {
+            subject,
+            start: self.position,
+            mode,
+            must_advance: self.must_advance,
+            has_deadline: vm.is_limited(),
+        };
         let (matcher, mut interruption) = (self.matcher.get_or_insert_default(), None);
         let mut poll = || vm.poll().map_err(|error| interruption = Some(error)).is_ok();
         match matcher.run(self.pattern.program(vm)?, request, &mut poll) {

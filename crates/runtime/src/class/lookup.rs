@@ -304,6 +304,12 @@ impl Type {
 }
 
 impl LookupCache {
+    /// Frees the cache's own memory, for an interpreter whose objects go with its heap.
+    pub(crate) fn discard(self) {
+        self.entries.iter().filter(|entry| entry.name.is_some()).for_each(|entry| std::mem::forget(entry.name.take()));
+        self.builtin_states.take().into_iter().flatten().for_each(|mut state| std::mem::forget(state.builtin.take()));
+    }
+
     #[inline(always)]
     fn entry(&self, version: u32, name: &Str) -> &CacheEntry {
         &self.entries[((version as usize).wrapping_mul(0x9E5) ^ ptr::from_ref(name).addr() >> 4) % CACHE_SIZE]

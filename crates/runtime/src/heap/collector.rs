@@ -84,6 +84,11 @@ impl Collector {
         !finalized.is_empty() && finalized.remove(&address(object))
     }
 
+    /// Frees the collector's own memory, for an interpreter whose objects go with its heap.
+    pub(crate) fn discard(self) {
+        std::mem::forget(self.saved_garbage.take());
+    }
+
     /// Every object that the collector examines.
     pub fn objects(&self, vm: &Vm) -> Vec<Value> {
         let (mut objects, untracked) = (Vec::new(), self.untracked.borrow());

@@ -33,6 +33,7 @@ impl Heap {
     #[inline(never)]
     pub(super) fn allocate_large(&self, size: usize, is_collected: bool) -> Option<NonNull<u8>> {
         let (wanted, (size, total)) = (size, with_prefix(size)?);
+        self.has_room(size).then_some(())?;
         let mut large = self.large[usize::from(is_collected)].borrow_mut();
         // SAFETY: the prefix is written into fresh memory that has room for it.
         let prefix = unsafe {
@@ -75,6 +76,8 @@ pub(super) unsafe fn resize(block: *mut u8, size: usize) -> Option<NonNull<u8>> 
     let (size, total) = with_prefix(size)?;
     // SAFETY: the caller's promise; the prefix moves with the block.
     unsafe {
+        let old = &*Prefix::of(block);
+        (size <= old.size || (*old.heap).has_room(size - old.size)).then_some(())?;
         let prefix = NonNull::new(libc::realloc(Prefix::of(block).cast(), total))?.cast::<Prefix>().as_ptr();
         let heap = &*(*prefix).heap;
         heap.large[usize::from((*prefix).is_collected)].borrow_mut()[(*prefix).position] = prefix;

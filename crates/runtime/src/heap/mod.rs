@@ -6,11 +6,13 @@
 
 mod collector;
 mod large;
+mod metering;
 mod page;
 mod region;
 mod watch;
 
 pub use collector::{Collector, Generation, Outcome};
+pub use metering::{insist, insist_on_items};
 pub use page::{FreeBlock, PAGE_SIZE, Page};
 pub use watch::Observer;
 
@@ -43,6 +45,10 @@ pub struct Heap {
     /// The bytes of collected objects that may be allocated before a collection is due.
     allowance: Cell<isize>,
     watch: RefCell<Option<watch::Watch>>,
+    /// Whether any thread has ever had a ceiling on the heap's size.
+    is_metered: Cell<bool>,
+    /// Whether the allocation in progress must not be refused for that ceiling.
+    is_insisting: Cell<bool>,
 }
 
 #[inline(always)]
@@ -64,6 +70,8 @@ impl Heap {
             spare_pages: RefCell::default(),
             allowance: Cell::new(collector::MIN_ALLOWANCE as isize),
             watch: RefCell::default(),
+            is_metered: Cell::new(false),
+            is_insisting: Cell::new(false),
         });
         heap.current.iter().for_each(|page| page.set(&heap.no_page));
         heap
@@ -126,6 +134,7 @@ impl Heap {
     }
 
     fn new_page(&self, bin: usize) -> Option<&Page> {
+        self.meter(PAGE_SIZE, false);
         let block_size = (bin % SIZES).max(1) * GRANULE;
         let spare = self.spare_pages.borrow_mut().pop().map(ptr::with_exposed_provenance_mut);
         let memory = spare.and_then(NonNull::new).or_else(region::take_page)?;
@@ -335,7 +344,7 @@ pub(crate) fn count_weak_referent(object: *const u8, change: i32) {
     }
 }
 
-/// Unwraps an allocation whose size no script controls.
+/// Unwraps an allocation that is always small. For one that may not be, see [`insist`].
 #[inline]
 pub fn expect_memory<T>(allocated: crate::PyResult<T>) -> T {
     allocated.unwrap_or_else(|_| out_of_memory())

@@ -14,14 +14,18 @@ const PREFERRED_SIZE: usize = 1 << 38;
 const COMMIT_SIZE: usize = 2 << 20;
 /// Small programs stay on ordinary pages, which keeps their start quick and their footprint small.
 const HUGE_PAGES_FROM: usize = 16 << 20;
+/// Enough for a small interpreter, so that making one after dropping another takes no page faults.
+const WARM_PAGES: usize = 64;
 
 static START: AtomicUsize = AtomicUsize::new(0);
 static SIZE: AtomicUsize = AtomicUsize::new(0);
-static SUPPLY: Mutex<Supply> = Mutex::new(Supply { used: 0, returned: Vec::new() });
+static SUPPLY: Mutex<Supply> = Mutex::new(Supply { used: 0, returned: Vec::new(), warm: Vec::new() });
 
 struct Supply {
     used: usize,
     returned: Vec<usize>,
+    /// Returned pages that still have their memory.
+    warm: Vec<usize>,
 }
 
 #[inline(always)]
@@ -44,7 +48,7 @@ fn reserve() -> Option<()> {
 
 pub fn take_page() -> Option<NonNull<u8>> {
     let mut supply = SUPPLY.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some(address) = supply.returned.pop() {
+    if let Some(address) = supply.warm.pop().or_else(|| supply.returned.pop()) {
         return NonNull::new(ptr::with_exposed_provenance_mut(address));
     }
     if SIZE.load(Relaxed) == 0 {
@@ -74,6 +78,10 @@ pub fn take_page() -> Option<NonNull<u8>> {
 /// The pages came from [`take_page`], and nothing in them is used again.
 pub unsafe fn return_pages(mut pages: Vec<usize>) {
     pages.sort_unstable();
+    let mut supply = SUPPLY.lock().unwrap_or_else(PoisonError::into_inner);
+    let kept = pages.len().min(WARM_PAGES - supply.warm.len());
+    supply.warm.extend(pages.drain(..kept).rev());
+    drop(supply);
     for run in pages.chunk_by(|page, next| page + PAGE_SIZE == *next) {
         // SAFETY: the caller's promise.
         unsafe { libc::madvise(ptr::with_exposed_provenance_mut(run[0]), run.len() * PAGE_SIZE, libc::MADV_DONTNEED) };

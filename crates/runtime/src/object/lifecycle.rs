@@ -83,16 +83,28 @@ unsafe fn destroy_postponed() {
     weak::run_deferred_callbacks();
 }
 
+/// The destructors that a thread has in progress in one interpreter.
+pub(crate) struct Destructors(u32, *mut Header);
+
+/// Sets them aside while the thread is in another.
+pub(crate) fn suspend_destructors() -> Destructors {
+    Destructors(NESTING.replace(0), POSTPONED.replace(ptr::null_mut()))
+}
+
+pub(crate) fn resume_destructors(Destructors(nesting, postponed): Destructors) {
+    NESTING.set(nesting);
+    POSTPONED.set(postponed);
+}
+
 /// Runs Python code that a destructor calls for. Objects that the code releases die at once, as anywhere else.
 pub(crate) fn run_from_destructor(vm: &Vm, code: impl FnOnce()) {
     let restarts = NESTING.get() < MAX_NESTING / 2 && vm.has_stack_to_spare();
-    let saved = restarts.then(|| (NESTING.replace(0), POSTPONED.replace(ptr::null_mut())));
+    let saved = restarts.then(suspend_destructors);
     let pending = vm.pending_exception.take();
     code();
     vm.pending_exception.set(pending);
-    if let Some((nesting, postponed)) = saved {
-        NESTING.set(nesting);
-        POSTPONED.set(postponed);
+    if let Some(saved) = saved {
+        resume_destructors(saved);
     }
 }
 

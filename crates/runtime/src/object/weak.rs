@@ -27,6 +27,13 @@ pub struct WeakTable {
     deferred: RefCell<Vec<Ref<WeakRef>>>,
 }
 
+impl WeakTable {
+    /// Frees the table's own memory, for an interpreter whose objects go with its heap.
+    pub(crate) fn discard(self) {
+        self.deferred.take().into_iter().for_each(std::mem::forget);
+    }
+}
+
 impl WeakLink {
     pub fn new(callback: Option<Value>) -> Self {
         let null = || Cell::new(ptr::null());

@@ -89,7 +89,7 @@ impl Vm {
         }
         let mut items = Vec::new();
         for item in self.iterate(iterable)? {
-            items.try_reserve(1).map_err(|_| self.memory_error())?;
+            krait_text::room::reserve(&mut items, 1).then_some(()).ok_or_else(|| self.memory_error())?;
             items.push(item?);
         }
         Ok(items)

@@ -21,6 +21,7 @@ impl Vm {
 
     pub fn repr(&self, value: &Value) -> PyResult<Ref<Str>> {
         self.check_stack(" while getting the repr of an object")?;
+        self.check_stop()?;
         match value.class().slot(slot::__repr__) {
             Some(repr) => self.expect_text(repr(self, value)?, "__repr__"),
             None => Object::default_repr(self, value),

@@ -49,6 +49,7 @@ impl Vm {
         right_at: impl Fn(usize) -> Option<B>,
         op: CompareOp,
     ) -> PyResult {
+        self.check_stop()?;
         let mut position = 0;
         while let (Some(left), Some(right)) = (left_at(position), right_at(position))
             && self.equal(left.borrow(), right.borrow())?

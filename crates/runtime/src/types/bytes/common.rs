@@ -97,7 +97,7 @@ pub fn zero_count(vm: &Vm, source: &Value) -> PyResult<Option<usize>> {
 pub fn collect_bytes(vm: &Vm, items: crate::ops::Iteration, noun: &str) -> PyResult<Vec<u8>> {
     let mut bytes = Vec::new();
     for item in items {
-        bytes.try_reserve(1).map_err(|_| vm.memory_error())?;
+        krait_text::room::reserve(&mut bytes, 1).then_some(()).ok_or_else(|| vm.memory_error())?;
         bytes.push(Byte::convert(vm, &item?, noun)?);
     }
     Ok(bytes)

@@ -95,9 +95,8 @@ impl Code {
     #[cold]
     fn decoded<'a, T>(&self, part: &'a OnceCell<T>) -> &'a T {
         let vm = Vm::current();
-        let body =
-            (vm.hooks().decode_body)(vm, self, self.encoded_body).and_then(|body| body.prepared(vm, self.first_line));
-        self.install(crate::heap::expect_memory(body));
+        let decode = || (vm.hooks().decode_body)(vm, self, self.encoded_body)?.prepared(vm, self.first_line);
+        self.install(crate::heap::insist(vm, decode));
         part.get().expect("the body has just been installed")
     }
 

@@ -208,7 +208,7 @@ impl Dict {
         let (name, value) = (vm.intern(name), value.into_value(vm));
         match self.find_str(&name) {
             Some(position) => drop(self.replace_at(vm, position, value)),
-            None => crate::heap::expect_memory(self.insert_absent(vm, name.to_value(), name.hash(), value)),
+            None => crate::heap::insist(vm, || self.insert_absent(vm, name.to_value(), name.hash(), value)),
         }
     }
 

@@ -1,10 +1,11 @@
 //! The operators of `int`.
 
+use super::costly::needs_steps;
 use super::{IntView, NewInt};
 use crate::ops::{hash_int, ordering};
 use crate::prelude::*;
 use crate::types::float_power;
-use krait_bigint::{self as big, IntRef, TooBig};
+use krait_bigint::{self as big, IntRef};
 
 /// `left // right`, where `right` is not zero and the quotient fits.
 #[inline(always)]
@@ -51,10 +52,6 @@ impl Vm {
 }
 
 impl Int {
-    pub fn multiply(vm: &Vm, left: IntRef, right: IntRef) -> PyResult {
-        big::mul(left, right, NewInt(vm)).unwrap_or_else(|TooBig| Err(vm.memory_error()))
-    }
-
     fn power(vm: &Vm, base: &Value, exponent: &Value, modulus: Option<&Value>) -> PyResult {
         let (Some(base), Some(exponent)) = (base.as_int(), exponent.as_int()) else {
             return Ok(Value::not_implemented());
@@ -71,7 +68,7 @@ impl Int {
             None if exponent.get().is_negative() => {
                 float_power(vm, Self::to_f64(vm, base.get())?, Self::to_f64(vm, exponent.get())?)
             }
-            None => big::pow(base.get(), exponent.get(), NewInt(vm)).unwrap_or_else(|TooBig| Err(vm.memory_error())),
+            None => Self::raise_to(vm, base.get(), exponent.get()),
         }
     }
 
@@ -91,8 +88,7 @@ impl Int {
             }
             return Ok(result.into_value(vm));
         }
-        big::pow_mod(base.get(), exponent.get(), modulus.get(), NewInt(vm))
-            .unwrap_or_else(|| raise!(vm, ValueError, "base is not invertible for the given modulus"))
+        Self::raise_modulo(vm, base.get(), exponent.get(), modulus.get())
     }
 }
 
@@ -127,6 +123,9 @@ impl Int {
         check_divisor(vm, &right)?;
         match small_pair(&left, &right) {
             Some((left, right)) => Ok(Value::int(vm, floor_divide(left, right))),
+            None if needs_steps(vm, left.get(), right.get()) => {
+                Self::from_view(vm, Self::divide(vm, left.get(), right.get())?.0.view())
+            }
             None => big::div_floor(left.get(), right.get(), NewInt(vm)),
         }
     }
@@ -136,6 +135,9 @@ impl Int {
         check_divisor(vm, &right)?;
         match small_pair(&left, &right) {
             Some((left, right)) => Ok(Value::int(vm, floor_modulo(left, right))),
+            None if needs_steps(vm, left.get(), right.get()) => {
+                Self::from_view(vm, Self::divide(vm, left.get(), right.get())?.1.view())
+            }
             None => big::modulo(left.get(), right.get(), NewInt(vm)),
         }
     }
@@ -146,7 +148,7 @@ impl Int {
         if let Some((left, right)) = small_pair(&left, &right) {
             return Ok((Value::int(vm, floor_divide(left, right)), Value::int(vm, floor_modulo(left, right))));
         }
-        let (quotient, remainder) = big::div_mod(left.get(), right.get());
+        let (quotient, remainder) = Self::divide(vm, left.get(), right.get())?;
         Ok((Self::from_view(vm, quotient.view())?, Self::from_view(vm, remainder.view())?))
     }
 

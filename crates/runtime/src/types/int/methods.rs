@@ -3,7 +3,7 @@
 use super::{IntView, NewInt};
 use crate::class::slot;
 use crate::prelude::*;
-use krait_bigint::{self as big, IntRef, Owned, TooBig};
+use krait_bigint::{self as big, IntRef, Owned};
 
 impl Int {
     /// An instance of `int` itself, for an instance of any subclass.
@@ -68,9 +68,10 @@ fn round_to_power_of_ten(vm: &Vm, number: IntRef, places: IntRef) -> PyResult {
     if places.to_u64().is_none_or(|places| places > number.bit_length()) {
         return Ok(Value::small_int(0));
     }
-    let unit = big::pow(IntRef::new(false, &[10]), places, Owned).map_err(|TooBig| vm.memory_error())?;
-    let (quotient, remainder) = big::div_mod(number, unit.view());
-    let rest = big::sub(unit.view(), remainder.view(), Owned);
+    let unit = Int::raise_to(vm, IntRef::new(false, &[10]), places)?;
+    let unit = unit.as_int().expect("a power of ten is an integer");
+    let (quotient, remainder) = Int::divide(vm, number, unit.get())?;
+    let rest = big::sub(unit.get(), remainder.view(), Owned);
     if rest.view() < remainder.view() || rest == remainder && quotient.view().is_odd() {
         big::add(number, rest.view(), NewInt(vm))
     } else {

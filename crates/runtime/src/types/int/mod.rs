@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod boolean;
+mod costly;
 mod methods;
 mod object;
 mod text;

@@ -54,7 +54,10 @@ impl Int {
             None => Ok(()),
         };
         check(number.min_decimal_digits() as usize)?;
-        let digits = number.digits(radix);
+        let digits = match radix == 10 && super::costly::needs_steps(vm, number, number) {
+            true => krait_bigint::paced::decimal_digits(number, &|| vm.check_stop())?,
+            false => number.digits(radix),
+        };
         check(digits.len()).map(|()| digits)
     }
 
@@ -88,6 +91,9 @@ impl Int {
         if let Some(limit) = vm.exceeded_digit_limit(digits) {
             let complaint = format!("Exceeds the limit ({limit} digits) for integer string conversion");
             raise!(vm, ValueError, "{complaint}: value has {digits} digits; {ADVICE}");
+        }
+        if digits > ALWAYS_ALLOWED_DIGITS && vm.is_limited() {
+            return Self::from_view(vm, literal.build_paced(&|| vm.check_stop())?.view()).map(Some);
         }
         literal.build(NewInt(vm)).map(Some)
     }

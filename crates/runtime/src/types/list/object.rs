@@ -416,6 +416,7 @@ impl Vm {
     /// For items that are already in memory; otherwise see [`List::from_items`].
     #[inline]
     pub fn new_list(&self, items: impl IntoIterator<Item = Value, IntoIter: ExactSizeIterator>) -> Ref<List> {
-        heap::expect_memory(List::from_items(self, items))
+        let items = items.into_iter();
+        heap::insist_on_items(self, items.len(), || List::from_items(self, items))
     }
 }

@@ -8,6 +8,8 @@ use std::cmp::Ordering;
 const MAX_INSERTION_RUN: usize = 64;
 /// After this many items in a row come from one side of a merge, the rest of the streak is found by search.
 const STREAK: usize = 7;
+/// Under a limit, the standard library, which cannot be interrupted, sorts only this many items at a time.
+const PIECE: usize = 1 << 16;
 
 impl List {
     /// The list looks empty meanwhile, and keeps its order if a comparison fails.
@@ -24,11 +26,14 @@ impl List {
     }
 }
 
+fn needs_pieces(vm: &Vm, count: usize) -> bool {
+    count > PIECE && vm.is_limited()
+}
+
 fn sort_values(vm: &Vm, items: &mut Vec<Value>, key: Option<&Value>, reverse: bool) -> PyResult<()> {
-    let keys =
-        key.map(|key| items.iter().map(|item| vm.call(key, std::slice::from_ref(item))).collect::<PyResult<Vec<_>>>());
-    let keys = keys.transpose()?;
-    if keys.is_none() && items.iter().all(|item| item.raw().is_int()) {
+    let call = |key, item| vm.check_stop().and_then(|()| vm.call(key, std::slice::from_ref(item)));
+    let keys = key.map(|key| items.iter().map(|item| call(key, item)).collect::<PyResult<Vec<_>>>()).transpose()?;
+    if keys.is_none() && !needs_pieces(vm, items.len()) && items.iter().all(|item| item.raw().is_int()) {
         items.sort_unstable_by_key(|item| item.raw().0.cast_signed());
         if reverse {
             items.reverse();
@@ -43,15 +48,21 @@ fn sort_values(vm: &Vm, items: &mut Vec<Value>, key: Option<&Value>, reverse: bo
 /// Sorts by what `extract` makes of each key, unless it refuses one. Reversing before and after keeps a descending
 /// sort stable.
 fn order_by<'a, K>(
+    vm: &Vm,
     keys: &'a [Value],
     reverse: bool,
     extract: impl Fn(&'a Value) -> Option<K>,
-    sort: impl FnOnce(&mut [(K, usize)]) -> PyResult<()>,
+    sort: impl FnOnce(&Vm, &mut [(K, usize)]) -> PyResult<()>,
 ) -> Option<PyResult<Vec<usize>>> {
     extract(keys.first()?)?;
     let mut entries = Vec::with_capacity(keys.len());
-    for (position, key) in keys.iter().enumerate() {
-        entries.push((extract(key)?, position));
+    for piece in keys.chunks(PIECE) {
+        if let Err(error) = vm.check_stop() {
+            return Some(Err(error));
+        }
+        for key in piece {
+            entries.push((extract(key)?, entries.len()));
+        }
     }
     let orient = |entries: &mut [(K, usize)]| {
         if reverse {
@@ -59,7 +70,7 @@ fn order_by<'a, K>(
         }
     };
     orient(&mut entries);
-    let outcome = sort(&mut entries);
+    let outcome = sort(vm, &mut entries);
     orient(&mut entries);
     Some(outcome.map(|()| entries.into_iter().map(|(_, position)| position).collect()))
 }
@@ -89,9 +100,13 @@ fn simple_order(left: &Value, right: &Value) -> Option<Ordering> {
 }
 
 fn sorted_positions(vm: &Vm, keys: &[Value], reverse: bool) -> PyResult<Vec<usize>> {
-    fn totally<K: Ord>(entries: &mut [(K, usize)]) -> PyResult<()> {
-        entries.sort_by(|left, right| left.0.cmp(&right.0));
-        Ok(())
+    fn totally<K: Ord + Copy>(vm: &Vm, entries: &mut [(K, usize)]) -> PyResult<()> {
+        let length = if needs_pieces(vm, entries.len()) { PIECE } else { entries.len() };
+        for piece in entries.chunks_mut(length) {
+            vm.check_stop()?;
+            piece.sort_by_key(|entry| entry.0);
+        }
+        if length < entries.len() { by_comparison(vm, entries, |left, right| Ok(left < right)) } else { Ok(()) }
     }
     let less = |left: &Value, right: &Value| vm.compare_bool(left, right, CompareOp::Lt);
     let tuple_less = |left: &[Value], right: &[Value]| {
@@ -106,21 +121,21 @@ fn sorted_positions(vm: &Vm, keys: &[Value], reverse: bool) -> PyResult<Vec<usiz
         Ok(left.len() < right.len())
     };
     let as_tuple = |key| Value::exact::<Tuple>(key).map(|tuple| &tuple[..]);
-    order_by(keys, reverse, Value::as_tagged_int, totally)
-        .or_else(|| order_by(keys, reverse, float_rank, totally))
-        .or_else(|| {
-            order_by(
-                keys,
-                reverse,
-                |key| key.exact::<Str>().filter(|text| text.width() == 1).map(|text| with_prefix(text.storage())),
-                totally,
-            )
-        })
-        .or_else(|| {
-            order_by(keys, reverse, as_tuple, |entries| merge_sort(entries, |left, right| tuple_less(left.0, right.0)))
-        })
-        .or_else(|| order_by(keys, reverse, Some, |entries| merge_sort(entries, |left, right| less(left.0, right.0))))
+    let as_latin1 =
+        |key| Value::exact::<Str>(key).filter(|text| text.width() == 1).map(|text| with_prefix(text.storage()));
+    order_by(vm, keys, reverse, Value::as_tagged_int, totally)
+        .or_else(|| order_by(vm, keys, reverse, float_rank, totally))
+        .or_else(|| order_by(vm, keys, reverse, as_latin1, totally))
+        .or_else(|| order_by(vm, keys, reverse, as_tuple, |vm, entries| by_comparison(vm, entries, tuple_less)))
+        .or_else(|| order_by(vm, keys, reverse, Some, |vm, entries| by_comparison(vm, entries, less)))
         .unwrap_or_else(|| Ok(Vec::new()))
+}
+
+fn by_comparison<K: Copy>(vm: &Vm, entries: &mut [(K, usize)], less: impl Fn(K, K) -> PyResult<bool>) -> PyResult<()> {
+    match vm.is_limited() {
+        true => merge_sort(entries, |left, right| vm.check_stop().and_then(|()| less(left.0, right.0))),
+        false => merge_sort(entries, |left, right| less(left.0, right.0)),
+    }
 }
 
 /// After an error, `items` holds nothing useful.

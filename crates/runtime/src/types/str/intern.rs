@@ -67,7 +67,7 @@ impl Vm {
     pub fn intern_latin1(&self, text: &[u8]) -> Ref<Str> {
         let found = self.interpreter().strings.find(super::hash_bytes(text), Text::Latin1(text));
         found.unwrap_or_else(|| {
-            self.add_interned(heap::expect_memory(Str::with_class(self, Str::class(), Text::Latin1(text))))
+            self.add_interned(heap::insist(self, || Str::with_class(self, Str::class(), Text::Latin1(text))))
         })
     }
 

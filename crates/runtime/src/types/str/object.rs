@@ -406,6 +406,6 @@ impl std::fmt::Display for Str {
 impl Vm {
     /// For text whose size no script controls; otherwise see [`Str::from_utf8`].
     pub fn new_str(&self, text: &str) -> Ref<Str> {
-        heap::expect_memory(Str::from_utf8(self, text))
+        heap::insist_on_items(self, text.len(), || Str::from_utf8(self, text))
     }
 }

@@ -139,6 +139,7 @@ impl Vm {
     /// For items that are already in memory; otherwise see [`Tuple::with_class`].
     #[inline]
     pub fn new_tuple(&self, items: impl IntoIterator<Item = Value, IntoIter: ExactSizeIterator>) -> Ref<Tuple> {
-        heap::expect_memory(Tuple::with_class(self, Tuple::class(), items))
+        let items = items.into_iter();
+        heap::insist_on_items(self, items.len(), || Tuple::with_class(self, Tuple::class(), items))
     }
 }
