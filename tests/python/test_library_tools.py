@@ -93,26 +93,18 @@ class Consoles(unittest.TestCase):
 
 
 class Interpreters(unittest.TestCase):
-    """The native halves are replaced, so that the failures can be arranged."""
-
-    def setUp(self):
-        self.native, self.queues = mock.MagicMock(), mock.MagicMock()
-        self.native.InterpreterNotFoundError = LookupError
-        self.native.InterpreterError = self.queues.QueueError = RuntimeError
-        self.enterContext(mock.patch.dict(sys.modules, _interpreters=self.native, _interpqueues=self.queues))
-
     def test_one_that_is_destroyed_is_not_listed(self):
         from concurrent import interpreters
 
-        self.native.list_all.return_value = [(7, self.native.WHENCE_STDLIB)]
-        self.native.incref.side_effect = LookupError
-        self.assertEqual(interpreters.list_all(), [])
+        native = interpreters._interpreters
+        with mock.patch.object(native, "list_all", return_value=[(10**6, native.WHENCE_STDLIB)]):
+            self.assertEqual(interpreters.list_all(), [])
 
     def test_timeouts_ignore_the_wall_clock(self):
         from concurrent.interpreters import _queues
 
-        self.queues.get.side_effect, self.queues.put.side_effect = _queues.QueueEmpty, _queues.QueueFull
-        queue = _queues.Queue(1)
+        queue = _queues.create(1)
         with mock.patch("time.time", side_effect=AssertionError):
             self.assertRaises(_queues.QueueEmpty, queue.get, timeout=0)
+            queue.put(0)
             self.assertRaises(_queues.QueueFull, queue.put, 1, unbounditems=_queues.UNBOUND, timeout=0)

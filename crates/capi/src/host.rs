@@ -37,12 +37,15 @@ pub fn admit_threads(vm: &Vm) {
     }
 }
 
-/// Gets an interpreter ready for C code, and makes it the host if there is none.
+/// Gets an interpreter ready for C code, and makes it the host if there is none, unless it is an isolated subinterpreter.
 pub fn prepare(vm: &Vm) {
     if !vm.state::<Standing>().is_prepared.replace(true) {
         crate::classes::describe_core_classes(vm);
         crate::datetime::describe_classes(vm);
         admit_threads(vm);
+    }
+    if vm.isolation().check_multi_interp_extensions {
+        return;
     }
     host().get_or_insert_with(|| {
         let mut main = std::ptr::from_ref(vm);

@@ -1,9 +1,10 @@
 //! Reads `python`'s options.
 
-use crate::{Config, Program, Tool, environment};
+use crate::{Config, Limits, Program, Tool, bundle, environment};
 use krait_modules_system::sys::{VERSION, banner};
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
+use std::time::Duration;
 
 const USAGE: &str = "usage: krait [option] ... [-c cmd | -m mod | file | -] [arg] ...\n";
 const HELP: &str = include_str!("help.txt");
@@ -29,13 +30,15 @@ fn bad_usage(problem: String) -> Mistake {
 
 /// Reads `arguments`, which start with the program's name, and the process's environment.
 pub fn parse(arguments: Vec<OsString>) -> Result<Command, Mistake> {
+    let arguments = if bundle::is_present() { bundle::command_line(arguments) } else { arguments };
     let mut config = Config {
         import_site: true,
         user_site: true,
         use_environment: true,
         write_bytecode: true,
         install_signal_handlers: true,
-        unpack_library: true,
+        unpack_library: !bundle::is_present(),
+        executable: bundle::is_present().then(|| std::env::current_exe().ok()).flatten().unwrap_or_default(),
         original_argv: arguments.clone(),
         ..Config::default()
     };
@@ -49,6 +52,11 @@ pub fn parse(arguments: Vec<OsString>) -> Result<Command, Mistake> {
             b"--" => break,
             b"--help" | b"--help-env" | b"--help-xoptions" | b"--help-all" => &b"h"[..],
             b"--version" => b"V",
+            b"--build" => {
+                (program, config.safe_path) =
+                    (Some(("--build".into(), Program::Command(bundle::BUILDER.into()))), true);
+                break;
+            }
             b"--check-hash-based-pycs" => {
                 let choice = rest.next().and_then(|choice| choice.into_string().ok());
                 let problem = "--check-hash-based-pycs must be one of 'default', 'always', or 'never'";
@@ -93,6 +101,33 @@ pub fn parse(arguments: Vec<OsString>) -> Result<Command, Mistake> {
     config.argv = std::iter::once(name).chain(rest).collect();
     environment::read(&mut config, is_seed_random)?;
     Ok(Command::Run(config.into(), program, tool))
+}
+
+/// The limits that `-X timeout` and `-X max-memory` ask for.
+pub fn limits(config: &Config) -> Result<Limits, Mistake> {
+    let mut limits = Limits::new();
+    if let Some(seconds) = config.x_option("timeout") {
+        let time = seconds.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        let problem = || bad_usage("-X timeout needs a positive number of seconds, as in -X timeout=2.5".into());
+        limits = limits.timeout(time.filter(|time| !time.is_zero()).ok_or_else(problem)?);
+    }
+    if let Some(size) = config.x_option("max-memory") {
+        let problem = || bad_usage("-X max-memory needs a size in bytes, K, M or G, as in -X max-memory=64M".into());
+        limits = limits.memory(bytes_in(size).ok_or_else(problem)?);
+    }
+    Ok(limits)
+}
+
+fn bytes_in(size: &str) -> Option<usize> {
+    let number = size.trim_end_matches(char::is_alphabetic);
+    let shift = match size[number.len()..].to_ascii_uppercase().as_str() {
+        "" | "B" => 0,
+        "K" | "KB" | "KIB" => 10,
+        "M" | "MB" | "MIB" => 20,
+        "G" | "GB" | "GIB" => 30,
+        _ => return None,
+    };
+    Some((number.parse::<f64>().ok()? * f64::from(1 << shift)) as usize).filter(|&bytes| bytes > 0)
 }
 
 fn set_flag(config: &mut Config, flag: char) -> Result<(), Mistake> {

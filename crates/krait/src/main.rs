@@ -4,7 +4,7 @@
 #![no_main]
 
 use krait::Python;
-use krait::command_line::{self, Command};
+use krait::command_line::{self, Command, Mistake};
 use std::io::Write;
 
 #[allow(unsafe_code)]
@@ -12,33 +12,34 @@ use std::io::Write;
 extern "C" fn main() -> std::ffi::c_int {
     krait_modules_os::locale::adopt_from_environment();
     krait_modules_system::faulthandler::report_panics();
-    let (config, program, tool) = match command_line::parse(std::env::args_os().collect()) {
-        Ok(Command::Run(config, program, tool)) => (*config, program, tool),
-        Ok(Command::Print(text)) => return std::io::stdout().write_all(text.as_bytes()).is_err().into(),
-        Err(mistake) => {
-            eprintln!("{}", mistake.message);
-            return mistake.exit_status;
-        }
+    run().unwrap_or_else(|mistake| {
+        eprintln!("{}", mistake.message);
+        mistake.exit_status
+    })
+}
+
+fn run() -> Result<i32, Mistake> {
+    let (config, program, tool) = match command_line::parse(std::env::args_os().collect())? {
+        Command::Run(config, program, tool) => (*config, program, tool),
+        Command::Print(text) => return Ok(std::io::stdout().write_all(text.as_bytes()).is_err().into()),
     };
+    let limits = command_line::limits(&config)?;
     let started = match tool {
         None => Python::new(config),
         Some(tool) => match tool.start(config, &program) {
             Ok(Some(python)) => Ok(python),
-            Ok(None) => return 0,
+            Ok(None) => return Ok(0),
             Err(problem) => {
                 eprintln!("krait: {problem}");
-                return 1;
+                return Ok(1);
             }
         },
     };
     match started {
-        Ok(python) => {
-            let exit = python.run(&program);
-            python.exit(exit)
-        }
+        Ok(python) => python.run_and_exit(&program, limits),
         Err(error) => {
             eprintln!("Fatal Python error: {}\n{error}", error.stage.unwrap_or("start-up failed"));
-            1
+            Ok(1)
         }
     }
 }

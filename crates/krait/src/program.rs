@@ -1,6 +1,6 @@
 //! Runs a program as `__main__`, and turns its end into an exit status.
 
-use crate::Config;
+use crate::{Config, bundle};
 use krait_modules_system::compile::{self, Request};
 use krait_modules_system::imp::add_module;
 use krait_modules_system::{library, marshal, report, sys};
@@ -46,6 +46,7 @@ impl Program {
             greet(vm);
         }
         let outcome = match self {
+            _ if bundle::is_present() => run_bundled(vm, self),
             Self::Command(source) => run_command(vm, source),
             Self::Module(name) => run_module(vm, name),
             Self::Path(path) => run_path(vm, &std::path::absolute(path).unwrap_or_default()),
@@ -57,7 +58,7 @@ impl Program {
         // A program can ask for the prompt by setting the variable itself.
         let is_requested =
             config.use_environment && std::env::var_os("PYTHONINSPECT").is_some_and(|value| !value.is_empty());
-        if config.inspect == 0 && !is_requested || !is_interactive() {
+        if config.inspect == 0 && !is_requested || !is_interactive() || vm.stop().is_some() {
             return conclude(vm, outcome);
         }
         flush_output(vm);
@@ -68,6 +69,10 @@ impl Program {
 
 fn conclude(vm: &Vm, outcome: PyResult<()>) -> Exit {
     let Err(error) = outcome else { return Exit::Status(0) };
+    if vm.stop().is_some() {
+        // Whoever has set the limit reports it.
+        return Exit::Status(1);
+    }
     flush_output(vm);
     let request = match error.is::<SystemExit>() {
         true => error,
@@ -78,6 +83,13 @@ fn conclude(vm: &Vm, outcome: PyResult<()>) -> Exit {
         },
     };
     Exit::Status(report::exit_status(vm, request))
+}
+
+/// For what has kept a program from starting, or has stopped it.
+pub(crate) fn report_failure(vm: &Vm, error: &crate::Error) -> Exit {
+    flush_output(vm);
+    vm.write_stderr(&format!("{error}\n"));
+    Exit::Status(1)
 }
 
 /// What the program has printed comes before the reason for its end. A failure here is reported at shutdown.
@@ -168,6 +180,18 @@ fn run_path(vm: &Vm, path: &Path) -> PyResult<()> {
         }
     };
     run_file_code(vm, &code, filename)
+}
+
+/// Runs the program that is built into the executable, or a command for it.
+fn run_bundled(vm: &Vm, program: &Program) -> PyResult<()> {
+    let script = bundle::mount(vm)?;
+    if let Program::Command(source) = program {
+        return run_command(vm, source);
+    }
+    let (class, name) = (vm.import_from("_frozen_importlib_external", "SourceFileLoader")?, "__main__".into_value(vm));
+    let loader = vm.call_with(&class, &[&name, &script])?;
+    add_module(vm, "__main__").add(vm, "__loader__", &loader);
+    run_file_code(vm, &vm.call_method(&loader, name!(vm, "get_code"), &[name])?, vm.convert(&script)?)
 }
 
 fn run_input(vm: &Vm) -> PyResult<()> {

@@ -35,17 +35,42 @@ pub fn remember_builtins(vm: &Vm) -> PyResult<()> {
 
 /// Returns whether all the output could be written.
 pub fn finalize(vm: &Vm, ends_process: bool) -> bool {
+    if vm.stop().is_none() {
+        finish_program(vm);
+    }
+    crate::interpreters::end_children(vm);
+    vm.threads().begin_finalizing();
+    if vm.stop().is_some() {
+        vm.without_limits(|| flush_files(vm));
+        if ends_process {
+            return true;
+        }
+    }
+    take_down(vm, ends_process)
+}
+
+/// Saves what a program that has been stopped has written to files that it has had no chance to close.
+fn flush_files(vm: &Vm) {
+    let is_file = |object: &&Value| object.class().is_builtin() && krait_modules_io::wrapped_stream(object).is_some();
+    for file in vm.collector().objects(vm).iter().filter(is_file) {
+        _ = vm.call_method(file, name!(vm, "flush"), &[]);
+    }
+}
+
+fn finish_program(vm: &Vm) {
     if let Some(threading) = vm.modules().get_str(name!(vm, "threading")).and_then(Value::unless_none)
         && let Err(error) = vm.call_method(&threading, name!(vm, "_shutdown"), &[])
     {
         vm.write_unraisable(error, Some("Exception ignored on threading shutdown"), None);
     }
     atexit::atexit::_run_exitfuncs(vm);
-    vm.threads().begin_finalizing();
+}
+
+fn take_down(vm: &Vm, ends_process: bool) -> bool {
     let mut is_flushed = flush_standard_streams(vm);
     signal::uninstall(vm);
     crate::jit::report(vm);
-    is_flushed &= crate::tools::finish(vm);
+    is_flushed &= !vm.isolation().is_main() || crate::tools::finish(vm);
     if Config::of(vm).malloc_stats {
         sys::sys::_debugmallocstats(vm);
     }

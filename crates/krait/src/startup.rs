@@ -1,12 +1,13 @@
 //! Brings an interpreter up: the core modules, importing, the standard streams, `__main__` and `site`.
 #![allow(unsafe_code)]
 
+use crate::interpreters::lending::Lender;
 use crate::{Config, PreConfig, installation, shutdown};
 use krait_modules_system::imp::{self, Importer};
 use krait_modules_system::tracemalloc::_tracemalloc;
 use krait_modules_system::{faulthandler, report, signal, sys};
 use krait_runtime::prelude::*;
-use krait_runtime::{Hooks, Interpreter, syscall};
+use krait_runtime::{Hooks, Interpreter, Isolation, syscall};
 use std::mem::ManuallyDrop;
 
 const HOOKS: Hooks = Hooks {
@@ -37,6 +38,8 @@ fn native_modules() -> Vec<&'static ModuleDef> {
         krait_modules_ctypes::MODULES,
         krait_modules_compression::MODULES,
         krait_modules_asyncio::MODULES,
+        crate::bundle::MODULES,
+        crate::interpreters::MODULES,
     ]
     .concat()
 }
@@ -48,21 +51,37 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn start(mut config: Config) -> Result<Self, crate::Error> {
+    /// The thread must not be in another interpreter, and is left in this one.
+    pub fn start(config: Config) -> Result<Self, crate::Error> {
+        let session = Self::start_lazily(config, Isolation::MAIN)?;
+        session.complete_start().map_err(|error| crate::Error::as_text(&session, &error))?;
+        Ok(session)
+    }
+
+    /// Leaves `importlib`, which is most of the work, until something is imported; and a subinterpreter's `site` to the caller.
+    pub fn start_lazily(mut config: Config, isolation: Isolation) -> Result<Self, crate::Error> {
         prepare_process(config.process);
         installation::locate(&mut config);
         krait_runtime::types::set_hash_key(hash_key(config.hash_seed));
         let interpreter = ManuallyDrop::new(Interpreter::new(HOOKS));
         // SAFETY: the thread that makes an interpreter holds its lock, and `drop` releases the state first.
         let session = Self { vm: ManuallyDrop::new(unsafe { Vm::attach(&interpreter) }), interpreter };
+        session.interpreter.isolation.set(isolation);
         config.install(&session);
-        let failure = |stage, error| crate::Error { stage, ..crate::Error::from_exception(&session, &error) };
+        let failure = |stage, error| crate::Error { stage, ..crate::Error::as_text(&session, &error) };
         initialise(&session).map_err(|error| failure(None, error))?;
-        if Config::of(&session).import_site {
+        if Config::of(&session).import_site && isolation.is_main() {
             let stage = "init_import_site: Failed to import the site module";
             session.import("site").map_err(|error| failure(Some(stage), error))?;
         }
         Ok(session)
+    }
+
+    /// # Safety
+    /// As for [`Vm::move_to_this_thread`].
+    pub unsafe fn move_to_this_thread(&mut self) {
+        // SAFETY: the caller's promise.
+        unsafe { self.vm.move_to_this_thread() }
     }
 }
 
@@ -76,12 +95,19 @@ impl std::ops::Deref for Session {
 
 impl Drop for Session {
     fn drop(&mut self) {
-        shutdown::finalize(self, false);
+        let is_current = Vm::try_current().is_some_and(|current| std::ptr::eq(current, &**self));
+        let _absence = (!is_current).then(Vm::leave_current);
+        // The lock is never given up again.
+        std::mem::forget(self.enter());
+        if !self.threads().is_finalizing() {
+            shutdown::finalize(self, false);
+        }
         faulthandler::uninstall(self);
         // SAFETY: no more code runs.
         unsafe { krait_capi::retire(self) };
         // Daemon threads never run again, but they still point into the interpreter, as do extensions' statics.
         let is_unshared = !self.threads().is_shared() && !krait_capi::has_loaded_extensions(self);
+        let lender = Lender::of(self);
         // SAFETY: neither field is used again, and no object is left outside the interpreter.
         unsafe {
             if is_unshared {
@@ -89,7 +115,7 @@ impl Drop for Session {
             }
             ManuallyDrop::drop(&mut self.vm);
             if is_unshared {
-                ManuallyDrop::drop(&mut self.interpreter);
+                lender.bury(ManuallyDrop::take(&mut self.interpreter));
             }
         }
     }
@@ -147,7 +173,7 @@ fn initialise(vm: &Vm) -> PyResult<()> {
     }
     crate::jit::start(vm, config);
     crate::tools::publish();
-    install_importing(vm)?;
+    make_core_modules(vm)?;
     if config.process.follows_locale && !config.utf8_mode {
         adopt_locale_encoding(vm, config)?;
     }
@@ -161,9 +187,7 @@ fn initialise(vm: &Vm) -> PyResult<()> {
     if config.faulthandler {
         vm.call(&vm.import_from("faulthandler", "enable")?, &[])?;
     }
-    let main = imp::add_module(vm, "__main__");
-    main.add(vm, "__loader__", vm.getattr(&vm.importlib()?, name!(vm, "BuiltinImporter"))?);
-    main.add(vm, "__builtins__", vm.import("builtins")?);
+    imp::add_module(vm, "__main__").add(vm, "__builtins__", core_module(vm, "builtins")?);
     shutdown::remember_builtins(vm)?;
     if !config.warning_options.is_empty() {
         vm.import("warnings")?;
@@ -179,15 +203,35 @@ fn native_module(vm: &Vm, name: &str, dict: Ref<Dict>) -> PyResult {
     vm.state::<Importer>().populate(vm, Text::ascii(name), &module).map(|()| module.into())
 }
 
-fn install_importing(vm: &Vm) -> PyResult<()> {
+/// A native module that needs no others, made without `importlib` if need be.
+pub fn core_module(vm: &Vm, name: &str) -> PyResult {
+    vm.modules().get_str(&vm.intern(name)).map_or_else(|| native_module(vm, name, Dict::new(vm)), Ok)
+}
+
+/// The built-in `__import__`, which a host may replace before importing is set up.
+#[derive(Default)]
+struct OwnImport(Field<Value>);
+
+fn make_core_modules(vm: &Vm) -> PyResult<()> {
     vm.state::<Importer>().definitions.replace(native_modules());
-    let sys = native_module(vm, "sys", vm.sys().clone())?;
+    native_module(vm, "sys", vm.sys().clone())?;
     native_module(vm, "builtins", vm.builtins().clone())?;
     vm.builtins().define(vm, "__debug__", Config::of(vm).optimize == 0);
-    let importlib = imp::run_frozen(vm, "_frozen_importlib")?.to_value();
+    vm.state::<OwnImport>().0.set(vm.builtin("__import__")?);
+    vm.interpreter().rest_of_start.set(Some(|vm| {
+        let chosen = vm.builtins().get_str(name!(vm, "__import__"));
+        vm.builtins().define(vm, "__import__", vm.state::<OwnImport>().0.take());
+        install_importing(vm).inspect(|()| vm.builtins().define(vm, "__import__", chosen))
+    }));
+    Ok(())
+}
+
+fn install_importing(vm: &Vm) -> PyResult<()> {
+    let (sys, importlib) = (core_module(vm, "sys")?, imp::run_frozen(vm, "_frozen_importlib")?.to_value());
     vm.install_importlib(importlib.clone())?;
     vm.call_method(&importlib, name!(vm, "_install"), &[sys.clone(), native_module(vm, "_imp", Dict::new(vm))?])?;
     vm.call_method(&importlib, name!(vm, "_install_external_importers"), &[])?;
+    imp::add_module(vm, "__main__").add(vm, "__loader__", vm.getattr(&importlib, name!(vm, "BuiltinImporter"))?);
     let hook = [Value::small_int(0), vm.import_from("zipimport", "zipimporter")?];
     vm.call_method(&vm.getattr(&sys, name!(vm, "path_hooks"))?, name!(vm, "insert"), &hook).map(drop)
 }
@@ -220,6 +264,6 @@ fn open_standard_streams(vm: &Vm, config: &Config) -> PyResult<()> {
         vm.sys().define(vm, &format!("__{name}__"), &stream);
         vm.sys().define(vm, name, stream);
     }
-    vm.builtins().define(vm, "open", vm.import_from("_io", "open")?);
+    vm.builtins().define(vm, "open", vm.getattr(&core_module(vm, "_io")?, name!(vm, "open"))?);
     Ok(())
 }

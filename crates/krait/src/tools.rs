@@ -2,6 +2,7 @@
 #![cfg_attr(not(target_arch = "x86_64"), allow(unused))]
 
 use crate::{Config, JitMode, Program, Python};
+use krait_modules_system::imp::add_module;
 use krait_runtime::Vm;
 use std::ffi::{OsStr, OsString};
 use std::io::Write;
@@ -52,15 +53,12 @@ impl Tool {
             }
             Self::Explain => {
                 let (source, path) = source_of(program)?;
-                let stages = {
-                    let Python { session } = start_python(aside(&config))?;
-                    krait_tools::explain::stages(&session, &source, path)
-                        .map_err(|error| crate::Error::from_exception(&session, &error).to_string())?
-                };
+                let stages = start_python(aside(&config))?.enter(|vm| {
+                    let stages = vm.complete_start().and_then(|()| krait_tools::explain::stages(vm, &source, path));
+                    stages.map_err(|error| crate::Error::as_text(vm, &error).to_string())
+                })?;
                 let python = start_python(config)?;
-                let main = krait_modules_system::imp::add_module(&python.session, "__main__");
-                krait_tools::explain::start(&python.session, &stages, &main.dict)?;
-                drop(main);
+                python.enter(|vm| krait_tools::explain::start(vm, &stages, &add_module(vm, "__main__").dict))?;
                 Ok(Some(python))
             }
         }

@@ -17,7 +17,7 @@ type Files = BTreeMap<String, Vec<u8>>;
 
 /// The standard modules that have no file here. Tools that sort or check imports expect those of every platform.
 const OTHER_MODULES: &str = "_curses _curses_panel _dbm _frozen_importlib _frozen_importlib_external _gdbm \
-    _interpchannels _interpqueues _interpreters _overlapped _remote_debugging _scproxy _tkinter _winapi _wmi curses \
+    _overlapped _remote_debugging _scproxy _tkinter _winapi _wmi curses \
     idlelib msvcrt nt tkinter turtle turtledemo winreg winsound";
 
 fn main() -> Result<(), Box<dyn Error>> {

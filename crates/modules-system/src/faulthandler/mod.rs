@@ -174,7 +174,7 @@ fn output(vm: &Vm, file: Option<Value>) -> PyResult<(Value, c_int)> {
 }
 
 /// Starts a thread that leaves every signal to the others.
-fn spawn_deaf(body: impl FnOnce() + Send + 'static) -> std::io::Result<JoinHandle<()>> {
+pub fn spawn_deaf(body: impl FnOnce() + Send + 'static) -> std::io::Result<JoinHandle<()>> {
     let (mut all, mut usual) = (os::zeroed(), os::zeroed());
     _ = syscall!(sigfillset(&mut all));
     _ = syscall!(pthread_sigmask(libc::SIG_SETMASK, &all, &mut usual));
