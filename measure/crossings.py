@@ -1,9 +1,9 @@
 """Times the crossings between Python and C beside CPython's, and checks that they leave memory flat.
 
-    python3 measure/crossings.py KRAIT [--instructions]
+    python3 measure/crossings.py KRAIT
 
 Both interpreters load one build of measure/crossings.c, and one numpy wheel. A ratio is Krait's best time divided by
-CPython's, so below 1 Krait is faster. --instructions counts with `perf` instead. Run `measure/get-peers cpython` first.
+CPython's, so below 1 Krait is faster. Run `measure/get-peers cpython` first.
 """
 
 import json
@@ -80,18 +80,7 @@ def show_growth() -> None:
             print(f"{resident_kib() - before:7} KiB more after ten million: {label}")
 
 
-def instructions(python: str | Path, position: int) -> float:
-    """The difference between a longer run and a shorter one leaves out start-up and compilation."""
-
-    def total(count: int) -> int:
-        command = ["perf", "stat", "-x,", "-e", "instructions:u", python, __file__, "--run", str(position), str(count)]
-        return int(subprocess.run(command, capture_output=True, text=True, check=True).stderr.split(",")[0])
-
-    count = CROSSINGS[position][1]
-    return (total(2 * count) - total(count)) / count
-
-
-def main(krait: str, mode: str = "") -> bool:
+def main(krait: str) -> bool:
     pythons: list[str | Path] = [krait, CPYTHON / "bin/python"]
     with tempfile.TemporaryDirectory() as folder:
         compile = ["cc", "-O2", "-DNDEBUG", "-shared", "-fPIC", f"-I{CPYTHON}/include/python3.14", HERE / "crossings.c"]
@@ -100,21 +89,12 @@ def main(krait: str, mode: str = "") -> bool:
         subprocess.run([pythons[1], "-m", "pip", *install], check=True)
         os.environ.update(PYTHONPATH=folder, OPENBLAS_NUM_THREADS="1", PYTHONHASHSEED="0")
         labels = [label for label, *_ in CROSSINGS]
-        if mode == "--instructions":
-            for python in pythons:
-                subprocess.run([python, "-c", "import numpy"], check=True)
-            unit, costs = (
-                "instructions",
-                [[instructions(python, at) for at in range(len(labels))] for python in pythons],
-            )
-        else:
-            runs = [json.loads(subprocess.check_output([python, __file__, "--time"])) for python in pythons * TURNS]
-            unit, costs = "ns", [[1e9 * min(times) for times in zip(*runs[side::2])] for side in (0, 1)]
-        print(f"{'ratio':>7} {'Krait':>12} {'CPython':>12}  ({unit})")
+        runs = [json.loads(subprocess.check_output([python, __file__, "--time"])) for python in pythons * TURNS]
+        costs = [[1e9 * min(times) for times in zip(*runs[side::2])] for side in (0, 1)]
+        print(f"{'ratio':>7} {'Krait':>12} {'CPython':>12}  (ns)")
         for label, ours, theirs in zip([*labels, "list of a million floats, first time"], *costs):
             print(f"{ours / theirs:7.2f} {ours:12.1f} {theirs:12.1f}  {label}", flush=True)
-        if mode != "--instructions":
-            subprocess.run([krait, __file__, "--growth"], check=True)
+        subprocess.run([krait, __file__, "--growth"], check=True)
         return any(ours > LIMIT * theirs for _, ours, theirs in zip(labels, *costs))
 
 
@@ -124,9 +104,7 @@ if __name__ == "__main__":
             time_all()
         case ["--growth"]:
             show_growth()
-        case ["--run", position, count]:
-            loop_for(CROSSINGS[int(position)][2])(int(count))
-        case [_] | [_, "--instructions"]:
+        case [_]:
             sys.exit(main(*sys.argv[1:]))
         case _:
             sys.exit(__doc__)

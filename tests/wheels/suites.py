@@ -40,7 +40,7 @@ TARGET = 0.99
 def run(python, name, record, paths=None, extra=()):
     source, own_paths, options = SUITES[name]
     site = packages.site("requirements-long.txt")
-    root = packages.source(source) if source else site
+    root = (packages.source(source) if source else site).resolve()
     plugins = ["-precorder", "-p_hypothesis_pytestplugin"]
     with tempfile.TemporaryDirectory() as scratch, open(record.with_suffix(".log"), "w") as log:
         environment = os.environ | {

@@ -1,5 +1,6 @@
 """The extensions in extensions/, which run.py builds with CPython's headers and puts on the path."""
 
+import copy
 import gc
 import importlib
 import importlib.machinery
@@ -12,6 +13,7 @@ import threading
 import types
 import unittest
 import weakref
+from concurrent import interpreters
 from pathlib import Path
 
 import classes
@@ -57,6 +59,23 @@ class Classes(unittest.TestCase):
         mixed = Mixed()
         self.assertEqual((1 + mixed, mixed + 2), ((1, mixed), ("overridden", (mixed, 2))))
 
+    def test_instances_are_made_by_the_base_whose_layout_they_have(self):
+        class Marked(classes.Mark, dict):
+            pass
+
+        self.assertEqual(Marked(x=1), {"x": 1})
+
+    def test_a_variable_is_the_only_reference_to_its_receiver(self):
+        for _ in range(3000):
+            node = classes.Node()
+            self.assertTrue(node.is_unique())
+            holder = [node]
+            self.assertFalse(node.is_unique())
+            del holder
+
+    def test_a_bound_method_is_not_copied(self):
+        self.assertIs(copy.deepcopy(method := classes.Counting().add), method)
+
     def test_documentation(self):
         self.assertEqual((classes.Node.__doc__, str(inspect.signature(classes.Node))), ("A link.", "(next)"))
         self.assertIs(type(classes.Node.next), types.MemberDescriptorType)
@@ -72,7 +91,7 @@ class Classes(unittest.TestCase):
         self.assertTrue(classes.share_repr(list, type("Derived", (list,), {})))
 
     def test_a_class_that_was_never_made_ready(self):
-        self.assertEqual(type(classes.make_unready()).__name__, "Unready")
+        self.assertIn("classes.Unready object", repr(classes.make_unready()))
 
     def test_a_metaclass_in_c(self):
         first, second = (classes.Numbered("Counted", (), {"__slots__": ["x"]})() for _ in range(2))
@@ -144,6 +163,38 @@ class Modules(unittest.TestCase):
             self.assertEqual(output_of(program), ["m_clear", "m_free"])
 
 
+class Interpreters(unittest.TestCase):
+    def test_a_second_interpreter_loads_only_isolated_modules(self):
+        interpreter = interpreters.create()
+        self.addCleanup(interpreter.close)
+        load_there = f"import importlib.util as u; u.module_from_spec(u.spec_from_file_location(%r, {str(MODULES)!r}))"
+        interpreter.exec(load_there % "isolated")
+        for program in (load_there % "shared", "import classes"):
+            with self.assertRaisesRegex(interpreters.ExecutionFailed, "ImportError: .* loading in subinterpreters"):
+                interpreter.exec(program)
+
+    def test_a_later_interpreter_uses_the_same_static_classes(self):
+        use = """if True:
+            import classes, gc
+            class Derived(classes.Node):
+                pass
+            node = Derived()
+            node.next = node
+            print(node.next.is_unique(), classes.Counting().add(1), classes.Node.__name__, flush=True)
+            del node, Derived
+            gc.collect()
+        """
+        program = f"""if True:
+            import _interpreters
+            for _ in range(3):
+                assert _interpreters.exec(number := _interpreters.create("legacy"), {use!r}) is None
+                _interpreters.destroy(number)
+            exec({use!r})
+        """
+        output = subprocess.check_output([sys.executable, "-c", program], text=True)
+        self.assertEqual(output, "False 1 Node\n" * 4)
+
+
 class BadInput(unittest.TestCase):
     def test_functions_that_break_the_rules(self):
         with self.assertRaisesRegex(SystemError, "null_without_error> returned NULL without setting an exception"):
@@ -170,6 +221,9 @@ class BadInput(unittest.TestCase):
             "cut_short.so": (library[:20], "file too short"),
             "narrow.so": (library[:4] + b"\1" + library[5:], "wrong ELF class"),
         }
+        if IS_KRAIT:
+            cases["for_arm.so"] = (library[:18] + b"\xb7" + library[19:], "another kind of processor")
+            cases["older.cpython-313-x86_64-linux-gnu.so"] = (library, "older.cpython-313.* another Python")
         with tempfile.TemporaryDirectory() as folder:
             for name, (contents, _) in cases.items():
                 Path(folder, name).write_bytes(contents)

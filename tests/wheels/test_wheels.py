@@ -242,7 +242,10 @@ class Leaks(unittest.TestCase):
             report = subprocess.run(command, env=environment, capture_output=True, text=True, check=True).stderr
             return [int(count) for count in re.findall(r"\d+", report)]
 
-        self.assertEqual(left_after(300), left_after(900))
+        (references, blocks), (later_references, later_blocks) = left_after(300), left_after(900)
+        self.assertEqual(references, later_references)
+        # Which names the cache of attribute lookups still holds depends on their addresses.
+        self.assertAlmostEqual(blocks, later_blocks, delta=2)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ pub use krait_runtime::prelude::*;
 pub use std::ffi::{CStr, c_char, c_int, c_void};
 pub use std::ptr::{null, null_mut};
 
+use crate::boxes::Boxed;
 use krait_runtime::exposure;
 use krait_runtime::object::Header;
 
@@ -79,7 +80,7 @@ pub fn bad_call(vm: &Vm) -> Error {
 pub struct Loan<'a> {
     object: Ptr,
     /// A tagged number needs a box. Any other object keeps its count, which extensions look at.
-    _boxed: Option<Value>,
+    _boxed: Option<Boxed>,
     _source: std::marker::PhantomData<&'a Value>,
 }
 
@@ -94,24 +95,32 @@ impl Loan<'_> {
 pub fn loan<'a>(vm: &Vm, value: impl Into<Option<&'a Value>>) -> Loan<'a> {
     let (object, _boxed) = match value.into() {
         None => (null_mut(), None),
-        Some(value) if value.header().is_some_and(|object| !exposure::needs_exposing(object)) => (pointer(value), None),
-        Some(value) => {
-            let exposed = expose_copy(vm, value);
-            (pointer(&exposed), value.header().is_none().then_some(exposed))
+        Some(value) if value.header().is_some() => (lend_object(vm, value), None),
+        Some(number) => {
+            let boxed = Boxed::new(vm, number);
+            (boxed.ptr(), Some(boxed))
         }
     };
     Loan { object, _boxed, _source: std::marker::PhantomData }
 }
 
-#[inline(never)]
-fn expose_copy(vm: &Vm, value: &Value) -> Value {
-    expose(vm, value.clone())
+/// `value` is no tag.
+#[inline(always)]
+pub fn lend_object(vm: &Vm, value: &Value) -> Ptr {
+    #[cold]
+    fn expose_object(vm: &Vm, value: &Value) {
+        drop(expose(vm, value.clone()));
+    }
+    if value.header().is_some_and(exposure::needs_exposing) {
+        expose_object(vm, value);
+    }
+    pointer(value)
 }
 
 /// A borrowed reference to an object that something else keeps alive.
 #[inline]
 pub fn lend<T>(vm: &Vm, object: &Obj<T>) -> Ptr {
-    pointer(&expose(vm, object.to_value()))
+    lend_object(vm, &object.as_value())
 }
 
 #[inline(always)]
@@ -130,15 +139,17 @@ pub unsafe fn owned(object: Ptr) -> Option<Value> {
 }
 
 /// The new reference that a C function has returned.
-#[inline]
+#[inline(always)]
 pub unsafe fn receive(vm: &Vm, result: Ptr) -> PyResult {
+    #[cold]
+    fn failure(vm: &Vm, result: Option<Value>) -> Error {
+        let error = take_pending(vm);
+        let surplus = || error!(vm, SystemError, "a C function returned a result with an exception set");
+        if result.is_some() { surplus().caused_by(error) } else { error }
+    }
     match owned(result) {
-        None => Err(take_pending(vm)),
-        Some(_) if vm.pending_exception.is_some() => {
-            let cause = take_pending(vm);
-            Err(error!(vm, SystemError, "a C function returned a result with an exception set").caused_by(cause))
-        }
-        Some(result) => Ok(exposure::reclaim(result)),
+        Some(result) if vm.pending_exception.is_none() => Ok(crate::boxes::reclaim(result)),
+        result => Err(failure(vm, result)),
     }
 }
 

@@ -1,18 +1,21 @@
 //! Calling, and the two forms in which C passes arguments: a tuple and a dict, or an array and a tuple of names.
 
 use crate::boundary::*;
+use crate::boxes::{Boxed, tag_for};
 use crate::building::build_all;
-use crate::classes::CFunction;
+use crate::classes::{CFunction, with_args};
 use crate::statics::lasting;
 use crate::variadic::{VaList, variadic};
 use krait_runtime::class::flags;
 use krait_runtime::native::NativeFunction;
-use smallvec::SmallVec;
+use std::mem::MaybeUninit;
 
 pub type Vectorcall = unsafe extern "C" fn(Ptr, *const Ptr, usize, Ptr) -> Ptr;
 
 /// Set in a vectorcall's count if the callee may overwrite the place before the array.
 const MAY_PREPEND: usize = 1 << 63;
+/// As many arguments as are passed without allocating.
+const FEW: usize = 8;
 
 #[inline]
 pub unsafe fn vector<'a>(values: *const Ptr, count: usize, names: Option<Of<Tuple>>) -> Args<'a> {
@@ -23,20 +26,45 @@ pub unsafe fn vector<'a>(values: *const Ptr, count: usize, names: Option<Of<Tupl
 /// Gives `call` the exposed values, the number that are positional, and the names of the rest.
 #[inline]
 pub fn with_vector<R>(vm: &Vm, args: Args, call: impl FnOnce(*const Ptr, usize, Ptr) -> R) -> R {
-    let values: SmallVec<[Value; 8]> = args.values().iter().map(|value| expose(vm, value.clone())).collect();
-    call(
-        values.as_ptr().cast(),
-        args.positional().len(),
-        args.names().map_or(null_mut(), |names| lend(vm, names.object())),
-    )
+    let (values, names) = (args.values(), args.names().map_or(null_mut(), |names| lend(vm, names.object())));
+    let (mut inline, mut spilled) = ([MaybeUninit::<Ptr>::uninit(); FEW], Vec::new());
+    let room = inline.get_mut(..values.len()).unwrap_or_else(|| {
+        spilled.reserve(values.len());
+        spilled.spare_capacity_mut()
+    });
+    for (place, value) in room.iter_mut().zip(values) {
+        place.write(if value.header().is_some() { lend_object(vm, value) } else { value.clone().to_c(vm) });
+    }
+    let result = call(room.as_ptr().cast(), args.positional().len(), names);
+    for (place, _) in room.iter().zip(values).filter(|(_, value)| value.header().is_none()) {
+        // SAFETY: the place holds the box that was made for this tag.
+        drop(unsafe { std::mem::transmute::<MaybeUninit<Ptr>, Boxed>(*place) });
+    }
+    result
 }
 
 /// Gives `call` a tuple of the positional arguments, and a dict of any others.
 #[inline]
 pub fn with_tuple<R>(vm: &Vm, args: Args, call: impl FnOnce(Ptr, Ptr) -> R) -> PyResult<R> {
     let keywords = args.has_keywords().then(|| args.keywords().to_dict(vm)).transpose()?;
-    let positional = vm.new_tuple(args.positional().iter().cloned());
-    Ok(call(lend(vm, &positional), keywords.as_ref().map_or(null_mut(), |keywords| lend(vm, keywords))))
+    let positional = vm.new_tuple(args.positional().iter().map(|value| expose(vm, value.clone())));
+    // SAFETY: its items are exposed.
+    unsafe { positional.header().mark_exposed() };
+    Ok(call(pointer(positional.as_value()), keywords.as_ref().map_or(null_mut(), |keywords| lend(vm, keywords))))
+}
+
+/// Calls with arguments from C. Python code is given their numbers as tags, for which it has quick paths.
+#[inline]
+pub unsafe fn call_from_c(vm: &Vm, callable: &Value, args: Args) -> PyResult {
+    let values = args.values();
+    if values.len() > FEW || !callable.is_exactly::<Function>() && !callable.is_exactly::<BoundMethod>() {
+        return vm.call_args(callable, args);
+    }
+    let mut words = [MaybeUninit::<RawValue>::uninit(); FEW];
+    for (word, value) in words.iter_mut().zip(values) {
+        word.write(value.header().and_then(|_| tag_for(pointer(value))).map_or(value.raw(), Value::into_raw));
+    }
+    vm.call_args(callable, Args::with_names(array(words.as_ptr().cast(), values.len()), args.names()))
 }
 
 /// The object's own vectorcall function, if its class has a place for one.
@@ -66,19 +94,19 @@ c_api! { vm =>
     fn PyObject_CallNoArgs(callable: Arg) -> Value { vm.call(&callable, &[]) }
 
     fn PyObject_CallOneArg(callable: Arg, argument: Arg) -> Value {
-        vm.call(&callable, std::slice::from_ref(&argument))
+        call_from_c(vm, &callable, Args::new(std::slice::from_ref(&argument)))
     }
 
     fn PyObject_Call(callable: Arg, positional: Of<Tuple>, keywords: Option<Of<Dict>>) -> Value {
-        vm.call_with_dict(&callable, positional, keywords.map(|keywords| &**keywords))
+        with_args(vm, Some(positional), keywords, |args| call_from_c(vm, &callable, args))
     }
 
     fn PyObject_CallObject(callable: Arg, positional: Option<Of<Tuple>>) -> Value {
-        vm.call(&callable, positional.map_or(&[], |positional| &positional[..]))
+        with_args(vm, positional, None, |args| call_from_c(vm, &callable, args))
     }
 
     fn PyObject_Vectorcall(callable: Arg, values: *const Ptr, count: usize, names: Option<Of<Tuple>>) -> Value {
-        vm.call_args(&callable, vector(values, count, names))
+        call_from_c(vm, &callable, vector(values, count, names))
     }
 
     fn PyObject_VectorcallDict(callable: Arg, values: *const Ptr, count: usize, keywords: Option<Of<Dict>>) -> Value {
@@ -114,7 +142,7 @@ c_api! { vm =>
     }
 
     fn _PyObject_VaCallFunctionObjArgs(callable: Arg, values: VaList) -> Value {
-        vm.call(&callable, &{ values }.objects())
+        call_from_c(vm, &callable, Args::new(&{ values }.objects()))
     }
 
     fn _PyObject_VaCallMethodObjArgs(object: Arg, name: Of<Str>, values: VaList) -> Value {

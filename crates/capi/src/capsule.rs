@@ -26,8 +26,8 @@ impl Capsule {
     }
 
     unsafe fn is_named(&self, name: *const c_char) -> bool {
-        let text = |name: *const c_char| name.as_ref().map(|name| CStr::from_ptr(name));
-        text(self.name.get()) == text(name)
+        let own = self.name.get();
+        own == name || !own.is_null() && !name.is_null() && libc::strcmp(own, name) == 0
     }
 }
 

@@ -25,8 +25,10 @@ pub unsafe extern "C" fn _Py_FatalErrorFunc(function: *const c_char, message: *c
 c_api! { vm =>
 
     fn PyInterpreterState_Get() -> *const Interpreter { Ok(vm.interpreter()) }
-    /// Only one interpreter of a process can load extensions.
-    fn PyInterpreterState_GetID(_interpreter: *const Interpreter) -> i64 { Ok(0) }
+    fn PyInterpreterState_GetID(interpreter: *const Interpreter) -> i64 {
+        let interpreter = interpreter.as_ref().ok_or_else(|| error!(vm, RuntimeError, "no interpreter provided"))?;
+        Ok(interpreter.isolation.get().id)
+    }
     fn PyErr_CheckSignals() -> () { vm.poll() }
 
     fn PyEval_GetGlobals() -> Ptr { Ok(vm.current_frame().map_or(null_mut(), |frame| lend(vm, frame.globals()))) }

@@ -10,6 +10,7 @@
 
 mod allocators;
 pub mod boundary;
+mod boxes;
 mod buffers;
 mod building;
 mod c_data;

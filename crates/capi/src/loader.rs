@@ -26,6 +26,7 @@ unsafe fn find(vm: &Vm, path: &Str, symbol: &str) -> PyResult<Result<*mut c_void
     if !path.contains(&b'/') {
         path.splice(..0, *b"./");
     }
+    let file = std::path::PathBuf::from(std::ffi::OsStr::from_bytes(&path));
     let terminated =
         |bytes: Vec<u8>| CString::new(bytes).map_err(|_| error!(vm, ValueError, "embedded null character"));
     let symbol_name = terminated(symbol.into())?;
@@ -34,6 +35,12 @@ unsafe fn find(vm: &Vm, path: &Str, symbol: &str) -> PyResult<Result<*mut c_void
         // The next call of the dynamic linker frees its message.
         let reason = CStr::from_ptr(libc::dlerror()).to_string_lossy().into_owned();
         let advice = match reason.contains("undefined symbol: Py") || reason.contains("undefined symbol: _Py") {
+            // The linker passes over a library for another processor as if it were not there.
+            false
+                if reason.starts_with(&*file.to_string_lossy()) && reason.contains("No such file") && file.exists() =>
+            {
+                " (it is there, but was built for another kind of processor)"
+            }
             false => "",
             true if libc::dlsym(libc::RTLD_DEFAULT, c"Py_Version".as_ptr()).is_null() => {
                 " (this program does not export Python's C API: link it with \
@@ -131,12 +138,41 @@ unsafe fn load(vm: &Vm, spec: &Value) -> PyResult {
     }
 }
 
+/// A library of that name with another ABI tag. It looks only in the listings that the failed search has cached.
+fn foreign_build(vm: &Vm, name: &Str, folders: &Value) -> PyResult<Option<Ref<Str>>> {
+    let system = |name| vm.sys().get_str(name).unwrap_or_default();
+    let prefix = vm.new_str(&format!("{}.", name.utf8(vm)?.rsplit('.').next().unwrap_or_default()));
+    let is_build = |file: &Ref<Str>| {
+        file.text().starts_with(prefix.text())
+            && [".so", ".pyd"].into_iter().any(|suffix| file.text().ends_with(Text::ascii(suffix)))
+            && [".cpython-", ".cp3", ".pypy", ".graalpy", ".abi3t"]
+                .into_iter()
+                .any(|tag| file.to_string().contains(tag))
+            && !file.to_string().ends_with(".cpython-314-x86_64-linux-gnu.so")
+    };
+    let folders = if folders.is_none() { system(name!(vm, "path")) } else { folders.clone() };
+    for folder in folders.exact::<List>().iter().flat_map(|folders| folders.iter()) {
+        let finder = vm.getitem_opt(&system(name!(vm, "path_importer_cache")), &folder)?.unwrap_or_default();
+        let Some(listing) = vm.getattr_opt(&finder, name!(vm, "_path_cache"))? else { continue };
+        if let Some(file) = vm.collect(&listing)?.into_iter().filter_map(|file| file.into_ref().ok()).find(is_build) {
+            return Ok(Some(file));
+        }
+    }
+    Ok(None)
+}
+
 #[builtin(module = "_imp")]
 pub mod imp {
     /// Load the extension module that a spec describes.
     fn create_dynamic(vm: &Vm, spec: &Value, _file: Option<&Value>) -> PyResult {
         // SAFETY: a program that imports an extension trusts it to keep the C API's rules.
         unsafe { load(vm, spec) }
+    }
+
+    /// What to add to the message for a missing module, if the folders searched have it only for another Python.
+    fn _foreign_build_note(vm: &Vm, name: &Str, folders: &Value) -> String {
+        let found = foreign_build(vm, name, folders).ok().flatten();
+        found.map_or(String::new(), |file| format!(" ({file} was built for another Python)"))
     }
 
     /// Run the initialisation steps of an extension module.

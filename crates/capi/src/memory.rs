@@ -192,7 +192,8 @@ c_api! { vm =>
     fn PyGC_Enable() -> bool { Ok(!vm.collector().is_disabled.replace(false)) }
     fn PyGC_Disable() -> bool { Ok(!vm.collector().is_disabled.replace(true)) }
     fn PyGC_IsEnabled() -> bool { Ok(!vm.collector().is_disabled.get()) }
-    fn PyUnstable_Object_IsUniquelyReferenced(object: Arg) -> bool { Ok(object.reference_count() == 1) }
+    fn PyUnstable_Object_IsUniquelyReferenced(object: Arg) -> bool { // CPython takes no reference to a variable in order to call its method.
+        Ok(object.reference_count() == 1 || object.reference_count() == 2 && krait_interp::call::is_variable_receiver(vm, &object)) }
     /// Counts are never deferred, which is what a result of false says.
     fn PyUnstable_Object_EnableDeferredRefcount(_object: Ptr) -> bool { Ok(false) }
 }

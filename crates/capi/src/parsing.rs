@@ -1,6 +1,7 @@
 //! `PyArg_Parse*`: converting a call's arguments to C values, as a format describes them.
 
 use crate::boundary::*;
+use crate::boxes::{compact_int, exact_float};
 use crate::buffers::{PyBuffer_FillInfo, PyBuffer_Release, PyObject_GetBuffer};
 use crate::classes::RELEASE_BUFFER;
 use crate::variadic::{VaList, variadic};
@@ -474,6 +475,34 @@ unsafe fn parameter_names(names: *const *const c_char) -> SmallVec<[&'static [u8
     entries(names, |name| name.is_null()).map(|&name| CStr::from_ptr(name).to_bytes()).collect()
 }
 
+/// Parses the commonest calls, whose arguments are objects, floats and small integers that need no converting. It does
+/// nothing for any other.
+#[inline]
+unsafe fn parse_plain(arguments: &[Value], mut format: &[u8], places: &mut VaList) -> Option<()> {
+    let (mut parsed, mut may_end) = ([(0, 0); 6], false);
+    for (parsed, argument) in parsed.get_mut(..arguments.len())?.iter_mut().zip(arguments) {
+        if let [b'|', rest @ ..] = format {
+            (format, may_end) = (rest, true);
+        }
+        *parsed = match (*format.split_off_first()?, format.first()) {
+            (_, Some(b'!' | b'&')) => return None,
+            (code @ b'O', _) => (code, argument.raw().0),
+            (code @ b'd', _) => (code, exact_float(pointer(argument))?.to_bits()),
+            (code @ (b'i' | b'l' | b'L' | b'n'), _) => {
+                (code, i64::from(compact_int(pointer(argument))?).cast_unsigned())
+            }
+            _ => return None,
+        };
+    }
+    (may_end || matches!(format, [] | [b'|' | b':' | b';', ..])).then(|| {
+        parsed[..arguments.len()].iter().for_each(|&(code, word)| match code {
+            b'i' => places.pointer::<u32>().write(word as u32),
+            _ => places.pointer::<u64>().write(word),
+        })
+    })
+}
+
+#[inline(never)]
 unsafe fn parse_positional(vm: &Vm, arguments: &[Value], format: &str, places: VaList) -> PyResult<Succeeded> {
     let (format, given) = (Format::new(format), arguments.len());
     let (fewest, most) = (format.required.unwrap_or(format.units.len()), format.units.len());
@@ -496,7 +525,9 @@ pub struct _PyArg_Parser {
 
 c_api! { vm =>
     fn PyArg_VaParse(arguments: Of<Tuple>, format: Utf8, places: VaList) -> Succeeded {
-        parse_positional(vm, arguments, format, places)
+        let mut places = places;
+        let plain = parse_plain(arguments, format.as_bytes(), &mut places);
+        plain.map_or_else(|| parse_positional(vm, arguments, format, places), |()| Ok(Succeeded))
     }
 
     fn _PyArg_VaParseStack(arguments: *const Ptr, count: usize, format: Utf8, places: VaList) -> Succeeded {

@@ -11,11 +11,6 @@ use std::cell::{Cell, OnceCell};
 const WAS_ATTACHED: c_int = 0;
 const WAS_DETACHED: c_int = 1;
 
-thread_local! {
-    /// The state that the thread had first, while it has swapped that for another.
-    static SET_ASIDE: Cell<*const Vm> = const { Cell::new(null()) };
-}
-
 #[derive(Default)]
 struct ThreadDict(OnceCell<Ref<Dict>>);
 
@@ -76,12 +71,6 @@ pub extern "C" fn PyEval_SaveThread() -> *const Vm {
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn PyEval_RestoreThread(state: *const Vm) {
-    if SET_ASIDE.get() == state {
-        SET_ASIDE.set(null());
-    } else if let Some(current) = Vm::try_current().filter(|&vm| !std::ptr::eq(vm, state) && SET_ASIDE.get().is_null())
-    {
-        SET_ASIDE.set(current);
-    }
     Vm::resume(state.cast_mut());
 }
 
@@ -127,24 +116,23 @@ pub unsafe extern "C" fn PyThreadState_Clear(state: *const Vm) {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn PyThreadState_DeleteCurrent() {
     Box::from_raw(PyThreadState_Get().cast_mut()).dismiss();
-    Vm::make_current(SET_ASIDE.replace(null()).as_ref());
 }
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn PyThreadState_Delete(state: *const Vm) {
     if attached().is_some_and(|vm| std::ptr::eq(vm.interpreter(), (*state).interpreter())) {
-        SET_ASIDE.set(if SET_ASIDE.get() == state { null() } else { SET_ASIDE.get() });
         return Box::from_raw(state.cast_mut()).dismiss();
     }
+    let own = Vm::try_current().filter(|&own| !std::ptr::eq(own, state));
     let old = PyThreadState_Swap(state);
     PyThreadState_DeleteCurrent();
+    Vm::make_current(own);
     PyThreadState_Swap(old);
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn PyGILState_GetThisThreadState() -> *const Vm {
-    let first = Some(SET_ASIDE.get()).filter(|state| !state.is_null() && attached().is_none());
-    first.or(Vm::try_current().map(std::ptr::from_ref)).unwrap_or(null())
+    Vm::try_current().map_or(null(), std::ptr::from_ref)
 }
 
 #[unsafe(no_mangle)]

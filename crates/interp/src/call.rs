@@ -3,6 +3,8 @@
 
 use crate::execute;
 use crate::frame::{self, Activation, kind, retain};
+use crate::instruction::{Op, Source};
+use crate::sites::CallSite;
 use crate::unit::Unit;
 use krait_bytecode::code_flags;
 use krait_runtime::class::{flags, slot};
@@ -87,6 +89,16 @@ pub fn plain_initialiser(vm: &Vm, class: &Obj<Type>) -> Option<Ref<Function>> {
         && !class.has_flag(flags::ABSTRACT | flags::DISALLOW_INSTANTIATION)
         && class.class().shares_slot(slot::__call__, Type::class());
     class.lookup(vm, name!(vm, "__init__")).filter(|_| is_plain)?.into_ref().ok()
+}
+
+/// Whether the innermost frame holds `object` both in a variable and as the receiver of the call that it is making.
+pub fn is_variable_receiver(vm: &Vm, object: &Value) -> bool {
+    let frame = vm.current_frame().map(Activation::from).filter(|frame| frame.position().op == Op::Call);
+    // SAFETY: the frame is in the interpreter's form, and has stopped at a call.
+    frame.is_some_and(|frame| unsafe {
+        matches!(frame.position().site::<CallSite>().receiver, Source::Owned(at) if frame.get(at) == object.raw())
+            && (0..frame.unit().variables as usize).any(|index| *frame.register(index) == object.raw())
+    })
 }
 
 /// The module or class that defines a built-in, and its name there. Of modules, only `builtins` and `math` are known.

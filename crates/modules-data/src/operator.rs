@@ -49,8 +49,11 @@ operator_functions! {
 }
 
 fn concatenate(vm: &Vm, op: BinaryOp, left: &Value, right: &Value) -> PyResult {
-    let both_are_sequences = vm.is_sequence(left) && vm.is_sequence(right);
-    if left.class().slot(slot::__concat__).is_none() && !both_are_sequences {
+    let in_place = left.class().slot(slot::__iconcat__).filter(|_| op.is_inplace());
+    if let Some(concatenate) = in_place.or(left.class().slot(slot::__concat__)) {
+        return concatenate(vm, left, right);
+    }
+    if !vm.is_sequence(left) || !vm.is_sequence(right) {
         raise!(vm, TypeError, "'{}' object can't be concatenated", left.type_name());
     }
     vm.binary(op, left, right)

@@ -34,6 +34,10 @@ static PyObject *node_at(PyObject *self, Py_ssize_t index) {
 
 static PyObject *node_named(PyObject *self, PyObject *key) { return PyUnicode_FromString("by key"); }
 
+static PyObject *is_unique(PyObject *self, PyObject *unused) {
+    return PyBool_FromLong(PyUnstable_Object_IsUniquelyReferenced(self));
+}
+
 static PyTypeObject NodeType = {
     PyVarObject_HEAD_INIT(NULL, 0)
     .tp_name = "classes.Node",
@@ -47,6 +51,7 @@ static PyTypeObject NodeType = {
     .tp_as_number = &(PyNumberMethods){.nb_add = add_nodes},
     .tp_as_sequence = &(PySequenceMethods){.sq_item = node_at},
     .tp_as_mapping = &(PyMappingMethods){.mp_subscript = node_named},
+    .tp_methods = (PyMethodDef[]){{"is_unique", is_unique, METH_NOARGS}, {NULL}},
     .tp_members = (PyMemberDef[]){{"next", Py_T_OBJECT_EX, offsetof(Node, next)}, {NULL}},
 };
 
@@ -68,11 +73,15 @@ static PyTypeObject CountingType = {
 };
 
 /* A float by way of its second base. */
-static PyTypeObject MarkType = {PyVarObject_HEAD_INIT(NULL, 0) "classes.Mark", .tp_flags = Py_TPFLAGS_BASETYPE};
+static PyTypeObject MarkType = {
+    PyVarObject_HEAD_INIT(NULL, 0) "classes.Mark", .tp_flags = Py_TPFLAGS_BASETYPE, .tp_new = PyType_GenericNew,
+};
 static PyTypeObject RealType = {PyVarObject_HEAD_INIT(NULL, 0) "classes.Real", sizeof(PyFloatObject)};
 
 /* A class that is used without having been made ready. */
-static PyTypeObject UnreadyType = {PyVarObject_HEAD_INIT(NULL, 0) "classes.Unready", sizeof(PyObject)};
+static PyTypeObject UnreadyType = {
+    PyVarObject_HEAD_INIT(NULL, 0) "classes.Unready", sizeof(PyObject), .tp_dealloc = (destructor)PyObject_Free,
+};
 
 static PyObject *make_unready(PyObject *module, PyObject *unused) { return PyObject_New(PyObject, &UnreadyType); }
 
@@ -174,7 +183,7 @@ PyMODINIT_FUNC PyInit_classes(void) {
     if (PyType_Ready(&MarkType) < 0) return NULL;
     RealType.tp_bases = PyTuple_Pack(2, &MarkType, &PyFloat_Type);
     PyObject *module = PyModule_Create(&definition);
-    PyTypeObject *types[] = {&NodeType, &CountingType, &RealType, &NumberedType};
+    PyTypeObject *types[] = {&NodeType, &CountingType, &MarkType, &RealType, &NumberedType};
     for (size_t index = 0; module && index < Py_ARRAY_LENGTH(types); index++)
         if (PyModule_AddType(module, types[index]) < 0) Py_CLEAR(module);
     /* Cython is this late. */

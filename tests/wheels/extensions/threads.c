@@ -18,7 +18,7 @@ static void call(PyObject *function) {
 /* Each call has a new state, and enters it twice. */
 static void *ensuring(void *function) {
     for (int index = 0; index < CALLS; index++) {
-        if (PyGILState_Check() || PyGILState_GetThisThreadState()) abort();
+        if (PyThreadState_GetUnchecked() || PyGILState_GetThisThreadState()) abort();
         PyGILState_STATE outer = PyGILState_Ensure(), inner;
         Py_BEGIN_ALLOW_THREADS
         inner = PyGILState_Ensure();

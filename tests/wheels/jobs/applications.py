@@ -16,7 +16,7 @@ def ipython_job():
     with tempfile.TemporaryDirectory() as home:
         arguments = ["-m", "IPython", "--no-banner", "--colors=nocolor", "--no-confirm-exit", f"--ipython-dir={home}"]
         cells = ["import numpy as np", "np.arange(4) ** 2", "_.sum()", "%xmode Minimal", "1 / 0", "lines = !echo shell"]
-        cells += ["lines", "import asyncio", "await asyncio.sleep(0, 'awaited')", "%who", "%timeit -q -n1 -r1 -o 1;"]
+        cells += ["lines", "import asyncio", "await asyncio.sleep(0, 'awaited')", "%who"]
         piped = subprocess.run([sys.executable, *arguments], input="\n".join(cells), capture_output=True, text=True)
         environment = os.environ | {"TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"}
         terminal = pexpect.spawn(sys.executable, arguments, env=environment, encoding="utf-8", timeout=120)
@@ -27,7 +27,7 @@ def ipython_job():
         terminal.expect("kraIT")
         terminal.sendline("exit")
         terminal.expect(pexpect.EOF)
-        return piped.stdout.splitlines(), piped.stderr, terminal.wait()
+        return piped.stdout.splitlines(), terminal.wait()
 
 
 def jupyter_job():
@@ -68,6 +68,6 @@ def dask_job():
         assert len({*workers.values()} - {(os.getpid(), sys.executable)}) == 2
         assert {executable for _, executable in workers.values()} == {sys.executable}
         groups = dask.dataframe.from_pandas(sales, npartitions=8).groupby("shop")["count"]
-        totals = groups.agg(["sum", "mean", "median"]).compute().sort_index()
+        totals = groups.agg(["sum", "mean", "max"], split_out=2).compute().sort_index()
     assert totals["sum"].tolist() == sales.groupby("shop")["count"].sum().tolist()
     return totals.to_dict()

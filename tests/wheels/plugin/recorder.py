@@ -3,14 +3,17 @@
 The tests are collected once, and run in a forked child. When the child dies, another takes over from the next test.
 """
 
+import collections
 import json
 import os
+import re
 import select
 import signal
 
 import pytest
 
 PATIENCE = 120
+NAME = pytest.StashKey()
 
 
 def pytest_addoption(parser):
@@ -18,11 +21,17 @@ def pytest_addoption(parser):
     parser.addoption("--among", help="a JSON file that lists the tests to run")
 
 
+@pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config, items):
+    seen = collections.Counter()
+    for item in items:
+        # The ids of some tests show addresses.
+        seen[name := re.sub("0x[0-9a-f]{6,}", "0x", item.nodeid)] += 1
+        item.stash[NAME] = name + "+" * (seen[name] - 1)
     if config.option.among:
         with open(config.option.among) as file:
             wanted = set(json.load(file))
-        items[:] = [item for item in items if item.nodeid in wanted]
+        items[:] = [item for item in items if item.stash[NAME] in wanted]
 
 
 def explain(report):
@@ -79,6 +88,6 @@ def pytest_runtestloop(session):
     with open(session.config.option.record, "w", buffering=1) as record:
         while done < len(session.items):
             for outcome, item in zip(outcomes_from(session, done), session.items[done:]):
-                print(json.dumps([item.nodeid, *outcome]), file=record)
+                print(json.dumps([item.stash[NAME], *outcome]), file=record)
                 done += 1
     return True

@@ -113,7 +113,11 @@ pub fn compare(vm: &Vm, by: Dispatch, this: Arg, other: Arg, op: c_int) -> PyRes
 pub fn call(vm: &Vm, by: Dispatch, this: Arg, positional: Option<Of<Tuple>>, keywords: Option<Of<Dict>>) -> PyResult {
     let call = by.require(vm, slot::__call__, &this)?;
     vm.check_stack(" while calling a Python object")?;
-    with_args(vm, positional, keywords, |args| call(vm, &this, args))
+    with_args(vm, positional, keywords, |args| match by.0 {
+        // SAFETY: the arguments are C's.
+        Some(class) if class.is(this.class()) => unsafe { crate::calls::call_from_c(vm, &this, args) },
+        _ => call(vm, &this, args),
+    })
 }
 
 pub fn init(

@@ -10,6 +10,7 @@ use crate::allocators::PyObject_Free;
 use crate::boundary::*;
 use crate::memory::{PyObject_GC_Del, PyType_GenericAlloc};
 use crate::objects::{PyObject_GenericGetAttr, PyObject_GenericSetAttr, PyObject_HashNotImplemented};
+use krait_runtime::buffer::RawBuffer;
 use krait_runtime::class::{flags, slot};
 use krait_runtime::exposure::{FOREIGN, Foreign, exported_classes};
 use krait_runtime::object::{Header, Visitor};
@@ -168,6 +169,16 @@ unsafe fn describe_builtin(vm: &Vm, class: &Type) {
         nearest_builtin((*object).class()).info().layout.clear.inspect(|clear| clear(&*object));
         0
     }
+    unsafe extern "C" fn lend_bytes(bytes: &Obj<Bytes>, view: *mut RawBuffer, request: c_int) -> c_int {
+        crate::buffers::PyBuffer_FillInfo(
+            view,
+            pointer(&bytes.as_value()),
+            bytes.data(),
+            bytes.len() as isize,
+            1,
+            request,
+        )
+    }
     unsafe extern "C" fn is_collected(class: &Obj<Type>) -> c_int {
         class.is_heap_type().into()
     }
@@ -197,7 +208,10 @@ unsafe fn describe_builtin(vm: &Vm, class: &Type) {
         };
         entry.place.write(class, function);
     }
-    if !GET_BUFFER.read(class).is_null() {
+    // C takes an exporter that needs no release for one whose memory lasts as long as it does.
+    if class.derives_from::<Bytes>() {
+        GET_BUFFER.write(class, lend_bytes as _);
+    } else if !GET_BUFFER.read(class).is_null() {
         RELEASE_BUFFER.write(class, crate::buffers::take_back as _);
     }
     if class.is(CFunction::class()) {

@@ -213,6 +213,16 @@ impl CFunction {
         hash_address(self.receiver.as_ref().map_or(0, Value::id) ^ self.definition.function.addr() as u64)
     }
 
+    /// The function itself, which the copy module would not know from its class.
+    fn __copy__(this: Value) -> Value {
+        this
+    }
+
+    /// The function itself, still bound to the same object.
+    fn __deepcopy__(this: Value, _memo: &Value) -> Value {
+        this
+    }
+
     fn __reduce__(&self, vm: &Vm) -> PyResult {
         Ok(match self.bound_object() {
             Some(receiver) => (vm.builtin("getattr")?, (receiver, self.__name__(vm))).into_value(vm),

@@ -25,7 +25,9 @@ pub fn original(vm: &Vm, class: &Type, place: Place) -> Option<*const c_void> {
     let own = |class: &Type| originals(vm, class)?.borrow().iter().find(|(at, _)| *at == place).map(|entry| entry.1);
     // A class that the collector has cleared has lost its MRO, but may still have instances.
     let along_mro = || class.mro(vm).iter().filter_map(Value::downcast::<Type>).find_map(|class| own(class));
-    own(class).or_else(along_mro).or_else(|| std::iter::successors(class.base(), |class| class.base()).find_map(own))
+    let along_bases = || std::iter::successors(class.base(), |class| class.base()).find_map(own);
+    // Only the base whose layout the class extends can make its instances.
+    own(class).or_else(|| if place == NEW { None } else { along_mro() }).or_else(along_bases)
 }
 
 /// What a class that leaves `place` empty gets.

@@ -82,6 +82,10 @@ unsafe fn write_at(vm: &Vm, member: &PyMemberDef, object: Ptr, value: Option<&Va
         (PyMemberDef::OBJECT | OPTIONAL_OBJECT, _) => {
             drop(field.cast::<Option<Value>>().replace(value.map(|value| expose(vm, value.clone()))))
         }
+        (DOUBLE, Some(value)) => field.cast::<f64>().write_unaligned(vm.to_f64(value)?),
+        (LONG | SIZE, Some(value)) if let Some(number) = value.as_tagged_int() => {
+            field.cast::<i64>().write_unaligned(number)
+        }
         (_, None) => raise!(vm, TypeError, "can't delete numeric/char attribute"),
         (STRING | INLINE_STRING, _) => raise!(vm, TypeError, "readonly attribute"),
         (CHARACTER, Some(value)) => match value.downcast::<Str>().and_then(|text| text.as_ascii()).map(str::as_bytes) {

@@ -19,6 +19,7 @@ pub mod table;
 mod thunks;
 mod trampolines;
 
+pub use adapters::with_args;
 pub use describe::describe_core_classes;
 pub use functions::{CFunction, MethodDef};
 pub use members::read_only_object;

@@ -51,7 +51,16 @@ fn endian(is_little: bool) -> Endian {
 
 macro_rules! packed_floats {
     ($($pack:ident $unpack:ident $size:literal $code:literal,)*) => {
-        c_api! { vm => $(
+        #[unsafe(no_mangle)]
+pub unsafe extern "C" fn PyFloat_AsDouble(number: Ptr) -> f64 {
+    #[inline(never)]
+    unsafe extern "C" fn convert(number: Ptr) -> f64 {
+        from_c(|vm| vm.to_f64(&*borrowed(number).ok_or_else(|| bad_argument(vm))?))
+    }
+    crate::boxes::exact_float(number).unwrap_or_else(|| convert(number))
+}
+
+c_api! { vm => $(
             fn $pack(number: f64, out: *mut [u8; $size], is_little: bool) -> () {
                 let bits = Scalar { kind: Kind::Float, size: $size }.encode_float(number);
                 let too_large = || error!(vm, OverflowError, "float too large to pack with {} format", $code);
@@ -90,9 +99,12 @@ fn failing(errno: c_int, part: f64) -> Py_complex {
 }
 
 c_api! { vm =>
-    fn PyFloat_FromDouble(number: f64) -> Value { Ok(Value::float(vm, number)) }
+    fn PyFloat_FromDouble(number: f64) -> Ptr {
+        let boxed = Float::boxed(vm, number).into_raw().pointer();
+        (*boxed).mark_exposed();
+        Ok(boxed)
+    }
     fn PyFloat_FromString(text: Arg) -> Value { Ok(Value::float(vm, Float::parse(vm, &text)?)) }
-    fn PyFloat_AsDouble(number: Option<Arg>) -> f64 { vm.to_f64(&*number.ok_or_else(|| bad_argument(vm))?) }
     fn PyComplex_FromDoubles(real: f64, imag: f64) -> Value { Ok(Complex { real, imag }.into_value(vm)) }
     fn PyComplex_RealAsDouble(number: Arg) -> f64 { Ok(vm.to_complex(&number)?.real) }
     fn PyComplex_ImagAsDouble(number: Arg) -> f64 { Ok(vm.to_complex(&number)?.imag) }

@@ -6,12 +6,17 @@ use crate::c_data::store;
 /// An index as a C integer.
 #[inline(always)]
 pub fn integer<T: TryFrom<i128>>(vm: &Vm, value: &Value, c_name: &str) -> PyResult<T> {
-    let small = value.as_int().and_then(|number| i128::from(number.small()?).try_into().ok());
+    // SAFETY: the value is an object.
+    let compact = value.header().and_then(|_| unsafe { crate::boxes::compact_int(pointer(value)) });
+    let small = compact.and_then(|number| i128::from(number).try_into().ok());
     small.map_or_else(|| any_integer(vm, value, c_name), Ok)
 }
 
 #[inline(never)]
 fn any_integer<T: TryFrom<i128>>(vm: &Vm, value: &Value, c_name: &str) -> PyResult<T> {
+    if let Some(small) = value.as_int().and_then(|number| i128::from(number.small()?).try_into().ok()) {
+        return Ok(small);
+    }
     let index = if value.is_a::<Int>() { None } else { Some(vm.index(value)?) };
     let number = index.as_ref().unwrap_or(value).as_int().ok_or_else(|| bad_call(vm))?;
     match number.get().to_i128().and_then(|number| number.try_into().ok()) {

@@ -36,7 +36,7 @@ pub enum Access {
     Plain,
     /// The result of calling the function `value` with the receiver.
     Property,
-    /// What the `__get__` of `value` gives, a data descriptor of a built-in class.
+    /// Through `value`, a data descriptor of a built-in class.
     Descriptor,
     /// For a store: an entry of `__slots__` at `offset`, which C may read.
     ExposedSlot,
@@ -228,6 +228,10 @@ impl AttributeSite {
             unsafe { slot_at(object, offset as usize) }.set(Some(exposure::admit(vm, receiver, value.clone())));
             return Ok(());
         }
+        if let Some(CacheEntry { access: Access::Descriptor, value: descriptor, .. }) = entry {
+            // SAFETY: the class keeps it alive until other code runs.
+            return vm.assign_through(&unsafe { descriptor.borrow() }.clone(), receiver, Some(value));
+        }
         vm.setattr(receiver, &self.name, value)?;
         self.learn(vm, receiver, entry, Self::plan_store);
         Ok(())
@@ -361,7 +365,12 @@ impl AttributeSite {
             _ if class.slot(slot::__setattr__).is_some() => None,
             (Some(found), _) if found.class().is_data_descriptor() || found.class().is_heap_type() => {
                 let access = if class.is_described_to_c() { Access::ExposedSlot } else { Access::Slot };
-                Self::declared_slot(class, &found).map(|entry| CacheEntry { access, ..entry })
+                let native = found.class().is_builtin().then(|| CacheEntry {
+                    access: Access::Descriptor,
+                    value: found.raw(),
+                    ..UNUSED
+                });
+                Self::declared_slot(class, &found).map(|entry| CacheEntry { access, ..entry }).or(native)
             }
             (_, DictPlace::Inline(word)) => self.slot_entry(class, word),
             _ => None,

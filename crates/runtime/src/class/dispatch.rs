@@ -217,6 +217,14 @@ impl Type {
         });
         let function = match owners.next() {
             None => None,
+            // Only the base whose layout the class extends can make its instances.
+            Some(Some(owner))
+                if index == slot::__new__.index()
+                    && self.info().layout.foreign_dealloc.or(owner.info().layout.foreign_dealloc).is_some()
+                    && let Some(base) = self.base().filter(|base| !owner.is(self) && !base.is_subtype(owner)) =>
+            {
+                base.erased_slot(index)
+            }
             Some(Some(owner)) if owners.all(|other| other.is_some_and(|other| other.is(owner))) => {
                 owner.defined_erased_slot(index)
             }

@@ -1,0 +1,66 @@
+//! The quick ways of the numbers that cross most: floats, and integers of one digit.
+
+use crate::boundary::*;
+use krait_runtime::{exposure, heap};
+use std::mem::ManuallyDrop;
+
+/// An exact `int` or `float`, exposed. It holds nothing, so the last reference can just free it.
+#[repr(transparent)]
+pub struct Boxed(ManuallyDrop<Value>);
+
+impl Boxed {
+    /// `tag` is a tagged number.
+    #[inline(always)]
+    pub fn new(vm: &Vm, tag: &Value) -> Self {
+        Self(ManuallyDrop::new(expose(vm, tag.clone())))
+    }
+
+    #[inline(always)]
+    pub fn ptr(&self) -> Ptr {
+        pointer(&self.0)
+    }
+}
+
+impl Drop for Boxed {
+    #[inline(always)]
+    fn drop(&mut self) {
+        // SAFETY: this owns a reference to a block of the heap, or to an immortal.
+        unsafe {
+            if !(*self.ptr()).release_unless_last() {
+                heap::free(self.ptr().cast());
+            }
+        }
+    }
+}
+
+/// The number, if the object is an exact `float`.
+#[inline(always)]
+pub unsafe fn exact_float(object: Ptr) -> Option<f64> {
+    object.as_ref()?.class().is(Float::class()).then(|| (*object.cast::<Obj<Float>>()).get())
+}
+
+/// The number, if the object is an exact `int` that is exposed and has at most one digit.
+#[inline(always)]
+pub unsafe fn compact_int(object: Ptr) -> Option<i32> {
+    object.as_ref().filter(|object| object.class().is(Int::class()) && !object.is_private())?;
+    let (tag, digit) = (object.add(1).cast::<usize>().read(), object.byte_add(Int::DIGITS_OFFSET).cast::<i32>());
+    (tag < 2 << 3).then(|| (1 - (tag & 3) as i32) * digit.read())
+}
+
+/// The tag for an object from C, if it is one of these numbers.
+#[inline(always)]
+pub unsafe fn tag_for(object: Ptr) -> Option<Value> {
+    exact_float(object).map_or_else(|| compact_int(object).map(Value::small_int), Value::tagged_float)
+}
+
+/// [`exposure::reclaim`] for an object.
+#[inline(always)]
+pub unsafe fn reclaim(object: Value) -> Value {
+    match tag_for(pointer(&object)) {
+        Some(tag) => {
+            drop(Boxed(ManuallyDrop::new(object)));
+            tag
+        }
+        None => exposure::reclaim(object),
+    }
+}
