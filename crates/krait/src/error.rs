@@ -44,10 +44,12 @@ impl Error {
 
     #[cold]
     pub(crate) fn from_exception(vm: &Vm, error: &krait_runtime::Error) -> Self {
-        let text = Self::as_text(vm, error);
         match vm.stop().filter(|_| vm.postpone_stop(error)) {
-            Some(stop) => Self { traceback: text.traceback, ..Self::stopped(stop) },
-            None => Self { exception: Object::new(vm, error.clone().into_value(vm)).ok(), ..text },
+            Some(stop) => Self { traceback: describe_stop(vm, error), ..Self::stopped(stop) },
+            None => {
+                let text = Self::as_text(vm, error);
+                Self { exception: Object::new(vm, error.clone().into_value(vm)).ok(), ..text }
+            }
         }
     }
 
@@ -67,6 +69,12 @@ impl Error {
             None => raise!(vm, RuntimeError, "{}: {}", self.class, self.message),
         }
     }
+}
+
+/// Where a script was when it was stopped. What it was handling is left out, since that could take any time to describe.
+pub(crate) fn describe_stop(vm: &Vm, stop: &krait_runtime::Error) -> String {
+    stop.exception().context.set(None);
+    report::describe_chain(vm, stop.exception())
 }
 
 /// The exception for the error that a host's function has returned.

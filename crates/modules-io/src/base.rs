@@ -359,7 +359,7 @@ pub fn gather(vm: &Vm, mut start: Vec<u8>, mut read: impl FnMut() -> PyResult) -
     loop {
         match uninterrupted(&mut read)?.into_ref::<Bytes>() {
             Ok(part) if !part.is_empty() => {
-                start.try_reserve(part.len()).map_err(|_| vm.memory_error())?;
+                krait_text::room::reserve(&mut start, part.len()).then_some(()).ok_or_else(|| vm.memory_error())?;
                 start.extend_from_slice(&part);
             }
             Err(other) if !other.is_none() => raise!(vm, TypeError, "read() should return bytes"),

@@ -3,6 +3,7 @@
 import argparse
 import ast
 import contextlib
+import csv
 import hashlib
 import importlib.machinery
 import importlib.metadata
@@ -21,6 +22,7 @@ import _krait_bundle  # type: ignore[import-not-found]
 
 # Native code opens these by name, so they must be real files.
 NATIVE_FILE = re.compile(r"\.(so(\.\d+)*|pem|crt|db|sqlite3?)$")
+TEST_NAMES = {"test", "tests", "conftest.py"}
 # Any size of page divides it, so that the payload can be mapped.
 ALIGNMENT = 1 << 16
 # The flags of a .pyc file that is used without a look at its source.
@@ -31,21 +33,28 @@ class BuildError(Exception):
     pass
 
 
-def is_guard(node: ast.AST) -> bool:
-    """Whether the imports in a statement may be meant to fail, or never to run."""
+def catches_import_errors(node: ast.AST) -> bool:
     match node:
-        case ast.If(test=ast.Compare(left=ast.Name(id="__name__"))):
-            return False
         case ast.With(items=items):
             return any("suppress" in ast.unparse(item) for item in items)
         case ast.Try(handlers=handlers):
             caught = (ast.unparse(handler.type) if handler.type else "Exception" for handler in handlers)
             return any(re.search(r"\b(ImportError|ModuleNotFoundError|(Base)?Exception)\b", names) for names in caught)
+    return False
+
+
+def is_conditional(node: ast.AST) -> bool:
+    match node:
+        case ast.If(test=ast.Compare(left=ast.Name(id="__name__"))):
+            return False
     return isinstance(node, ast.If | ast.Match)
 
 
-def imports(tree: ast.AST, package: str, is_own: bool, has_calls: bool) -> Iterator[tuple[str, int, bool]]:
-    """Each module that the code may import, with the line and whether it must exist."""
+def imports(tree: ast.AST, package: str, is_own: bool) -> Iterator[tuple[str, int, bool]]:
+    """Each module that the code may import, with the line and whether it must exist.
+
+    An installed module's functions and conditions are passed over: they lead to most of an environment.
+    """
     pending = [(tree, True)]
     while pending:
         node, is_needed = pending.pop()
@@ -62,10 +71,9 @@ def imports(tree: ast.AST, package: str, is_own: bool, has_calls: bool) -> Itera
                 args=[ast.Constant(value=str(name)), *_],
             ) if name[:1].isidentifier():
                 yield name, node.lineno, is_needed
-        is_function = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda)
-        is_needed = is_needed and not is_guard(node) and (is_own or not is_function)
-        children = ast.iter_child_nodes(node)
-        pending += [(child, is_needed) for child in children if has_calls or not isinstance(child, ast.expr)]
+        if is_own or not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.If | ast.Match | ast.expr):
+            is_needed = is_needed and not is_conditional(node) and not catches_import_errors(node)
+            pending += [(child, is_needed) for child in ast.iter_child_nodes(node)]
 
 
 class Collection:
@@ -82,6 +90,9 @@ class Collection:
         self.queued: dict[str, bool] = {}
         self.pending: list[str] = []
         self.queue(script.name, True)
+        # The distributions that have not been added, with the files and folders that each has put on the path.
+        self.distributions = {installed: tops_of(installed) for installed in importlib.metadata.distributions()}
+        self.installed = {Path(str(it.locate_file(top))) for it, tops in self.distributions.items() for top in tops}
 
     def queue(self, name: str, is_needed: bool) -> None:
         if name not in self.queued or is_needed > self.queued[name]:
@@ -97,7 +108,7 @@ class Collection:
             return
         if path.is_file():
             self.files.setdefault(name, path)
-            if name.endswith(".py") and not {"test", "tests", "conftest.py"} & set(name.split("/")):
+            if name.endswith(".py") and self.is_own(name) and not TEST_NAMES & set(name.split("/")):
                 self.queue(name, False)
         elif path.is_dir() and not (path / "pyvenv.cfg").exists():
             for child in sorted(path.iterdir()):
@@ -124,7 +135,7 @@ class Collection:
         return True
 
     def is_own(self, name: str) -> bool:
-        return not {"site-packages", "dist-packages"} & set(self.files[name].parts)
+        return self.installed.isdisjoint([self.files[name], *self.files[name].parents])
 
     def add_module(self, module: str, is_needed: bool, importer: str, is_own: bool = True) -> None:
         parts = module.split(".")
@@ -164,39 +175,47 @@ class Collection:
                 raise BuildError(f"{path}, line {error.lineno}: {error.msg}") from None
             return
         package = name.rpartition("/")[0].replace("/", ".")
-        has_calls = b"import_module" in source or b"__import__" in source
-        for module, line, is_needed in imports(tree, package, is_own, has_calls):
+        for module, line, is_needed in imports(tree, package, is_own):
             self.add_module(module, is_needed and self.queued[name], f"{path}, line {line}", is_own)
         if is_own and not package and b"__file__" in source:
             self.add_neighbours(tree, path.parent)
 
-    def add_distribution(self, distribution: importlib.metadata.Distribution, tops: set[str]) -> None:
-        """Its metadata and libraries; and what it requires, if it has extensions, whose imports cannot be seen."""
-        for top in sorted(tops):
-            if top.endswith((".dist-info", ".egg-info", ".libs")) or NATIVE_FILE.search(top):
+    def add_distribution(self, distribution: importlib.metadata.Distribution) -> None:
+        """Adds its metadata and libraries, and what it says that it requires, wherever it may import that."""
+        for top in sorted(self.distributions.pop(distribution)):
+            if top.endswith((".dist-info", ".libs")) or NATIVE_FILE.search(top):
                 self.add_path(Path(str(distribution.locate_file(top))), top)
-        if any(file.suffix == ".so" for file in distribution.files or ()):
-            for requirement in distribution.requires or ():
-                if "extra" not in requirement.partition(";")[2]:
-                    for required in importlib.metadata.distributions(name=re.split(r"[^\w.-]", requirement)[0]):
-                        for module in filter(str.isidentifier, {top.split(".")[0] for top in tops_of(required)}):
-                            self.add_module(module, False, "")
+        for requirement in distribution.requires or ():
+            if "extra" not in requirement.partition(";")[2]:
+                for required in importlib.metadata.distributions(name=re.split(r"[^\w.-]", requirement)[0]):
+                    for module in modules_among(tops_of(required)):
+                        self.add_module(module, False, "")
+
+    def used_distribution(self) -> importlib.metadata.Distribution | None:
+        used = (it for it, tops in self.distributions.items() if any(map(self.top_levels.get, modules_among(tops))))
+        return next(used, None)
 
     def complete(self) -> None:
-        unused = {distribution: tops_of(distribution) for distribution in importlib.metadata.distributions()}
-        while self.pending:
-            while self.pending:
+        while True:
+            if self.pending:
                 self.scan(self.pending.pop())
-            for distribution, tops in list(unused.items()):
-                if any(self.top_levels.get(top.split(".")[0]) for top in tops):
-                    self.add_distribution(distribution, unused.pop(distribution))
+            elif distribution := self.used_distribution():
+                self.add_distribution(distribution)
+            else:
+                break
         if self.missing:
             problems = (f"cannot find module '{name}' ({importer})" for name, importer in sorted(self.missing.items()))
             raise BuildError("\nkrait: ".join(problems) + "\nInstall it, or leave it out with --exclude NAME.")
 
 
 def tops_of(distribution: importlib.metadata.Distribution) -> set[str]:
-    return {file.parts[0] for file in distribution.files or ()} - {"..", "__pycache__"}
+    record = csv.reader((distribution.read_text("RECORD") or "").splitlines())
+    return {row[0].split("/")[0] for row in record if row} - {"", ".", "..", "__pycache__"}
+
+
+def modules_among(tops: set[str]) -> list[str]:
+    names = (top.split(".")[0] for top in tops if "." not in top or top.endswith((".py", ".so")))
+    return sorted(filter(str.isidentifier, names))
 
 
 def contents(files: dict[str, Path]) -> Iterator[tuple[str, bytes, bool]]:

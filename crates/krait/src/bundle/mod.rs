@@ -109,6 +109,10 @@ impl Detour {
         vm.getattr(&self.usual, name)
     }
 
+    fn __reduce__(&self, vm: &Vm) -> PyResult {
+        vm.getattr(&self.usual, name!(vm, "__name__"))
+    }
+
     fn __repr__(&self, vm: &Vm) -> PyResult<Ref<Str>> {
         vm.repr(&self.usual)
     }

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
     from typing import Any
 
-FILE, FOLDER = 0o100444, 0o040555
+# A copy of a file gets its mode, and should be writable.
+FILE, FOLDER = 0o100644, 0o040755
 
 
 class Folder:
@@ -34,6 +35,7 @@ class Folder:
             (posix, "lstat", self.stat),
             (posix, "access", self.access),
             (posix, "listdir", self.listdir),
+            (posix, "listxattr", lambda path, **options: []),
             (posix, "scandir", self.scandir),
             (posix, "open", self.open_descriptor),
             (_io, "open", self.open),
@@ -69,7 +71,7 @@ class Folder:
 
     def stat(self, path: Any, **options: object) -> posix.stat_result:
         node, own = self.find(path), self.own_status
-        mode, size = (FOLDER, 0) if isinstance(node, dict) else (FILE, node[1])
+        mode, size = (FOLDER, 0) if isinstance(node, dict) else (FILE | 0o111 * node[2], node[1])
         times = {name: getattr(own, name) for name in dir(own) if "time" in name}
         return posix.stat_result((mode, id(node), 0, 1, own.st_uid, own.st_gid, size, *own[7:]), times)
 
@@ -97,7 +99,8 @@ class Folder:
         return descriptor
 
     def open(self, path: Any, *arguments: Any, **options: Any) -> Any:
-        return self.usual_open(path, *arguments[:6], **options | {"opener": self.open_descriptor})
+        options["opener"] = self.open_descriptor
+        return self.usual_open(path, *arguments[:6], **options)
 
     def open_code(self, path: str) -> _io.BytesIO:
         return _io.BytesIO(self.contents(path))

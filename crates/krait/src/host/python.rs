@@ -5,6 +5,7 @@ use super::{sources, streams};
 use crate::startup::Session;
 use crate::{Builder, Code, Config, Error, Exit, IntoPython, Limits, Module, Program, Scope, Visibility, shutdown};
 use krait_modules_system::imp::add_module;
+use krait_runtime::limits::LimitedCall;
 use krait_runtime::{Isolation, Vm};
 use std::io::{Read, Write};
 use std::path::Path;
@@ -29,6 +30,12 @@ impl Engine {
     pub fn vm(&self) -> &Vm {
         self.session.as_ref().expect("the engine has not been dropped")
     }
+
+    /// Applies the interpreter's time limit and cancellation, if it has either.
+    pub fn limit_shutdown(&self) -> Option<LimitedCall<'_>> {
+        let terms = self.context.time_terms();
+        (terms.deadline.is_some() || terms.cancellation.is_some()).then(|| self.vm().limit(terms))
+    }
 }
 
 impl Drop for Engine {
@@ -37,12 +44,10 @@ impl Drop for Engine {
             // One of the interpreter's own closures is dropping it.
             return std::mem::forget(self.session.take());
         }
-        let terms = self.context.time_terms();
-        if terms.deadline.is_some() || terms.cancellation.is_some() {
-            let _presence = self.vm().enter();
-            let _call = self.vm().limit(terms);
-            shutdown::finalize(self.vm(), false);
-        }
+        let presence = self.vm().enter();
+        let call = self.limit_shutdown();
+        shutdown::finalize(self.vm(), false);
+        drop((call, presence));
         self.session = None;
         self.context.link.sever();
     }

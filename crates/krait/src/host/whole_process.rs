@@ -19,6 +19,7 @@ impl Python {
     pub fn exit(self, exit: Exit) -> ! {
         let engine = self.into_engine();
         let _presence = engine.vm().enter();
+        let _call = engine.limit_shutdown();
         end(engine.vm(), exit)
     }
 
@@ -56,7 +57,7 @@ fn end(vm: &Vm, exit: Exit) -> ! {
     let is_flushed = shutdown::finalize(vm, true);
     if let Some(stop) = vm.stop() {
         let raised = vm.raised_stop().filter(|raised| raised.exception().traceback.is_some());
-        let traceback = raised.map(|raised| krait_modules_system::report::describe_chain(vm, raised.exception()));
+        let traceback = raised.map(|raised| crate::error::describe_stop(vm, &raised));
         end_for(stop, &traceback.unwrap_or_default());
     }
     std::process::exit(match exit {

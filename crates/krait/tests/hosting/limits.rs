@@ -59,6 +59,7 @@ fn another_thread_can_cancel_a_wait() {
 #[test]
 fn objects_keep_the_limits_of_their_scope() {
     let python = start();
+    python.exec("import sys").unwrap();
     let scope = python.scope(Limits::new().timeout_ms(200).recursion(30));
     scope.exec("import sys\ndef spin():\n    while True: pass\ndef dive(n): sys.setrecursionlimit(9999); return n and dive(n - 1)").unwrap();
     let [spin, dive] = ["spin", "dive"].map(|name| scope.get::<Object>(name).unwrap());
@@ -76,6 +77,8 @@ fn memory_is_limited_wherever_it_goes() {
         "'x'.ljust(10**10)",
         "1 << 10**10",
         "3 ** 10**9",
+        "open('/dev/zero').readline()",
+        "open('/dev/zero', 'rb').readline()",
         "tuple(itertools.count())",
         "collections.deque(itertools.count())",
         "re.match('(?:a|b|ab)*c', 'ab' * 10**6)",
@@ -102,6 +105,6 @@ fn garbage_does_not_count_and_what_a_scope_keeps_does() {
 
 #[test]
 fn limits_bound_shutting_down() {
-    let python = Python::builder().limits(Limits::new().timeout_ms(300)).build().unwrap();
+    let python = Python::builder().limits(Limits::new().timeout_ms(700)).build().unwrap();
     python.exec("import atexit, time; atexit.register(time.sleep, 1000)").unwrap();
 }

@@ -370,7 +370,7 @@ impl Engine {
                 && (self.unread_count() > 0 || self.fill(vm)?.unwrap_or(0) > 0)
             {
                 let length = line_length(&self.unread()).unwrap_or(self.unread_count());
-                line.try_reserve(length).map_err(|_| vm.memory_error())?;
+                krait_text::room::reserve(&mut line, length).then_some(()).ok_or_else(|| vm.memory_error())?;
                 line.extend_from_slice(&self.consume(length.min(limit - line.len())));
             }
             vm.new_bytes(&line)
