@@ -91,6 +91,13 @@ pub fn plain_initialiser(vm: &Vm, class: &Obj<Type>) -> Option<Ref<Function>> {
     class.lookup(vm, name!(vm, "__init__")).filter(|_| is_plain)?.into_ref().ok()
 }
 
+/// Whether a function looks at reference counts. pandas' `__setitem__` does, to warn of a store to a temporary, so the
+/// caller of such a method keeps its own reference to the container during the call, as CPython's does.
+pub fn counts_references(vm: &Vm, function: &Function) -> bool {
+    let wanted = name!(vm, "getrefcount").as_value();
+    function.code.get().names().iter().any(|name| name.same_word(&wanted))
+}
+
 /// Whether the innermost frame holds `object` both in a variable and as the receiver of the call that it is making.
 pub fn is_variable_receiver(vm: &Vm, object: &Value) -> bool {
     let frame = vm.current_frame().map(Activation::from).filter(|frame| frame.position().op == Op::Call);

@@ -137,6 +137,10 @@ helpers! {
         vm.setitem(container, key, value)
     }
 
+    fn set_item_of_constant(vm, _, [value, container, key]) {
+        vm.setitem(&container.clone(), key, value)
+    }
+
     fn load_attribute(vm, site, [receiver]) {
         at::<AttributeSite>(site).load(vm, receiver, false).map(|(value, _)| value)
     }

@@ -4,6 +4,8 @@ import datetime
 import hashlib
 import io
 import pickle
+import types
+import warnings
 
 
 def digest(data):
@@ -65,6 +67,19 @@ def scipy_job():
     return [np.round(result, 8).tolist() for result in results]
 
 
+def warnings_of_chained_assignment(frame):
+    """pandas tells a store to a temporary by its reference count, in hot code too."""
+    holder = types.SimpleNamespace(frame=frame)
+    stores = ["frame['n'] = 1", "holder.frame['n'] = 1", "frame.fillna(0, inplace=True)", "frame['n'][0] = 1"]
+    counts = []
+    for store in stores:
+        exec(f"def hot():\n    for _ in range(1500): {store}", names := {"frame": frame, "holder": holder})
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            names["hot"]()
+        counts.append(len(caught))
+    return counts
+
+
 def pandas_job():
     import numpy as np
     import pandas as pd
@@ -81,6 +96,7 @@ def pandas_job():
         joined.pivot_table("price", "shop", joined.time.dt.day).round(6).to_dict(),
         repr(times[100] + pd.offsets.MonthEnd() - datetime.timedelta(hours=1)),
         pickle.loads(pickle.dumps(joined)).equals(joined),
+        warnings_of_chained_assignment(pd.DataFrame({"n": [1, 2]})),
     ]
 
 

@@ -236,7 +236,9 @@ steps! {
         let (value, container, key) = (m.operand(m.pc.source_c()), m.operand(m.pc.source_a()), m.operand(m.pc.source_b()));
         let (kind, is_constant) = (m.observe_first(&container), m.pc.has(flag::B_CONSTANT));
         m.observe(1, kind_of(&key));
-        if let Some(method) = python_method(m.vm, &container, name!(m.vm, "__setitem__")) {
+        if let Some(method) = python_method(m.vm, &container, name!(m.vm, "__setitem__"))
+            && !(m.pc.has(flag::A_OWNED) && crate::call::counts_references(m.vm, &method))
+        {
             return m.stand_in(&method, &[container.0, key.0, value.0]);
         } else if kind == seen::LIST && key.0.is_int() {
             m.specialise(if is_constant { set_list_item::<true> } else { set_list_item::<false> });

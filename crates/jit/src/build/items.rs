@@ -129,6 +129,11 @@ impl<'a> Builder<'a> {
         self.special_method(container, name).is_some_and(|method| self.call_known(method, arguments, None))
     }
 
+    fn counts_references(&self, container: Id) -> bool {
+        let method = self.special_method(container, name!(self.vm, "__setitem__"));
+        method.is_some_and(|method| krait_interp::call::counts_references(self.vm, method))
+    }
+
     pub(super) fn set_item(&mut self) {
         let instruction = self.instruction();
         let (container, key, value) = (instruction.source_a(), instruction.source_b(), instruction.source_c());
@@ -147,6 +152,12 @@ impl<'a> Builder<'a> {
                     builder.go_on();
                 }
                 Some(_) if builder.set_packed_item(id, key, value) => {}
+                Some(_) if builder.counts_references(id) => {
+                    // A constant has no reference of its own on the stack.
+                    let helper =
+                        if builder.known(id).is_some() { helpers::set_item_of_constant } else { helpers::set_item };
+                    builder.delegate(helper, 0, Ty::of(kinds::NONE))
+                }
                 Some(_) if builder.call_special(id, name!(builder.vm, "__setitem__"), &[container, key, value]) => {}
                 _ => builder.delegate(helpers::set_item, 0, Ty::of(kinds::NONE)),
             }
