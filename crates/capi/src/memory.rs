@@ -165,6 +165,10 @@ c_api! { vm =>
         weak::detach(vm, &*object, &mut Vec::new());
         Ok(())
     }
+    fn PyObject_GET_WEAKREFS_LISTPTR(object: Ptr) -> *mut Ptr {
+        let offset = (*object).class().raw().weaklist_offset;
+        if offset > 0 { Ok(object.byte_offset(offset).cast()) } else { Err(bad_call(vm)) }
+    }
     fn PyObject_IS_GC(object: Arg) -> bool { Ok(is_collected(&object)) }
 
     fn PyGC_Collect() -> isize {

@@ -1,10 +1,8 @@
 //! The system's threads and their storage, which need no interpreter.
 
 use crate::boundary::*;
-use std::os::unix::thread::JoinHandleExt;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-const DEFAULT_STACK_SIZE: usize = 8 << 20;
 const LEAST_STACK_SIZE: usize = 32 << 10;
 
 static STACK_SIZE: AtomicUsize = AtomicUsize::new(0);
@@ -17,10 +15,25 @@ pub unsafe extern "C" fn PyThread_start_new_thread(
     body: unsafe extern "C" fn(*mut c_void),
     argument: *mut c_void,
 ) -> u64 {
-    let (argument, size) = (argument.expose_provenance(), PyThread_get_stacksize());
-    let builder = std::thread::Builder::new().stack_size(if size == 0 { DEFAULT_STACK_SIZE } else { size });
-    let thread = builder.spawn(move || body(std::ptr::with_exposed_provenance_mut(argument)));
-    thread.map_or(u64::MAX, |thread| thread.as_pthread_t())
+    // No Rust frame may lie below the body, which can end its thread by unwinding.
+    let body =
+        std::mem::transmute::<unsafe extern "C" fn(*mut c_void), extern "C" fn(*mut c_void) -> *mut c_void>(body);
+    let (mut thread, mut attributes) = (0, std::mem::zeroed());
+    libc::pthread_attr_init(&mut attributes);
+    libc::pthread_attr_setdetachstate(&mut attributes, libc::PTHREAD_CREATE_DETACHED);
+    if let size @ 1.. = PyThread_get_stacksize() {
+        libc::pthread_attr_setstacksize(&mut attributes, size);
+    }
+    let status = libc::pthread_create(&mut thread, &attributes, body, argument);
+    libc::pthread_attr_destroy(&mut attributes);
+    if status == 0 { thread } else { u64::MAX }
+}
+
+/// It leaves no frame of its own to unwind.
+#[unsafe(naked)]
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn PyThread_exit_thread() -> ! {
+    std::arch::naked_asm!("xor edi, edi", "jmp qword ptr [rip + {}@GOTPCREL]", sym libc::pthread_exit)
 }
 
 #[unsafe(no_mangle)]

@@ -84,6 +84,16 @@ pub extern "C" fn PyEval_ReleaseThread(_state: *const Vm) {
     PyEval_SaveThread();
 }
 
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn PyEval_AcquireLock() {
+    PyEval_RestoreThread(Vm::current());
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn PyEval_ReleaseLock() {
+    PyEval_SaveThread();
+}
+
 /// The lock exists from the start.
 #[unsafe(no_mangle)]
 pub extern "C" fn PyEval_InitThreads() {}

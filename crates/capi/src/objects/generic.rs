@@ -115,6 +115,18 @@ c_api! { vm =>
         vm.generic_getattr(&object, &name)?.ok_or_else(|| vm.no_attribute(&object, &name))
     }
 
+    fn _PyObject_GenericGetAttrWithDict(object: Arg, name: Arg, dict: Option<Of<Dict>>, is_quiet: bool) -> Option<Value> {
+        let name = vm.attribute_name(&name)?;
+        let is_overridden = object.class().lookup(vm, &name).is_some_and(|found| found.class().is_data_descriptor());
+        if let Some(own) = dict.filter(|_| !is_overridden).and_then(|dict| dict.get_str(&name)) {
+            return Ok(Some(own));
+        }
+        match vm.generic_getattr(&object, &name) {
+            found if is_quiet => found.or_else(Error::catch::<AttributeError, _>),
+            found => found?.map(Some).ok_or_else(|| vm.no_attribute(&object, &name)),
+        }
+    }
+
     fn PyObject_GenericSetAttr(object: Arg, name: Arg, value: Option<Arg>) -> () {
         vm.generic_setattr(&object, &*vm.attribute_name(&name)?, value.as_deref())
     }
