@@ -99,6 +99,26 @@ class Text(unittest.TestCase):
         self.assertRaises(SystemError, status, "PyUnicode_WriteChar", text, size(0), c_int(99))
         self.assertEqual(text, "ab")
 
+    def test_growing_in_place(self):
+        for new, append, first, pieces in (
+            ("PyBytes_FromString", "PyBytes_Concat", b"a", [b"bc", bytearray(b"d" * 2000), b""]),
+            ("PyUnicode_FromString", "PyUnicode_Append", "a", ["bc", "d" * 2000, "", "é", "\U0001f40d"]),
+        ):
+            place = c_void_p(call(new, b"a", gives=c_void_p))
+            for piece in pieces * 3:
+                status(append, byref(place), py_object(piece))
+            status(append, byref(place), place)
+            expected = 2 * (first + first[:0].join(pieces * 3))
+            made = ctypes.cast(place, py_object).value
+            self.assertEqual((made, hash(made)), (expected, hash(expected)))
+
+    def test_resizing_leaves_a_shared_object_alone(self):
+        original = bytes(range(50))
+        place = c_void_p(call("Py_NewRef", py_object(original), gives=c_void_p))
+        for length in 40, 5000, 3:
+            status("_PyBytes_Resize", byref(place), size(length))
+        self.assertEqual((ctypes.cast(place, py_object).value, original), (b"\0\1\2", bytes(range(50))))
+
     def test_the_older_writer(self):
         writer = ctypes.create_string_buffer(128)
         status("_PyUnicodeWriter_Init", writer)
@@ -148,6 +168,14 @@ class Containers(unittest.TestCase):
         del made, witness
         gc.collect()
         self.assertIsNone(alive())
+
+    def test_a_dead_reference_points_to_none(self):
+        target = set()
+        reference = weakref.ref(target)
+        field = c_void_p.from_address(id(reference) + 16)
+        self.assertEqual(field.value, id(target))
+        del target
+        self.assertEqual(field.value, id(None))
 
     def test_sending(self):
         def echo():
@@ -255,6 +283,10 @@ class Running(unittest.TestCase):
         self.assertRaises(RuntimeError, status, "PyContext_Exit", contextvars.Context())
         status("PyContext_Exit", context)
         self.assertEqual((variable.get(), context[variable]), (0, 1))
+
+    def test_vectorcall_of_our_own_functions(self):
+        self.assertEqual(call("PyVectorcall_Call", len, ("abc",), NULL), 3)
+        self.assertEqual(call("PyVectorcall_Call", lambda x, y: x - y, (5,), {"y": 2}), 3)
 
     def test_instance_method(self):
         class Sized(list):

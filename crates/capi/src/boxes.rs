@@ -64,3 +64,11 @@ pub unsafe fn reclaim(object: Value) -> Value {
         None => exposure::reclaim(object),
     }
 }
+
+/// Applies `operation` to two operands from C, as tags if both can be. One alone might only have to be boxed again.
+#[inline(always)]
+pub unsafe fn with_operands<R>(left: &Value, right: &Value, operation: impl FnOnce(&Value, &Value) -> R) -> R {
+    let tags = tag_for(pointer(left)).and_then(|left| Some((left.into_raw(), tag_for(pointer(right))?.into_raw())));
+    let (left, right) = tags.unwrap_or((left.raw(), right.raw()));
+    operation(&left.borrow(), &right.borrow())
+}

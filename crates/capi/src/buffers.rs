@@ -20,6 +20,9 @@ pub unsafe fn hand_over(
 ) -> PyResult<()> {
     let asks = |flag: c_int| request & flag == flag;
     let (in_c_order, in_fortran_order) = (export.is_contiguous(Order::C), export.is_contiguous(Order::Fortran));
+    if view.is_null() {
+        raise!(vm, BufferError, "getbuffer: view==NULL argument is obsolete");
+    }
     if asks(flags::WRITABLE) && export.is_read_only() {
         raise!(vm, BufferError, "Object is not writable.");
     }
@@ -180,8 +183,11 @@ c_api! { vm =>
     }
 
     fn PyBuffer_IsContiguous(view: *const RawBuffer, order: c_int) -> bool {
-        let export = Export::foreign(Value::none(), &*view, Box::new(|| ()));
-        Ok((*view).suboffsets.is_null() && ((*view).len == 0 || has_order(&export, order)))
+        let view = &*view;
+        let is_flat =
+            view.len == 0 || view.dimensions <= 1 && view.strides.as_ref().is_none_or(|&step| step == view.item_size);
+        let is_in_order = || has_order(&Export::foreign(Value::none(), view, Box::new(|| ())), order);
+        Ok(view.suboffsets.is_null() && (is_flat && b"CFA".contains(&(order as u8)) || is_in_order()))
     }
 
     fn PyBuffer_GetPointer(view: *const RawBuffer, indices: *const isize) -> *mut c_void {

@@ -2,6 +2,20 @@
 
 use crate::boundary::*;
 use crate::variadic::{VaList, variadic};
+use krait_runtime::codecs::decode_with;
+use krait_text::codec::Encoding;
+
+pub type Items = smallvec::SmallVec<[Value; 8]>;
+
+/// Exposing the items as they go in spares a second pass over them.
+unsafe fn exposed_tuple(vm: &Vm, items: &mut Items) -> Value {
+    if items.is_empty() {
+        return vm.new_tuple([]).into();
+    }
+    let tuple = vm.new_tuple(items.drain(..).map(|item| expose(vm, item)));
+    tuple.header().mark_exposed();
+    tuple.into()
+}
 
 struct Builder<'a> {
     vm: &'a Vm,
@@ -15,14 +29,31 @@ impl Builder<'_> {
     }
 
     /// The items up to `end`. It carries on after a failure, so that the references that `N` steals are released.
-    unsafe fn items(&mut self, end: Option<u8>) -> PyResult<Vec<Value>> {
-        let mut items = Vec::new();
+    unsafe fn items(&mut self, end: Option<u8>, items: &mut Items) -> PyResult<()> {
+        let mut outcome = Ok(());
         loop {
             match self.format.split_off_first().copied() {
-                code if code == end => return items.into_iter().collect(),
+                code if code == end => return outcome,
                 None => raise!(self.vm, SystemError, "unmatched paren in format"),
                 Some(b' ' | b'\t' | b',' | b':') => {}
-                Some(code) => items.push(self.item(code)),
+                Some(code) => match self.item(code) {
+                    Ok(item) => items.push(item),
+                    Err(error) => outcome = outcome.and(Err(error)),
+                },
+            }
+        }
+    }
+
+    unsafe fn container(&mut self, open: u8) -> PyResult {
+        let (vm, mut items) = (self.vm, Items::new());
+        match open {
+            b'(' => self.items(Some(b')'), &mut items).map(|()| exposed_tuple(vm, &mut items)),
+            b'[' => self.items(Some(b']'), &mut items).map(|()| vm.new_list(items).into()),
+            _ => {
+                self.items(Some(b'}'), &mut items)?;
+                let (pairs, []) = items.as_chunks() else { raise!(vm, SystemError, "Bad dict format") };
+                let dict = Dict::new(vm);
+                pairs.iter().try_for_each(|[key, value]| dict.set(vm, key.clone(), value.clone())).map(|()| dict.into())
             }
         }
     }
@@ -37,14 +68,7 @@ impl Builder<'_> {
     unsafe fn item(&mut self, code: u8) -> PyResult {
         let vm = self.vm;
         Ok(match code {
-            b'(' => vm.new_tuple(self.items(Some(b')'))?).into(),
-            b'[' => self.items(Some(b']'))?.into_value(vm),
-            b'{' => {
-                let (items, dict) = (self.items(Some(b'}'))?, Dict::new(vm));
-                let (pairs, []) = items.as_chunks() else { raise!(vm, SystemError, "Bad dict format") };
-                pairs.iter().try_for_each(|[key, value]| dict.set(vm, key.clone(), value.clone()))?;
-                dict.into()
-            }
+            b'(' | b'[' | b'{' => self.container(code)?,
             b'b' | b'B' | b'h' | b'i' => (self.values.word() as i32).into_value(vm),
             b'H' | b'I' => (self.values.word() as u32).into_value(vm),
             b'l' | b'L' | b'n' => self.values.word().cast_signed().into_value(vm),
@@ -54,9 +78,11 @@ impl Builder<'_> {
             b'D' => self.values.pointer::<Complex>().read().into_value(vm),
             b'c' => vm.new_bytes(&[self.values.word() as u8])?.into(),
             b'C' => crate::objects::character(vm, self.values.word() as i32)?.into(),
-            b's' | b'z' | b'U' => {
-                self.bytes().map(|bytes| vm.decode(bytes, "utf-8", "strict")).transpose()?.into_value(vm)
-            }
+            b's' | b'z' | b'U' => self
+                .bytes()
+                .map(|bytes| decode_with(vm, Encoding::Utf8, bytes, "strict", true).map(|decoded| decoded.0))
+                .transpose()?
+                .into_value(vm),
             b'y' => self.bytes().map(|bytes| vm.new_bytes(bytes)).transpose()?.into_value(vm),
             b'u' => {
                 let start = self.values.pointer::<u32>();
@@ -78,14 +104,16 @@ impl Builder<'_> {
 }
 
 /// The values at the top level of the format.
-pub unsafe fn build_all(vm: &Vm, format: &str, values: VaList) -> PyResult<Vec<Value>> {
-    Builder { vm, format: format.as_bytes(), values }.items(None)
+#[inline]
+pub unsafe fn build_all(vm: &Vm, format: &str, values: VaList) -> PyResult<Items> {
+    let mut items = Items::new();
+    Builder { vm, format: format.as_bytes(), values }.items(None, &mut items).map(|()| items)
 }
 
 c_api! { vm =>
     fn Py_VaBuildValue(format: Utf8, values: VaList) -> Value {
         let mut items = build_all(vm, format, values)?;
-        Ok(if items.len() > 1 { vm.new_tuple(items).into() } else { items.pop().unwrap_or_default() })
+        Ok(if items.len() > 1 { exposed_tuple(vm, &mut items) } else { items.pop().unwrap_or_default() })
     }
 }
 

@@ -123,6 +123,10 @@ c_api! { vm =>
 
     fn PyVectorcall_Call(callable: Arg, positional: Of<Tuple>, keywords: Option<Of<Dict>>) -> Value {
         let Some(call) = vectorcall_of(&callable) else {
+            // Our own callables take their arguments in an array without having a C function for it.
+            if callable.class().is_builtin() && vm.is_callable(&callable) {
+                return vm.call_with_dict(&callable, positional, keywords.map(|keywords| &**keywords));
+            }
             raise!(vm, TypeError, "'{}' object does not support vectorcall", callable.type_name());
         };
         let arguments =

@@ -45,7 +45,7 @@ impl Drop for Capsule {
     fn drop(&mut self) {
         let object = std::ptr::from_mut(self).cast::<krait_runtime::object::Header>().wrapping_sub(1);
         // SAFETY: only a capsule in an object is given a destructor, which expects that object.
-        self.destructor.take().inspect(|destroy| unsafe { destroy(object) });
+        self.destructor.get().inspect(|destroy| unsafe { destroy(object) });
     }
 }
 

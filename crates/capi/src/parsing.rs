@@ -476,12 +476,17 @@ unsafe fn parameter_names(names: *const *const c_char) -> SmallVec<[&'static [u8
 }
 
 /// Parses the commonest calls, whose arguments are objects, floats and small integers that need no converting. It does
-/// nothing for any other.
+/// nothing for any other. If the parameters have names, `names_left` says whether there are more than the arguments.
 #[inline]
-unsafe fn parse_plain(arguments: &[Value], mut format: &[u8], places: &mut VaList) -> Option<()> {
+unsafe fn parse_plain(
+    arguments: &[Value],
+    mut format: &[u8],
+    names_left: Option<bool>,
+    places: &mut VaList,
+) -> Option<()> {
     let (mut parsed, mut may_end) = ([(0, 0); 6], false);
     for (parsed, argument) in parsed.get_mut(..arguments.len())?.iter_mut().zip(arguments) {
-        if let [b'|', rest @ ..] = format {
+        if let ([b'|', rest @ ..], false) = (format, may_end) {
             (format, may_end) = (rest, true);
         }
         *parsed = match (*format.split_off_first()?, format.first()) {
@@ -494,7 +499,8 @@ unsafe fn parse_plain(arguments: &[Value], mut format: &[u8], places: &mut VaLis
             _ => return None,
         };
     }
-    (may_end || matches!(format, [] | [b'|' | b':' | b';', ..])).then(|| {
+    let has_ended = matches!(format, [] | [b':' | b';', ..]);
+    ((may_end || has_ended || format[0] == b'|') && names_left != Some(has_ended)).then(|| {
         parsed[..arguments.len()].iter().for_each(|&(code, word)| match code {
             b'i' => places.pointer::<u32>().write(word as u32),
             _ => places.pointer::<u64>().write(word),
@@ -526,7 +532,7 @@ pub struct _PyArg_Parser {
 c_api! { vm =>
     fn PyArg_VaParse(arguments: Of<Tuple>, format: Utf8, places: VaList) -> Succeeded {
         let mut places = places;
-        let plain = parse_plain(arguments, format.as_bytes(), &mut places);
+        let plain = parse_plain(arguments, format.as_bytes(), None, &mut places);
         plain.map_or_else(|| parse_positional(vm, arguments, format, places), |()| Ok(Succeeded))
     }
 
@@ -583,6 +589,15 @@ c_api! { vm =>
         names: *const *const c_char,
         places: VaList,
     ) -> Succeeded {
+        let (mut places, is_end) = (places, |name: &*const c_char| name.is_null() || **name == 0);
+        let named = entries(names, is_end).count();
+        if keywords.is_none()
+            && named >= arguments.len()
+            && names.as_ref().is_some_and(|_| (*names.add(named)).is_null())
+            && parse_plain(arguments, format.as_bytes(), Some(named > arguments.len()), &mut places).is_some()
+        {
+            return Ok(Succeeded);
+        }
         let format = Format::new(format);
         let names = parameter_names(names);
         format.check_against(vm, &names)?;

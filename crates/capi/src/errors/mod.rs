@@ -15,12 +15,21 @@ pub fn normalise(vm: &Vm, class: &Value, value: Option<&Value>) -> PyResult<Ref<
     let Some(class) = class.downcast::<Type>().filter(|class| class.derives_from::<BaseException>()) else {
         raise!(vm, SystemError, "exception {} is not a BaseException subclass", vm.repr(class)?);
     };
-    let Some(value) = value.filter(|value| !value.is_none()) else { return BaseException::instantiate(vm, class, &[]) };
-    match (value.downcast::<BaseException>(), value.downcast::<Tuple>()) {
-        (Some(exception), _) if exception.class().is_subtype(class) => Ok(exception.to_ref()),
-        (_, Some(arguments)) => BaseException::instantiate(vm, class, arguments),
-        _ => BaseException::instantiate(vm, class, std::slice::from_ref(value)),
-    }
+    let is_instance = |exception: &Obj<BaseException>| match exception.class() {
+        own if own.is(class) && class.as_value().is_exactly::<Type>() => Ok(true),
+        own => vm.is_subclass(&own.as_value(), &class.as_value()),
+    };
+    let value = value.filter(|value| !value.is_none());
+    let made = match value.map(|value| (value, value.downcast::<BaseException>(), value.downcast::<Tuple>())) {
+        None => BaseException::instantiate(vm, class, &[]),
+        Some((_, Some(exception), _)) if is_instance(exception)? => Ok(exception.to_ref()),
+        Some((.., Some(arguments))) => BaseException::instantiate(vm, class, arguments),
+        Some((only, ..)) => BaseException::instantiate(vm, class, std::slice::from_ref(only)),
+    };
+    made.map_err(|failure| {
+        let shown = vm.repr(value.unwrap_or(Value::none_ref())).map_or("<unknown>".to_owned(), |text| text.to_string());
+        failure.with_note(vm, &format!("Normalization failed: type={} args={shown}", class.name()))
+    })
 }
 
 fn fail<T>(vm: &Vm, class: &Value, value: impl FnOnce() -> PyResult<Option<Value>>) -> PyResult<T> {

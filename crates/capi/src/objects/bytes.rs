@@ -14,11 +14,32 @@ fn joined(vm: &Vm, left: &Value, right: &Value) -> PyResult<Vec<u8>> {
     }
 }
 
+/// Bytes of another length that start as these do. They are the same object, perhaps moved, if nothing else has it.
+unsafe fn resized(vm: &Vm, old: Ref<Bytes>, length: usize) -> PyResult<Ref<Bytes>> {
+    if old.len() == length {
+        return Ok(old);
+    } else if length > 0 && old.header().reference_count() == 1 && old.as_value().is_exactly::<Bytes>() {
+        return Bytes::resize_in_place(vm, &old, length, length / 8).inspect(|_| std::mem::forget(old));
+    }
+    let new = Value::from_c(vm, PyBytes_FromStringAndSize(null(), length as isize))?.cast::<Bytes>().to_ref();
+    new.data().copy_from_nonoverlapping(old.data(), old.len().min(length));
+    Ok(new)
+}
+
 /// Replaces the object in `place`, which is left null by any failure, an earlier one too.
 unsafe fn concatenate(vm: &Vm, place: *mut Ptr, tail: Option<&Value>) -> PyResult<()> {
-    if let Some((head, tail)) = owned(place.replace(null_mut())).zip(tail) {
-        *place = vm.new_bytes(&joined(vm, &head, tail)?)?.to_c(vm);
-    }
+    let Some((head, tail)) = owned(place.replace(null_mut())).zip(tail) else { return Ok(()) };
+    // The loan of the tail is a reference, so a head that is also the tail does not move.
+    *place = match (head.exact::<Bytes>().map(Obj::to_ref), vm.buffer(tail)) {
+        (Some(start), Ok(tail)) => {
+            drop(head);
+            let length = start.len();
+            let whole = resized(vm, start, length + tail.len())?;
+            whole.data().add(length).copy_from_nonoverlapping(tail.as_ptr(), tail.len());
+            whole.to_c(vm)
+        }
+        _ => vm.new_bytes(&joined(vm, &head, tail)?)?.to_c(vm),
+    };
     Ok(())
 }
 
@@ -50,13 +71,7 @@ c_api! { vm =>
 
     fn _PyBytes_Resize(place: *mut Ptr, length: isize) -> () {
         let old = Value::from_c(vm, place.replace(null_mut()))?.into_ref::<Bytes>().map_err(|_| bad_call(vm))?;
-        if old.len() == size(vm, length)? {
-            *place = old.to_c(vm);
-            return Ok(());
-        }
-        let new = Of::<Bytes>::from_c(vm, PyBytes_FromStringAndSize(null(), length))?;
-        new.data().copy_from_nonoverlapping(old.data(), old.len().min(new.len()));
-        *place = pointer(&new.as_value());
+        *place = resized(vm, old, size(vm, length)?)?.to_c(vm);
         Ok(())
     }
 

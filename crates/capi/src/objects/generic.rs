@@ -1,9 +1,11 @@
 //! What can be done with any object.
 
 use crate::boundary::*;
+use crate::boxes::{compact_int, with_operands};
 use crate::c_data::ignoring_errors;
 use krait_runtime::class::instance::{Attributes, DictPlace, slot_at};
 use krait_runtime::native::FieldDescriptor;
+use krait_runtime::ops::hash_int;
 use krait_runtime::types::GenericAlias;
 
 pub fn comparison(vm: &Vm, op: c_int) -> PyResult<CompareOp> {
@@ -169,7 +171,10 @@ c_api! { vm =>
 
     fn PyObject_IsTrue(object: Arg) -> bool { vm.is_true(&object) }
     fn PyObject_Not(object: Arg) -> bool { Ok(!vm.is_true(&object)?) }
-    fn PyObject_Hash(object: Arg) -> i64 { vm.hash(&object) }
+
+    fn PyObject_Hash(object: Arg) -> i64 {
+        compact_int(pointer(&object)).map_or_else(|| vm.hash(&object), |small| Ok(hash_int(small.into())))
+    }
 
     fn PyObject_HashNotImplemented(object: Arg) -> i64 {
         raise!(vm, TypeError, "unhashable type: '{}'", object.type_name())
@@ -179,13 +184,14 @@ c_api! { vm =>
     fn PyObject_IsSubclass(derived: Arg, class: Arg) -> bool { vm.is_subclass(&derived, &class) }
 
     fn PyObject_RichCompare(left: Arg, right: Arg, op: c_int) -> Value {
-        vm.compare(&left, &right, comparison(vm, op)?)
+        let op = comparison(vm, op)?;
+        with_operands(&left, &right, |left, right| vm.compare(left, right, op))
     }
 
     fn PyObject_RichCompareBool(left: Arg, right: Arg, op: c_int) -> bool {
         match comparison(vm, op)? {
             op @ (CompareOp::Eq | CompareOp::Ne) if left.same_word(&right) => Ok(op == CompareOp::Eq),
-            op => vm.compare_bool(&left, &right, op),
+            op => with_operands(&left, &right, |left, right| vm.compare_bool(left, right, op)),
         }
     }
 

@@ -35,11 +35,17 @@ fn strict_integer<T: TryFrom<i128>>(vm: &Vm, value: &Value, c_name: &str) -> PyR
 
 /// The low 64 bits of an index, in two's complement.
 pub fn low_bits(vm: &Vm, value: &Value) -> PyResult<u64> {
+    if let Some(number) = value.as_int() {
+        return Ok(number.get().wrapping_u64());
+    }
     Ok(vm.index(value)?.as_int().map_or(0, |number| number.get().wrapping_u64()))
 }
 
 unsafe fn with_overflow(vm: &Vm, value: Ptr, overflow: *mut c_int) -> PyResult<i64> {
     *overflow = 0;
+    if let Some(small) = crate::boxes::compact_int(value) {
+        return Ok(small.into());
+    }
     let index = vm.index(&*Arg::from_c(vm, value)?)?;
     if index.as_i64().is_none() {
         *overflow = vm.to_clamped_isize(&index)?.signum() as c_int;

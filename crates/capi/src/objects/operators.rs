@@ -1,15 +1,20 @@
 //! The number protocol.
 
 use crate::boundary::*;
+use crate::boxes::{compact_int, with_operands};
 use krait_runtime::class::slot;
 use krait_runtime::ops::UnaryOp;
 use krait_runtime::types::Integers;
 
+unsafe fn binary(vm: &Vm, op: BinaryOp, left: &Value, right: &Value) -> PyResult {
+    with_operands(left, right, |left, right| vm.binary(op, left, right))
+}
+
 macro_rules! operators {
     ($($name:ident $inplace:ident $op:ident,)*) => {
         c_api! { vm => $(
-            fn $name(left: Arg, right: Arg) -> Value { vm.binary(BinaryOp::$op, &left, &right) }
-            fn $inplace(left: Arg, right: Arg) -> Value { vm.binary(BinaryOp::$op.inplace(), &left, &right) }
+            fn $name(left: Arg, right: Arg) -> Value { binary(vm, BinaryOp::$op, &left, &right) }
+            fn $inplace(left: Arg, right: Arg) -> Value { binary(vm, BinaryOp::$op.inplace(), &left, &right) }
         )* }
     };
 }
@@ -61,6 +66,9 @@ c_api! { vm =>
     }
 
     fn PyNumber_AsSsize_t(number: Arg, overflow: Option<Of<Type>>) -> isize {
+        if let Some(small) = compact_int(pointer(&number)) {
+            return Ok(small as isize);
+        }
         overflow.map_or_else(|| vm.to_clamped_isize(&number), |overflow| vm.to_index_sized(&number, overflow))
     }
 

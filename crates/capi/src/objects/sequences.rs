@@ -63,7 +63,12 @@ fn repeat(vm: &Vm, own: Slot<RepeatFn>, op: BinaryOp, sequence: &Value, count: i
 
 c_api! { vm =>
     fn PySequence_Check(object: Arg) -> bool { Ok(vm.is_sequence(&object)) }
-    fn PySequence_Size(sequence: Arg) -> usize { refuse_mapping(vm, &sequence).and_then(|()| vm.len(&sequence)) }
+
+    fn PySequence_Size(sequence: Arg) -> usize {
+        let quick = sequence.exact::<List>().map(|list| list.len()).or_else(|| Some(sequence.exact::<Tuple>()?.len()));
+        quick.map_or_else(|| refuse_mapping(vm, &sequence).and_then(|()| vm.len(&sequence)), Ok)
+    }
+
     fn PySequence_Length(sequence: Ptr) -> usize { Ok(PySequence_Size(sequence)) }
     fn PySequence_In(sequence: Ptr, item: Ptr) -> c_int { Ok(PySequence_Contains(sequence, item)) }
 
@@ -74,6 +79,13 @@ c_api! { vm =>
     }
 
     fn PySequence_GetItem(sequence: Arg, index: isize) -> Value {
+        let item = match (sequence.exact::<List>(), sequence.exact::<Tuple>()) {
+            (Some(list), _) => list.get(index as usize),
+            (_, tuple) => tuple.and_then(|tuple| tuple.get(index as usize).cloned()),
+        };
+        if let Some(item) = item {
+            return Ok(item);
+        }
         match indexing_slot::<GetItem>(&sequence, ITEM) {
             Some(get) => Value::from_c(vm, get(pointer(&sequence), from_end(vm, &sequence, index)?)),
             None if vm.is_sequence(&sequence) => vm.getitem(&sequence, &index.into_value(vm)),

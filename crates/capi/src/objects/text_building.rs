@@ -50,14 +50,34 @@ unsafe fn copy_characters(vm: &Vm, target: Of<Str>, start: usize, text: Text) ->
     Ok(text.len())
 }
 
+/// Replaces the string in `place` with one of another length that starts as it does, and has room for `max_char`.
+unsafe fn resize(vm: &Vm, place: *mut Ptr, old: Of<Str>, length: usize, max_char: u32) -> PyResult<Of<Str>> {
+    let is_ours = old.header().reference_count() == 1 && old.as_value().is_exactly::<Str>() && old.is_extensible();
+    if is_ours && length > 0 && max_char <= old.max_char() {
+        *place = Str::resize_in_place(vm, old, length)?.to_c(vm);
+    } else {
+        let new = Of::<Str>::from_c(vm, PyUnicode_New(length as isize, max_char.max(old.max_char())))?;
+        overwrite(new, 0, old.text().slice(..old.len().min(length)));
+        drop(owned(place.replace(pointer(&new.as_value()))));
+    }
+    Of::<Str>::from_c(vm, *place)
+}
+
 /// Replaces the string in `place`, which is left null by any failure.
 unsafe fn append(vm: &Vm, place: *mut Ptr, tail: Option<&Value>) -> PyResult<()> {
-    let head = place.as_mut().and_then(|place| owned(std::mem::take(place))?.into_ref::<Str>().ok());
-    let Some((head, tail)) = head.zip(tail.and_then(Value::downcast::<Str>)) else {
-        return Err(vm.pending_exception.take().unwrap_or_else(|| bad_call(vm)));
+    let head = place.as_ref().and_then(|&head| borrowed(head)).filter(|head| head.is_a::<Str>());
+    // The tail is held, so that a head which is also the tail does not move.
+    let outcome = match head.zip(tail.and_then(|tail| tail.clone().into_ref::<Str>().ok())) {
+        Some((_, tail)) if tail.is_empty() => Ok(()),
+        Some((_, tail)) => {
+            let head = Of::<Str>::from_c(vm, *place)?;
+            let start = head.len();
+            resize(vm, place, head, start + tail.len(), tail.max_char())
+                .map(|whole| overwrite(whole, start, tail.text()))
+        }
+        None => Err(vm.pending_exception.take().unwrap_or_else(|| bad_call(vm))),
     };
-    *place = Str::append_in_place(vm, head, tail)?.to_c(vm);
-    Ok(())
+    outcome.inspect_err(|_| drop(place.as_mut().and_then(|place| owned(std::mem::take(place)))))
 }
 
 unsafe fn write(vm: &Vm, writer: *mut PyUnicodeWriter, text: Text) -> PyResult<()> {
@@ -114,9 +134,7 @@ c_api! { vm =>
     fn PyUnicode_Resize(place: *mut Ptr, length: isize) -> () {
         let old = place.as_ref().and_then(|&old| Of::<Str>::from_c(vm, old).ok()).ok_or_else(|| bad_call(vm))?;
         if old.len() != size(vm, length)? {
-            let new = Of::<Str>::from_c(vm, PyUnicode_New(length, old.max_char()))?;
-            overwrite(new, 0, old.text().slice(..old.len().min(new.len())));
-            drop(owned(place.replace(pointer(&new.as_value()))));
+            resize(vm, place, old, length as usize, 0)?;
         }
         Ok(())
     }

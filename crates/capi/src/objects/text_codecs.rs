@@ -3,7 +3,7 @@
 use crate::boundary::*;
 use crate::c_data::{bad_argument, call_in, or_none, sized, store};
 use crate::parsing::CLEANUP_SUPPORTED;
-use krait_runtime::codecs::{decode_with, encode_marked, encode_with};
+use krait_runtime::codecs::{self, decode_with, encode_marked, encode_with};
 use krait_runtime::os::{OsPath, locale_encoding};
 use krait_text::codec::{Encoding, Endian};
 
@@ -56,20 +56,21 @@ unsafe fn decode_by(vm: &Vm, function: &str, input: &[u8], errors: Option<Utf8>,
     Ok(apply(vm, function, vm.new_bytes(input)?.into(), errors, &[is_final], consumed)?[0].clone())
 }
 
-/// An order of zero is taken from a mark at the start, if there is one.
+/// An order of zero is taken from a mark at the start, if there is one. Otherwise a negative one is little-endian.
 unsafe fn decode_in_order(
     vm: &Vm,
-    function: &str,
+    family: fn(Endian) -> Encoding,
     input: &[u8],
     errors: Option<Utf8>,
     order: *mut c_int,
     consumed: *mut isize,
 ) -> PyResult {
     let given = order.as_ref().copied().unwrap_or(0);
-    let options = [Value::small_int(given), Value::bool(consumed.is_null())];
-    let result = apply(vm, function, vm.new_bytes(input)?.into(), errors, &options, consumed)?;
-    store(order, if given == 0 { result.get(2).and_then(Value::as_i64).unwrap_or(0) as c_int } else { given });
-    Ok(result[0].clone())
+    let (text, count, found) =
+        codecs::decode_in_order(vm, family, input, errors.unwrap_or("strict"), given, consumed.is_null())?;
+    store(order, found);
+    store(consumed, count as isize);
+    Ok(text.into())
 }
 
 fn locale_handler(vm: &Vm, errors: Option<Utf8>) -> PyResult<&'static str> {
@@ -163,11 +164,11 @@ c_api! { vm =>
     }
 
     fn PyUnicode_DecodeUTF16(start: *const u8, length: isize, errors: Option<Utf8>, order: *mut c_int) -> Value {
-        decode_in_order(vm, "utf_16_ex_decode", sized(vm, start, length)?, errors, order, null_mut())
+        decode_in_order(vm, Encoding::Utf16, sized(vm, start, length)?, errors, order, null_mut())
     }
 
     fn PyUnicode_DecodeUTF32(start: *const u8, length: isize, errors: Option<Utf8>, order: *mut c_int) -> Value {
-        decode_in_order(vm, "utf_32_ex_decode", sized(vm, start, length)?, errors, order, null_mut())
+        decode_in_order(vm, Encoding::Utf32, sized(vm, start, length)?, errors, order, null_mut())
     }
 
     fn PyUnicode_DecodeUTF16Stateful(
@@ -177,7 +178,7 @@ c_api! { vm =>
         order: *mut c_int,
         used: *mut isize,
     ) -> Value {
-        decode_in_order(vm, "utf_16_ex_decode", sized(vm, start, length)?, errors, order, used)
+        decode_in_order(vm, Encoding::Utf16, sized(vm, start, length)?, errors, order, used)
     }
 
     fn PyUnicode_DecodeUTF32Stateful(
@@ -187,7 +188,7 @@ c_api! { vm =>
         order: *mut c_int,
         used: *mut isize,
     ) -> Value {
-        decode_in_order(vm, "utf_32_ex_decode", sized(vm, start, length)?, errors, order, used)
+        decode_in_order(vm, Encoding::Utf32, sized(vm, start, length)?, errors, order, used)
     }
 
     fn PyUnicode_DecodeUnicodeEscape(start: *const u8, length: isize, errors: Option<Utf8>) -> Value {

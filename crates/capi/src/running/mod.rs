@@ -11,6 +11,8 @@ use krait_bytecode::code_flags::FUTURE_MASK;
 use krait_modules_system::compile::Request;
 use krait_syntax::Mode;
 use libc::FILE;
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 
 #[repr(C)]
 pub struct PyCompilerFlags {
@@ -51,11 +53,14 @@ unsafe fn compile(
     Ok(code)
 }
 
-fn evaluate(vm: &Vm, code: &Value, globals: Option<Arg>, locals: Option<Arg>) -> PyResult {
+unsafe fn evaluate(vm: &Vm, code: &Value, globals: Option<Arg>, locals: Option<Arg>) -> PyResult {
     let Some(globals) = globals.as_deref().and_then(Value::downcast::<Dict>) else {
         raise!(vm, SystemError, "globals must be a real dict");
     };
-    vm.call_with(&vm.builtin("eval")?, &[code, &globals.as_value(), or_none(&locals)])
+    globals.setdefault(vm, &name!(vm, "__builtins__").as_value(), &Value::from_c(vm, PyEval_GetFrameBuiltins())?)?;
+    vm.audit("exec", || (code,))?;
+    let code = code.downcast::<Code>().ok_or_else(|| bad_call(vm))?;
+    vm.run_code(code, globals, locals.as_deref().unwrap_or(&globals.as_value()), None)
 }
 
 unsafe fn read_source(vm: &Vm, stream: *mut FILE, closes: bool) -> PyResult<Vec<u8>> {
@@ -203,12 +208,18 @@ c_api! { vm =>
         vm.current_frame().ok_or_else(|| error!(vm, SystemError, "frame does not exist"))?.locals(vm)
     }
 
-    /// A function's variables are copied to a dict, which lasts until the thread's next call of this.
+    /// A function's variables are copied to a dict, which lasts at least as long as its frame.
     fn PyEval_GetLocals() -> Ptr {
         let locals = Value::from_c(vm, PyEval_GetFrameLocals())?;
-        let address = pointer(&locals);
-        vm.thread_state::<LentLocals>().0.set(Some(locals).filter(|locals| locals.reference_count() == 1));
-        Ok(address)
+        if locals.reference_count() > 1 {
+            return Ok(pointer(&locals));
+        }
+        let depth = std::iter::successors(vm.current_frame(), |frame| frame.caller()).count();
+        let lent = &vm.thread_state::<LentLocals>().0;
+        let _of_ended_frames = lent.borrow_mut().split_off(&(depth + 1));
+        let dict = lent.borrow_mut().entry(depth).or_insert_with(|| Dict::new(vm)).clone();
+        dict.clear();
+        dict.update_from(vm, &locals).map(|()| lend(vm, &dict))
     }
 
     fn PyCompile_OpcodeStackEffect(opcode: c_int, argument: c_int) -> c_int {
@@ -224,5 +235,6 @@ c_api! { vm =>
     }
 }
 
+/// By the depth of the frame.
 #[derive(Default)]
-struct LentLocals(Field<Option<Value>>);
+struct LentLocals(RefCell<BTreeMap<usize, Ref<Dict>>>);

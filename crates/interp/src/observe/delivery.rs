@@ -55,8 +55,7 @@ impl Report<'_> {
             return Ok(());
         }
         let Some((observed, probe)) = self.probe.filter(|_| self.event.bit() & Event::LOCAL != 0) else {
-            callbacks[self.event as usize].set(None);
-            raise!(vm, ValueError, "Cannot disable {} events. Callback removed.", self.event.name());
+            return Err(refuse_disabling(vm, &tools.named[tool], self.event));
         };
         let is_for_both_ways = callbacks[Event::Branch as usize].get().is_some_and(|both| both.same_word(&callback));
         match self.event {
@@ -65,6 +64,12 @@ impl Report<'_> {
         }
         Ok(())
     }
+}
+
+/// A tool has tried to disable an event that belongs to no place in the code.
+pub(super) fn refuse_disabling(vm: &Vm, tool: &super::Tool, event: Event) -> Error {
+    tool.callbacks[event as usize].set(None);
+    error!(vm, ValueError, "Cannot disable {} events. Callback removed.", event.name())
 }
 
 /// What stands for the first argument of a call that has none.

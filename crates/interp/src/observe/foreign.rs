@@ -1,5 +1,6 @@
 //! Events that compiled extensions report of their own code.
 
+use super::delivery::refuse_disabling;
 use super::event::TOOL_COUNT;
 use super::hooks::Hooks;
 use super::{Event, Tools, is_on, set_on};
@@ -26,6 +27,9 @@ pub fn report(vm: &Vm, event: Event, recipients: &mut u8, arguments: &[Value]) -
     let outcome = (0..TOOL_COUNT).rev().filter(|tool| wanted & 1 << tool != 0).try_for_each(|tool| {
         let Some(callback) = tools.named[tool].callbacks[event as usize].get() else { return Ok(()) };
         if vm.call(&callback, arguments)?.same_word(&tools.disable.get()) {
+            if event.bit() & Event::LOCAL == 0 {
+                return Err(refuse_disabling(vm, &tools.named[tool], event));
+            }
             *recipients &= !(1 << tool);
         }
         Ok(())

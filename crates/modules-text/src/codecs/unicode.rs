@@ -9,15 +9,6 @@ fn encode(vm: &Vm, encoding: Encoding, text: &Str, errors: Option<CodecName>) ->
     Ok((codecs::encode_with(vm, encoding, text, handler(errors))?, text.len()))
 }
 
-/// A byte order is negative for little-endian, positive for big-endian, and zero for one that a mark gives.
-fn endian(byteorder: i32) -> Endian {
-    match byteorder {
-        ..0 => Endian::Little,
-        0 => Endian::NATIVE,
-        1.. => Endian::Big,
-    }
-}
-
 type Family = fn(Endian) -> Encoding;
 
 fn encode_in_order(
@@ -29,25 +20,8 @@ fn encode_in_order(
 ) -> PyResult<Encoded> {
     match byteorder {
         0 => Ok((codecs::encode_marked(vm, family(Endian::NATIVE), text, handler(errors))?, text.len())),
-        _ => encode(vm, family(endian(byteorder)), text, errors),
+        _ => encode(vm, family(codecs::endian(byteorder)), text, errors),
     }
-}
-
-fn decode_in_order(
-    vm: &Vm,
-    family: Family,
-    data: &[u8],
-    errors: Option<CodecName>,
-    byteorder: i32,
-    is_final: bool,
-) -> PyResult<(Ref<Str>, usize, i32)> {
-    let assumed = family(endian(byteorder));
-    let (encoding, start, byteorder) = match assumed.detect_order(data).filter(|_| byteorder == 0) {
-        Some(marked) => (marked, marked.unit_size(), if marked == family(Endian::Little) { -1 } else { 1 }),
-        None => (assumed, 0, byteorder),
-    };
-    let (text, consumed) = codecs::decode_from(vm, encoding, data, start, handler(errors), is_final)?;
-    Ok((text, consumed, byteorder))
 }
 
 macro_rules! codecs {
@@ -76,7 +50,7 @@ macro_rules! codecs {
 
                 #[signature(data, errors = None, r#final = False, /)]
                 fn $decode_marked(vm: &Vm, data: Buffer, errors: Option<CodecName>, is_final: bool) -> PyResult<Decoded> {
-                    decode_in_order(vm, $family, &data, errors, 0, is_final).map(|(text, consumed, _)| (text, consumed))
+                    codecs::decode_in_order(vm, $family, &data, handler(errors), 0, is_final).map(|(text, consumed, _)| (text, consumed))
                 }
 
                 #[signature(data, errors = None, byteorder = 0, r#final = False, /)]
@@ -87,7 +61,7 @@ macro_rules! codecs {
                     byteorder: i32,
                     is_final: bool,
                 ) -> PyResult<(Ref<Str>, usize, i32)> {
-                    decode_in_order(vm, $family, &data, errors, byteorder, is_final)
+                    codecs::decode_in_order(vm, $family, &data, handler(errors), byteorder, is_final)
                 }
             )*
         }

@@ -38,6 +38,33 @@ pub fn decode_with(
     decode_from(vm, encoding, input, 0, errors, is_final)
 }
 
+/// A byte order is negative for little-endian, positive for big-endian, and zero for one that a mark gives.
+pub fn endian(byteorder: i32) -> Endian {
+    match byteorder {
+        ..0 => Endian::Little,
+        0 => Endian::NATIVE,
+        1.. => Endian::Big,
+    }
+}
+
+/// Also gives the byte order, which for zero is taken from a mark at the start if there is one.
+pub fn decode_in_order(
+    vm: &Vm,
+    family: fn(Endian) -> Encoding,
+    data: &[u8],
+    errors: &str,
+    byteorder: i32,
+    is_final: bool,
+) -> PyResult<(Ref<Str>, usize, i32)> {
+    let assumed = family(endian(byteorder));
+    let (encoding, start, byteorder) = match assumed.detect_order(data).filter(|_| byteorder == 0) {
+        Some(marked) => (marked, marked.unit_size(), if marked == family(Endian::Little) { -1 } else { 1 }),
+        None => (assumed, 0, byteorder),
+    };
+    let (text, consumed) = decode_from(vm, encoding, data, start, errors, is_final)?;
+    Ok((text, consumed, byteorder))
+}
+
 /// Like [`decode_with`], passing over the first `start` bytes.
 pub fn decode_from(
     vm: &Vm,

@@ -12,7 +12,7 @@ use std::ptr;
 /// The part of a weak reference or proxy that the table maintains.
 #[repr(C)]
 pub struct WeakLink {
-    /// Null once the referent has died. Nothing else is in the table.
+    /// `None` once the referent has died, which is what C's macros look for. Nothing else is in the table.
     referent: Cell<*const Header>,
     pub callback: Field<Option<Value>>,
     previous: Cell<*const Obj<WeakRef>>,
@@ -37,20 +37,26 @@ impl WeakTable {
 impl WeakLink {
     pub fn new(callback: Option<Value>) -> Self {
         let null = || Cell::new(ptr::null());
-        Self { referent: Cell::new(ptr::null()), callback: callback.into(), previous: null(), next: null() }
+        Self { referent: Cell::new(Self::dead()), callback: callback.into(), previous: null(), next: null() }
+    }
+
+    #[inline]
+    fn dead() -> *const Header {
+        Value::none_ref().raw().pointer()
     }
 
     /// The referent, while it lives.
     #[inline]
     pub fn upgrade(&self) -> Option<Value> {
         // SAFETY: a referent clears its references before its memory is freed.
-        unsafe { self.referent.get().as_ref() }.filter(|object| object.reference_count() > 0).map(Header::to_value)
+        let object = unsafe { &*self.referent.get() };
+        (!ptr::eq(object, Self::dead()) && object.reference_count() > 0).then(|| object.to_value())
     }
 
     /// Leaves the table, so that the reference is dead.
     fn unlink(&self, vm: &Vm) {
-        let referent = self.referent.replace(ptr::null());
-        if referent.is_null() {
+        let referent = self.referent.replace(Self::dead());
+        if referent == Self::dead() {
             return;
         }
         let (previous, next) = (self.previous.replace(ptr::null()), self.next.replace(ptr::null()));

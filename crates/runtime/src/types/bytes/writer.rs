@@ -12,6 +12,27 @@ pub struct BytesWriter {
     written: usize,
 }
 
+impl Bytes {
+    /// Gives the object another length. If it has to grow, it takes `spare` bytes more for the next time.
+    ///
+    /// # Safety
+    /// It is an exact `bytes`. On success the result replaces the only reference to it, which is not released.
+    pub unsafe fn resize_in_place(vm: &Vm, bytes: &Obj<Self>, length: usize, spare: usize) -> PyResult<Ref<Self>> {
+        let mut block = bytes.as_value().raw().pointer().cast::<u8>();
+        let size = length.saturating_add(Self::DATA_OFFSET + 1);
+        // SAFETY: the caller's promise. The block gets room for the contents and the NUL.
+        unsafe {
+            if length < bytes.length || heap::usable_size(block) < size {
+                let room = size.saturating_add(if length < bytes.length { 0 } else { spare });
+                block = heap::resize(vm.heap(), block, room).ok_or_else(|| vm.memory_error())?.as_ptr();
+            }
+            block.add(size_of::<crate::object::Header>()).cast::<Self>().write(Self::of_length(length));
+            block.add(size - 1).write(0);
+            Ok(Ref::from_raw(RawValue::from_pointer(block)))
+        }
+    }
+}
+
 impl BytesWriter {
     #[inline]
     pub fn with_capacity(vm: &Vm, capacity: usize) -> PyResult<Self> {
@@ -54,15 +75,8 @@ impl BytesWriter {
         if capacity == self.object.length {
             return Ok(());
         }
-        let (old, size) = (self.object.as_value().raw().pointer(), capacity.saturating_add(Bytes::DATA_OFFSET + 1));
-        // SAFETY: this is the only reference to the object, and it is replaced without being released. The new block
-        // has room for the contents and the NUL.
-        unsafe {
-            let block = heap::resize(vm.heap(), old.cast(), size).ok_or_else(|| vm.memory_error())?.as_ptr();
-            block.add(size_of::<crate::object::Header>()).cast::<Bytes>().write(Bytes::of_length(capacity));
-            block.add(size - 1).write(0);
-            (&raw mut self.object).write(Ref::from_raw(RawValue::from_pointer(block)));
-        }
+        // SAFETY: this is the only reference to the object, and it is replaced without being released.
+        unsafe { (&raw mut self.object).write(Bytes::resize_in_place(vm, &self.object, capacity, 0)?) };
         Ok(())
     }
 

@@ -168,20 +168,34 @@ impl Str {
         if !is_ours || !text.is_extensible() || tail.max_char() > text.max_char() {
             return Self::concat(vm, &text, tail);
         }
-        let (old_length, length, block) =
-            (text.len(), text.len() + tail.len(), text.as_value().raw().pointer().cast::<u8>());
-        let size = text.data().addr() - block.addr() + (length + 1) * text.width();
-        // SAFETY: the string is compact and unshared, so it can move. The block gets room for the tail and the NUL.
+        let old_length = text.len();
+        // SAFETY: the string is extensible and unshared, its old handle is forgotten, and the tail fills the new room.
         unsafe {
-            let mut block = block;
-            if heap::usable_size(block) < size {
-                block = heap::resize(vm.heap(), block, size + size / 4).ok_or_else(|| vm.memory_error())?.as_ptr();
-            }
+            let longer = Self::resize_in_place(vm, &text, old_length + tail.len())?;
             std::mem::forget(text);
+            longer.write_at(old_length, tail);
+            Ok(longer)
+        }
+    }
+
+    /// Gives a string another length, in amortised constant time for each code point that is added.
+    ///
+    /// # Safety
+    /// It [is extensible](Self::is_extensible). On success the result replaces the only reference to it, which is not
+    /// released, and the caller writes any new code points.
+    #[inline]
+    pub unsafe fn resize_in_place(vm: &Vm, text: &Obj<Self>, length: usize) -> PyResult<Ref<Self>> {
+        let mut block = text.as_value().raw().pointer().cast::<u8>();
+        let size = (text.data().addr() - block.addr()).saturating_add((length + 1).saturating_mul(text.width()));
+        // SAFETY: the string is compact and unshared, so it can move. The block gets room for the text and the NUL.
+        unsafe {
+            let is_shrinking = length < text.len();
+            if is_shrinking || heap::usable_size(block) < size {
+                let room = size.saturating_add(if is_shrinking { 0 } else { size / 4 });
+                block = heap::resize(vm.heap(), block, room).ok_or_else(|| vm.memory_error())?.as_ptr();
+            }
             Self::set_len(block.cast(), length);
-            let text = Ref::<Self>::from_raw(RawValue::from_pointer(block));
-            text.write_at(old_length, tail);
-            Ok(text)
+            Ok(Ref::from_raw(RawValue::from_pointer(block)))
         }
     }
 

@@ -151,7 +151,7 @@ impl Str {
 
     /// Whether its block is all there is to the string, and no table refers to it.
     #[inline]
-    pub(super) fn is_extensible(&self) -> bool {
+    pub fn is_extensible(&self) -> bool {
         // SAFETY: a string that is not compact ASCII has an extension.
         self.state.get() & (Self::COMPACT | Self::INTERNED) == Self::COMPACT
             && (self.is_ascii() || unsafe { &*self.extension() }.utf8.get().is_null())
