@@ -8,6 +8,7 @@ import gc
 import io
 import marshal
 import pickle
+import posix
 import sys
 import tracemalloc
 import unittest
@@ -287,6 +288,13 @@ class Running(unittest.TestCase):
     def test_vectorcall_of_our_own_functions(self):
         self.assertEqual(call("PyVectorcall_Call", len, ("abc",), NULL), 3)
         self.assertEqual(call("PyVectorcall_Call", lambda x, y: x - y, (5,), {"y": 2}), 3)
+
+    def test_input_hook(self):
+        hook, place = ctypes.CFUNCTYPE(c_int)(lambda: 7), c_void_p.in_dll(ctypes.pythonapi, "PyOS_InputHook")
+        self.assertFalse(posix._is_inputhook_installed())
+        place.value = ctypes.cast(hook, c_void_p).value
+        self.addCleanup(setattr, place, "value", None)
+        self.assertEqual((posix._is_inputhook_installed(), posix._inputhook()), (True, 7))
 
     def test_instance_method(self):
         class Sized(list):

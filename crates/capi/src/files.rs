@@ -99,15 +99,6 @@ pub unsafe extern "C" fn Py_UniversalNewlineFgets(
     if length == 0 { null_mut() } else { out }
 }
 
-/// A GUI toolkit puts its event loop here, to be run while a prompt waits.
-#[unsafe(no_mangle)]
-static mut PyOS_InputHook: Option<unsafe extern "C" fn() -> c_int> = None;
-
-#[unsafe(no_mangle)]
-static mut PyOS_ReadlineFunctionPointer: Option<
-    unsafe extern "C" fn(*mut FILE, *mut FILE, *const c_char) -> *mut c_char,
-> = None;
-
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn Py_fclose(stream: *mut FILE) -> c_int {
     libc::fclose(stream)

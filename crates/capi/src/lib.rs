@@ -42,6 +42,7 @@ mod os;
 mod parsing;
 mod pending;
 mod perf_map;
+mod prompt;
 mod running;
 mod statics;
 mod sys;
@@ -58,6 +59,11 @@ pub use allocators::guard_allocations;
 pub use host::{has_loaded_extensions, prepare, retire};
 pub use module::forget_extension_modules;
 
-/// The parts of `_imp`, `sys`, `_types` and `_datetime` that concern extensions.
-pub static MODULES: &[&ModuleDef] =
-    &[&loader::imp::MODULE, &loader::sys::MODULE, &capsule::types::MODULE, &datetime::module::MODULE];
+/// The parts of `_imp`, `sys`, `_types`, `_datetime` and `posix` that concern extensions.
+pub static MODULES: &[&ModuleDef] = &[
+    &loader::imp::MODULE,
+    &loader::sys::MODULE,
+    &capsule::types::MODULE,
+    &datetime::module::MODULE,
+    &prompt::posix::MODULE,
+];

@@ -228,11 +228,6 @@ pub mod posix {
         Ok(environment)
     }
 
-    /// Return False: the prompt runs no extension's event loop while it waits.
-    fn _is_inputhook_installed() -> bool {
-        false
-    }
-
     /// Return the str or bytes that a path-like object stands for.
     #[signature(path)]
     fn fspath(vm: &Vm, path: &Value) -> PyResult {
