@@ -150,6 +150,13 @@ class Containers(unittest.TestCase):
         self.assertEqual(repr(call("PyList_New", size(2))), "[<NULL>, <NULL>]")
         self.assertEqual(repr(call("PyTuple_New", size(1))), "(<NULL>,)")
 
+    def test_items_that_were_never_set_can_be_removed(self):
+        items = call("PyList_New", size(4))
+        status("PyList_SetSlice", items, size(1), size(4), NULL)
+        self.assertEqual(len(items), 1)
+        status("PyList_Clear", items)
+        self.assertEqual(items, [])
+
     def test_struct_sequence(self):
         class Description(ctypes.Structure):
             _fields_ = [("name", c_char_p), ("doc", c_char_p), ("fields", c_void_p), ("visible", c_int)]

@@ -14,6 +14,11 @@ pub fn place(
     if index < length { Ok(items.wrapping_add(index)) } else { raise!(vm, IndexError, "{what} index out of range") }
 }
 
+/// C may remove items that it never set, as when it has made a list too long.
+unsafe fn fill_gaps(list: &List, range: std::ops::Range<usize>) {
+    range.for_each(|index| _ = (*list.items_pointer().cast::<Option<Value>>().add(index)).get_or_insert_default());
+}
+
 c_api! { vm =>
     fn PyList_New(length: isize) -> Ref<List> { List::unfilled(vm, size(vm, length)?) }
     fn PyList_Size(list: Of<List>) -> usize { Ok(list.len()) }
@@ -46,7 +51,9 @@ c_api! { vm =>
 
     fn PyList_SetSlice(list: Of<List>, start: isize, stop: isize, items: Option<Arg>) -> () {
         let items = items.map_or(Ok(Vec::new()), |items| vm.collect(&items))?;
-        list.splice(vm, between(start, stop, list.len()).as_range().unwrap_or_default(), items).map(drop)
+        let range = between(start, stop, list.len()).as_range().unwrap_or_default();
+        fill_gaps(list, range.clone());
+        list.splice(vm, range, items).map(drop)
     }
 
     fn PyList_Reverse(list: Of<List>) -> () {
@@ -55,6 +62,7 @@ c_api! { vm =>
     }
 
     fn PyList_Clear(list: Of<List>) -> () {
+        fill_gaps(list, 0..list.len());
         list.clear();
         Ok(())
     }
