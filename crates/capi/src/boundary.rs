@@ -141,6 +141,12 @@ pub unsafe fn owned(object: Ptr) -> Option<Value> {
 /// The new reference that a C function has returned.
 #[inline(always)]
 pub unsafe fn receive(vm: &Vm, result: Ptr) -> PyResult {
+    accept(vm, result).map(|result| crate::boxes::reclaim(result))
+}
+
+/// The same, left as it is, for passing back to C.
+#[inline(always)]
+pub unsafe fn accept(vm: &Vm, result: Ptr) -> PyResult {
     #[cold]
     fn failure(vm: &Vm, result: Option<Value>) -> Error {
         let error = take_pending(vm);
@@ -148,7 +154,7 @@ pub unsafe fn receive(vm: &Vm, result: Ptr) -> PyResult {
         if result.is_some() { surplus().caused_by(error) } else { error }
     }
     match owned(result) {
-        Some(result) if vm.pending_exception.is_none() => Ok(crate::boxes::reclaim(result)),
+        Some(result) if vm.pending_exception.is_none() => Ok(result),
         result => Err(failure(vm, result)),
     }
 }
@@ -262,7 +268,7 @@ conversions! { FromC:
 }
 
 conversions! { ToC:
-    [] Value: Ptr = null_mut(), |vm, value| expose(vm, value).into_raw().pointer();
+    [] Value: Ptr = null_mut(), |vm, value| crate::boxes::give(vm, value);
     [] Option<Value>: Ptr = null_mut(), |vm, value| value.map_or(null_mut(), |value| value.to_c(vm));
     [T] Ref<T>: Ptr = null_mut(), |vm, object| Value::from(object).to_c(vm);
     [] (): c_int = -1, |_, ()| 0;

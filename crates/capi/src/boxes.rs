@@ -8,11 +8,44 @@ use std::mem::ManuallyDrop;
 #[repr(transparent)]
 pub struct Boxed(ManuallyDrop<Value>);
 
+/// The `lv_tag` of a positive integer with one digit.
+const ONE_DIGIT: u64 = 1 << 3;
+
+#[inline(never)]
+fn box_any(vm: &Vm, tag: Value) -> Value {
+    expose(vm, tag)
+}
+
+/// A new reference for C.
+#[inline(always)]
+pub fn give(vm: &Vm, value: Value) -> Ptr {
+    #[inline(never)]
+    fn give_number(vm: &Vm, tag: Value) -> Ptr {
+        Boxed::new(vm, &ManuallyDrop::new(tag)).into_ptr()
+    }
+    if value.header().is_some() { lend_object(vm, &ManuallyDrop::new(value)) } else { give_number(vm, value) }
+}
+
 impl Boxed {
     /// `tag` is a tagged number.
     #[inline(always)]
     pub fn new(vm: &Vm, tag: &Value) -> Self {
-        Self(ManuallyDrop::new(expose(vm, tag.clone())))
+        // SAFETY: the block is a complete object, in C's form, before it has a handle.
+        let object = |class: &Type, payload: [u64; 2]| unsafe {
+            let block = vm.heap().allocate_fixed(size_of::<[u64; 4]>(), false).cast::<[u64; 4]>();
+            block.write([1, class.as_value().raw().0, payload[0], payload[1]]);
+            Value::from_raw(RawValue::from_pointer(block.as_ptr()))
+        };
+        Self(ManuallyDrop::new(match tag.as_tagged_int() {
+            None => object(Float::class(), [tag.raw().float().to_bits(), 0]),
+            Some(number @ 257..0x4000_0000) => object(Int::class(), [ONE_DIGIT, number.cast_unsigned()]),
+            Some(_) => box_any(vm, tag.clone()),
+        }))
+    }
+
+    #[inline(always)]
+    pub fn into_ptr(self) -> Ptr {
+        ManuallyDrop::new(self).ptr()
     }
 
     #[inline(always)]

@@ -24,30 +24,43 @@ pub unsafe fn vector<'a>(values: *const Ptr, count: usize, names: Option<Of<Tupl
 }
 
 /// Gives `call` the exposed values, the number that are positional, and the names of the rest.
-#[inline]
+#[inline(always)]
 pub fn with_vector<R>(vm: &Vm, args: Args, call: impl FnOnce(*const Ptr, usize, Ptr) -> R) -> R {
     let (values, names) = (args.values(), args.names().map_or(null_mut(), |names| lend(vm, names.object())));
-    let (mut inline, mut spilled) = ([MaybeUninit::<Ptr>::uninit(); FEW], Vec::new());
-    let room = inline.get_mut(..values.len()).unwrap_or_else(|| {
-        spilled.reserve(values.len());
-        spilled.spare_capacity_mut()
-    });
-    for (place, value) in room.iter_mut().zip(values) {
-        place.write(if value.header().is_some() { lend_object(vm, value) } else { value.clone().to_c(vm) });
+    if values.len() > FEW {
+        return call(expose_all(vm, values).as_ptr().cast(), args.positional().len(), names);
+    }
+    let (mut room, mut boxed) = ([MaybeUninit::<Ptr>::uninit(); FEW], 0u32);
+    for (index, value) in values.iter().enumerate() {
+        room[index % FEW].write(if value.header().is_some() {
+            lend_object(vm, value)
+        } else {
+            boxed |= 1 << index;
+            Boxed::new(vm, value).into_ptr()
+        });
     }
     let result = call(room.as_ptr().cast(), args.positional().len(), names);
-    for (place, _) in room.iter().zip(values).filter(|(_, value)| value.header().is_none()) {
-        // SAFETY: the place holds the box that was made for this tag.
-        drop(unsafe { std::mem::transmute::<MaybeUninit<Ptr>, Boxed>(*place) });
+    while boxed != 0 {
+        // SAFETY: the place holds a box that was made above.
+        drop(unsafe { std::mem::transmute::<MaybeUninit<Ptr>, Boxed>(room[boxed.trailing_zeros() as usize % FEW]) });
+        boxed &= boxed - 1;
     }
     result
+}
+
+#[inline(never)]
+fn expose_all(vm: &Vm, values: &[Value]) -> Vec<Value> {
+    values.iter().map(|value| expose(vm, value.clone())).collect()
 }
 
 /// Gives `call` a tuple of the positional arguments, and a dict of any others.
 #[inline]
 pub fn with_tuple<R>(vm: &Vm, args: Args, call: impl FnOnce(Ptr, Ptr) -> R) -> PyResult<R> {
     let keywords = args.has_keywords().then(|| args.keywords().to_dict(vm)).transpose()?;
-    let positional = vm.new_tuple(args.positional().iter().map(|value| expose(vm, value.clone())));
+    let positional = vm.new_tuple(args.positional().iter().map(|value| {
+        // SAFETY: it is a new reference.
+        unsafe { Value::from_raw(RawValue::from_pointer(value.clone().to_c(vm))) }
+    }));
     // SAFETY: its items are exposed.
     unsafe { positional.header().mark_exposed() };
     Ok(call(pointer(positional.as_value()), keywords.as_ref().map_or(null_mut(), |keywords| lend(vm, keywords))))
@@ -64,7 +77,11 @@ pub unsafe fn call_from_c(vm: &Vm, callable: &Value, args: Args) -> PyResult {
     for (word, value) in words.iter_mut().zip(values) {
         word.write(value.header().and_then(|_| tag_for(pointer(value))).map_or(value.raw(), Value::into_raw));
     }
-    vm.call_args(callable, Args::with_names(array(words.as_ptr().cast(), values.len()), args.names()))
+    let args = Args::with_names(array(words.as_ptr().cast(), values.len()), args.names());
+    match callable.exact::<Function>() {
+        Some(function) => krait_interp::call::call_function(vm, function, None, args),
+        None => vm.call_args(callable, args),
+    }
 }
 
 /// The object's own vectorcall function, if its class has a place for one.
@@ -106,6 +123,13 @@ c_api! { vm =>
     }
 
     fn PyObject_Vectorcall(callable: Arg, values: *const Ptr, count: usize, names: Option<Of<Tuple>>) -> Value {
+        // From C to C, nothing needs converting.
+        if callable.class().has_flag(flags::HAVE_VECTORCALL) && vm.has_stack_to_spare()
+            && let Some(call) = vectorcall_of(&callable)
+        {
+            let names = names.map_or(null_mut(), |names| pointer(&names.as_value()));
+            return accept(vm, call(pointer(&callable), values, count, names));
+        }
         call_from_c(vm, &callable, vector(values, count, names))
     }
 

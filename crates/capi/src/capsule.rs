@@ -58,6 +58,7 @@ pub mod types {
     }
 }
 
+#[inline(always)]
 fn valid<'a>(vm: &Vm, object: &'a Option<Arg>, function: &str) -> PyResult<&'a Obj<Capsule>> {
     let capsule = object.as_deref().and_then(Value::exact::<Capsule>);
     capsule.ok_or_else(|| error!(vm, ValueError, "PyCapsule_{function} called with invalid PyCapsule object"))

@@ -60,6 +60,20 @@ pub unsafe fn clear_registers(frame: Activation, from: usize, to: usize) {
     (from..to).for_each(|index| unsafe { frame.register(index).write_volatile(RawValue::NULL) });
 }
 
+/// A flag of the classes of C functions and methods, whose instances have a [`DirectCall`] at [`DIRECT_CALL_OFFSET`].
+pub const HAS_DIRECT_CALL: u64 = 1 << 40;
+pub const DIRECT_CALL_OFFSET: usize = 64;
+
+/// Does `callee(first, *args)` in the way that suits the callee that holds it.
+pub type DirectCall = unsafe fn(&Vm, &Value, Option<&Value>, Args) -> PyResult;
+
+#[inline(always)]
+pub fn direct_call(callee: &Value) -> Option<DirectCall> {
+    let object = callee.header().filter(|object| object.class().has_flag(HAS_DIRECT_CALL))?;
+    // SAFETY: the flag says that it is there.
+    Some(unsafe { *std::ptr::from_ref(object).byte_add(DIRECT_CALL_OFFSET).cast() })
+}
+
 /// Calls a Python function from native code.
 pub fn call_function(vm: &Vm, function: &Obj<Function>, first: Option<&Value>, args: Args) -> PyResult {
     vm.check_stack("")?;

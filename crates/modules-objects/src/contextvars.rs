@@ -182,6 +182,9 @@ impl ContextVar {
     #[inline]
     pub fn lookup(this: &Obj<Self>, vm: &Vm) -> PyResult<Option<Value>> {
         let (values, key) = (Context::current(vm).values.get(), this.as_value());
+        if values.is_empty() {
+            return Ok(None);
+        }
         if values.value_at_hint(this.position.get(), key.raw()).is_none() {
             let Some(position) = values.find(vm, &key, vm.hash(&key)?)? else { return Ok(None) };
             this.position.set(position);

@@ -2,9 +2,10 @@
 //!
 //! They have CPython's layouts. Each gives as its `__class__` that of its counterpart in classes written in Rust.
 
-use super::functions::{CFunction, CLASS, MethodDef, STATIC};
+use super::functions::{CFunction, CLASS, Callee, MethodDef, STATIC};
 
 use crate::boundary::*;
+use krait_interp::call::{DIRECT_CALL_OFFSET, DirectCall, HAS_DIRECT_CALL};
 use krait_runtime::class::flags;
 use krait_runtime::native::{
     AttributeDescriptor, ClassMethodDescriptor, FieldDescriptor, MethodDescriptor, PyMemberDef,
@@ -23,7 +24,7 @@ pub struct AccessorDef {
 
 macro_rules! descriptor {
     ($class:ident($definition:ty), $name:tt, $export:tt, $kind:literal, $counterpart:ident, $flags:expr,
-        |$this:ident| $doc:expr) => {
+        |$this:ident| $doc:expr $(, $field:ident: $type:ty = $initial:expr)*) => {
         #[builtin(name = $name, export = $export, with(IDENTITY, COMMON), flags = $flags)]
         pub struct $class {
             #[get("__objclass__")]
@@ -32,11 +33,13 @@ macro_rules! descriptor {
             name: Ref<Str>,
             _qualname: usize,
             definition: &'static $definition,
+            $($field: $type,)*
         }
 
         impl $class {
             fn create(vm: &Vm, owner: &Type, name: Ref<Str>, definition: &'static $definition) -> Value {
-                Self { owner: owner.to_ref(), name, _qualname: 0, definition }.into_value(vm)
+                let $this = definition;
+                Self { owner: owner.to_ref(), name, _qualname: 0, definition: $this, $($field: $initial),* }.into_value(vm)
             }
 
             #[inline]
@@ -87,9 +90,37 @@ descriptor!(
     "PyMethodDescr_Type",
     "method",
     MethodDescriptor,
-    flags::METHOD_DESCRIPTOR,
-    |it| it.description().1
+    flags::METHOD_DESCRIPTOR | HAS_DIRECT_CALL,
+    |it| it.description().1,
+    _unused: [usize; 2] = [0; 2],
+    direct_call: DirectCall = it.direct_call::<Method>()
 );
+
+const _: () = assert!(16 + std::mem::offset_of!(Method, direct_call) == DIRECT_CALL_OFFSET);
+
+impl Callee for Method {
+    #[inline(always)]
+    fn definition(&self) -> &'static MethodDef {
+        self.definition
+    }
+
+    #[inline(always)]
+    fn defining_class(&self) -> Ptr {
+        pointer(self.owner.as_value())
+    }
+
+    #[cold]
+    fn shown_name(&self, vm: &Vm) -> String {
+        self.__qualname__(vm)
+    }
+
+    #[inline(always)]
+    fn receiver(&self, vm: &Vm, first: Option<&Value>) -> Option<Ptr> {
+        let class = first?.header()?.class();
+        first.filter(|_| class.is(&self.owner) || class.is_subtype(&self.owner)).map(|first| lend_object(vm, first))
+    }
+}
+
 descriptor!(
     ClassMethod(MethodDef),
     "classmethod_descriptor",
@@ -123,10 +154,7 @@ impl Method {
         };
         self.check(vm, receiver.class())?;
         // SAFETY: the receiver's class was just checked.
-        unsafe {
-            self.definition
-                .call(vm, loan(vm, receiver).ptr(), pointer(self.owner.as_value()), args, || self.__qualname__(vm))
-        }
+        unsafe { self.call_on(vm, loan(vm, receiver).ptr(), args) }
     }
 
     #[getter]

@@ -2,6 +2,7 @@
 
 use crate::boundary::*;
 use crate::calls::{Vectorcall, vector, with_tuple, with_vector};
+use krait_interp::call::{DIRECT_CALL_OFFSET, DirectCall, HAS_DIRECT_CALL};
 use krait_runtime::class::flags;
 use krait_runtime::native::{NativeFunction, split_doc};
 use krait_runtime::ops::{equality, hash_address};
@@ -16,6 +17,7 @@ const COEXIST: c_int = 0x40;
 const FAST: c_int = 0x80;
 /// The function is also given the class that defines it.
 const WITH_CLASS: c_int = 0x200;
+const FAST_WITH_CLASS: c_int = FAST | WITH_CLASS;
 
 /// `PyMethodDef`.
 #[repr(C)]
@@ -74,16 +76,21 @@ impl MethodDef {
         self.flags & COEXIST != 0
     }
 
-    /// `receiver` is exposed, and of the class that the function expects.
-    #[inline]
-    pub unsafe fn call(
+    fn convention(&self) -> c_int {
+        self.flags & (VARARGS | NO_ARGUMENTS | ONE_ARGUMENT | FAST | WITH_CLASS)
+    }
+
+    /// Calls the function, unless the arguments do not suit `convention`, which is its own. `receiver` is exposed, and
+    /// of the class that the function expects.
+    #[inline(always)]
+    unsafe fn attempt(
         &self,
         vm: &Vm,
+        convention: c_int,
         receiver: Ptr,
         class: Ptr,
         args: Args,
-        qualname: impl Fn() -> String,
-    ) -> PyResult {
+    ) -> Option<PyResult<Ptr>> {
         macro_rules! call {
             ($($argument:expr => $type:ty),*) => {{
                 let function: unsafe extern "C" fn(Ptr, $($type),*) -> Ptr = std::mem::transmute(self.function);
@@ -91,33 +98,86 @@ impl MethodDef {
             }};
         }
         if args.has_keywords() && self.flags & KEYWORDS == 0 {
-            raise!(vm, TypeError, "{}() takes no keyword arguments", qualname());
+            return None;
         }
         // A function without `KEYWORDS` never looks at the extra argument.
-        let result = match (self.flags & (VARARGS | NO_ARGUMENTS | ONE_ARGUMENT | FAST | WITH_CLASS), args.values()) {
+        Some(Ok(match (convention, args.values()) {
             (NO_ARGUMENTS, []) => call!(null_mut() => Ptr),
-            (NO_ARGUMENTS, given) => {
-                raise!(vm, TypeError, "{}() takes no arguments ({} given)", qualname(), given.len())
-            }
             (ONE_ARGUMENT, [only]) => call!(loan(vm, only).ptr() => Ptr),
-            (ONE_ARGUMENT, given) => {
-                raise!(vm, TypeError, "{}() takes exactly one argument ({} given)", qualname(), given.len())
+            (VARARGS, _) => {
+                return Some(with_tuple(vm, args, |positional, keywords| call!(positional => Ptr, keywords => Ptr)));
             }
-            (VARARGS, _) => with_tuple(vm, args, |positional, keywords| call!(positional => Ptr, keywords => Ptr))?,
             (FAST, _) => {
                 with_vector(vm, args, |values, count, names| call!(values => *const Ptr, count => usize, names => Ptr))
             }
-            (convention, _) if convention == FAST | WITH_CLASS => with_vector(
+            (FAST_WITH_CLASS, _) => with_vector(
                 vm,
                 args,
                 |values, count, names| call!(class => Ptr, values => *const Ptr, count => usize, names => Ptr),
             ),
-            _ => raise!(vm, SystemError, "{}() method: bad call flags", self.plain_name()),
-        };
-        if !result.is_null() && vm.pending_exception.is_none() {
-            return receive(vm, result);
+            _ => return None,
+        }))
+    }
+
+    #[cold]
+    fn refusal(&self, vm: &Vm, args: Args, qualname: String) -> Error {
+        match (self.convention(), args.values().len()) {
+            _ if args.has_keywords() => error!(vm, TypeError, "{qualname}() takes no keyword arguments"),
+            (NO_ARGUMENTS, given) => error!(vm, TypeError, "{qualname}() takes no arguments ({given} given)"),
+            (ONE_ARGUMENT, given) => error!(vm, TypeError, "{qualname}() takes exactly one argument ({given} given)"),
+            _ => error!(vm, SystemError, "{}() method: bad call flags", self.plain_name()),
         }
-        Err(failure(vm, result, qualname))
+    }
+
+    /// Calls `callee`, which is made of this definition. A constant `convention` leaves only the code for that.
+    #[inline(always)]
+    unsafe fn call(&self, vm: &Vm, convention: c_int, callee: &impl Callee, receiver: Ptr, args: Args) -> PyResult {
+        match self.attempt(vm, convention, receiver, callee.defining_class(), args) {
+            Some(Ok(result)) if !result.is_null() && vm.pending_exception.is_none() => receive(vm, result),
+            Some(Ok(result)) => Err(failure(vm, result, || callee.shown_name(vm))),
+            Some(Err(error)) => Err(error),
+            None => Err(self.refusal(vm, args, callee.shown_name(vm))),
+        }
+    }
+
+    /// The quickest way to call a `T` that is made of this definition.
+    pub fn direct_call<T: Callee>(&self) -> DirectCall {
+        unsafe fn call<T: Callee, const CONVENTION: c_int>(
+            vm: &Vm,
+            callee: &Value,
+            first: Option<&Value>,
+            args: Args,
+        ) -> PyResult {
+            let this = callee.cast::<T>();
+            match (this.receiver(vm, first).filter(|_| vm.has_stack_to_spare()), first) {
+                (Some(receiver), _) => this.definition().call(vm, CONVENTION, &**this, receiver, args),
+                (None, Some(first)) => vm.call_with_first(callee, first, args),
+                (None, None) => vm.call_args(callee, args),
+            }
+        }
+        match self.convention() {
+            NO_ARGUMENTS => call::<T, NO_ARGUMENTS>,
+            ONE_ARGUMENT => call::<T, ONE_ARGUMENT>,
+            VARARGS => call::<T, VARARGS>,
+            FAST => call::<T, FAST>,
+            FAST_WITH_CLASS => call::<T, FAST_WITH_CLASS>,
+            _ => call::<T, 0>,
+        }
+    }
+}
+
+/// A function or a method that is made of a [`MethodDef`].
+pub trait Callee: Class {
+    fn definition(&self) -> &'static MethodDef;
+    fn defining_class(&self) -> Ptr;
+    /// The name for error messages.
+    fn shown_name(&self, vm: &Vm) -> String;
+    /// What C is to be given first, if the call is an ordinary one.
+    fn receiver(&self, vm: &Vm, first: Option<&Value>) -> Option<Ptr>;
+
+    /// `receiver` is exposed, and of the class that the function expects.
+    unsafe fn call_on(&self, vm: &Vm, receiver: Ptr, args: Args) -> PyResult {
+        self.definition().call(vm, self.definition().convention(), self, receiver, args)
     }
 }
 
@@ -141,7 +201,7 @@ fn shown(qualname: &str) -> String {
 ///
 /// It has the layout of `PyCMethodObject`, which functions written in Rust do not. It gives their class as its
 /// `__class__`, so that `isinstance` and `inspect` see one kind of built-in function.
-#[builtin(name = "builtin_function_or_method", export = "PyCFunction_Type", weakref, flags = flags::HAVE_VECTORCALL)]
+#[builtin(name = "builtin_function_or_method", export = "PyCFunction_Type", weakref, flags = flags::HAVE_VECTORCALL | HAS_DIRECT_CALL)]
 pub struct CFunction {
     definition: &'static MethodDef,
     receiver: Option<Value>,
@@ -150,6 +210,32 @@ pub struct CFunction {
     _weak_references: usize,
     _vectorcall: Vectorcall,
     class: Option<Value>,
+    direct_call: DirectCall,
+}
+
+const _: () = assert!(16 + std::mem::offset_of!(CFunction, direct_call) == DIRECT_CALL_OFFSET);
+
+impl Callee for CFunction {
+    #[inline(always)]
+    fn definition(&self) -> &'static MethodDef {
+        self.definition
+    }
+
+    #[inline(always)]
+    fn defining_class(&self) -> Ptr {
+        self.class.as_ref().map_or(null_mut(), pointer)
+    }
+
+    #[cold]
+    fn shown_name(&self, vm: &Vm) -> String {
+        let module = self.module.get().and_then(|module| module.into_ref::<Str>().ok());
+        format!("{}{}", module.map_or(String::new(), |module| format!("{module}.")), self.__qualname__(vm))
+    }
+
+    #[inline(always)]
+    fn receiver(&self, _: &Vm, first: Option<&Value>) -> Option<Ptr> {
+        first.is_none().then(|| self.__self__().map_or(null_mut(), pointer))
+    }
 }
 
 /// C tells by its flags whether a function has a class, so this has no instances.
@@ -173,7 +259,8 @@ impl CFunction {
         }
         let [receiver, module, class] =
             [receiver, module, class].map(|field| field.map(|field| expose(vm, field.clone())));
-        Self { definition, receiver, module: module.into(), _weak_references: 0, _vectorcall: vectorcall, class }
+        let (module, direct_call) = (module.into(), definition.direct_call::<Self>());
+        Self { definition, receiver, module, _weak_references: 0, _vectorcall: vectorcall, class, direct_call }
             .into_value(vm)
     }
 
@@ -185,13 +272,8 @@ impl CFunction {
 #[builtin]
 impl CFunction {
     fn __call__(&self, vm: &Vm, args: Args) -> PyResult {
-        let [receiver, class] = [self.__self__(), self.class.as_ref()].map(|field| field.map_or(null_mut(), pointer));
-        let qualname = || {
-            let module = self.module.get().and_then(|module| module.into_ref::<Str>().ok());
-            format!("{}{}", module.map_or(String::new(), |module| format!("{module}.")), self.__qualname__(vm))
-        };
         // SAFETY: the receiver is the one that the function was bound to.
-        unsafe { self.definition.call(vm, receiver, class, args, qualname) }
+        unsafe { self.call_on(vm, self.__self__().map_or(null_mut(), pointer), args) }
     }
 
     fn __repr__(&self) -> String {

@@ -36,6 +36,7 @@ pub unsafe fn unary(vm: &Vm, place: Place, this: &Value) -> PyResult {
 }
 
 /// `nb_power` has a third operand, which the other functions never look at.
+#[inline]
 unsafe fn operate(vm: &Vm, place: Place, class: &Type, left: &Value, right: &Value) -> PyResult {
     let apply = find::<c_function!((Ptr, Ptr, Ptr) -> Ptr)>(vm, place, class)?;
     receive(vm, apply(loan(vm, left).ptr(), loan(vm, right).ptr(), pointer(Value::none_ref())))

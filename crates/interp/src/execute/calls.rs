@@ -3,7 +3,7 @@
 //! The quick handlers come in one version for each small count of operands, and one for [`ANY`] count.
 
 use super::*;
-use crate::call::{clear_registers, plain_initialiser, push_frame};
+use crate::call::{clear_registers, direct_call, plain_initialiser, push_frame};
 use crate::frame::kind;
 use crate::sites::{CallSite, OperationSite};
 use krait_runtime::native::{MethodDescriptor, NativeFunction};
@@ -74,6 +74,7 @@ pub fn begin_call(vm: &Vm, callee: &Value, first: Option<&Value>, args: Args) ->
     match (first, callee.exact::<NativeFunction>(), callee.exact::<MethodDescriptor>()) {
         (None, Some(function), _) => (function.definition().call)(vm, function.receiver(), args).map(Begun::Finished),
         (Some(first), _, Some(method)) => method.call(vm, first, args).map(Begun::Finished),
+        _ if let Some(call) = direct_call(callee) => unsafe { call(vm, callee, first, args) }.map(Begun::Finished),
         _ => begin_other_call(vm, callee, first, args),
     }
 }
