@@ -5,6 +5,7 @@
 
 use crate::boundary::*;
 use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// The state of the host's main thread.
@@ -29,6 +30,14 @@ struct Standing {
 
 pub fn is_host(vm: &Vm) -> bool {
     host().is_some_and(|host| std::ptr::eq(host.0.interpreter(), vm.interpreter()))
+}
+
+/// Whether this is the first interpreter to run the module body at that address. The module's statics keep that one's objects.
+pub fn claim(vm: &Vm, body: usize) -> bool {
+    // The address of an interpreter that has loaded an extension is never reused.
+    static CLAIMS: Mutex<BTreeMap<usize, usize>> = Mutex::new(BTreeMap::new());
+    let own = std::ptr::from_ref(vm.interpreter()).addr();
+    *CLAIMS.lock().unwrap_or_else(PoisonError::into_inner).entry(body).or_insert(own) == own
 }
 
 pub fn admit_threads(vm: &Vm) {

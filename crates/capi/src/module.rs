@@ -40,6 +40,8 @@ const INTERPRETERS: c_int = 3;
 const LOCK: c_int = 4;
 /// What a module gives for [`INTERPRETERS`] if each may have a lock of its own, as ours do.
 const IS_ISOLATED: usize = 2;
+/// What it gives if it supports only one.
+const IS_SINGLE: usize = 0;
 
 /// A module's definition and state.
 #[builtin(name = "module_extension", manual_trace, bare)]
@@ -180,7 +182,18 @@ impl Definition {
             raise!(vm, SystemError, "module {name} has {excess}");
         }
         let is_isolated = self.steps().any(|step| step.kind == INTERPRETERS && step.function.addr() == IS_ISOLATED);
-        if is_isolated || crate::host::is_host(vm) { Ok(()) } else { Err(not_isolated(vm, name)) }
+        if !is_isolated && !crate::host::is_host(vm) {
+            return Err(not_isolated(vm, name));
+        }
+        // One that makes its own module can see for itself that it has been here before, as Cython's do.
+        let is_single = self.steps().any(|step| step.kind == INTERPRETERS && step.function.addr() == IS_SINGLE)
+            && self.steps().all(|step| step.kind != CREATE);
+        // It is known by its code, because it may make a new definition each time.
+        let body = self.steps().find(|step| step.kind == EXECUTE).filter(|_| is_single);
+        if body.is_some_and(|body| !crate::host::claim(vm, body.function.addr())) {
+            raise!(vm, ImportError, "cannot load module more than once per process");
+        }
+        Ok(())
     }
 
     /// The first phase of multi-phase initialisation.
