@@ -9,6 +9,8 @@ import io
 import marshal
 import pickle
 import posix
+import signal
+import subprocess
 import sys
 import tracemalloc
 import unittest
@@ -264,6 +266,13 @@ class Errors(unittest.TestCase):
         self.assertEqual(
             [(str(each.message), each.filename, each.lineno) for each in caught], [("3 of them", "place.py", 12)]
         )
+
+    def test_fatal_error(self):
+        script = "import ctypes, resource; resource.setrlimit(resource.RLIMIT_CORE, (0, 0))\n"
+        script += "ctypes.pythonapi.Py_FatalError(b'no way on')"
+        ended = subprocess.run([sys.executable, "-c", script], capture_output=True, check=False)
+        self.assertEqual(ended.returncode, -signal.SIGABRT)
+        self.assertIn(b"Fatal Python error: no way on\n", ended.stderr)
 
     def test_a_long_message_is_cut(self):
         with contextlib.redirect_stderr(io.StringIO()) as stream:
