@@ -4,6 +4,7 @@
 //! an interpreter that has loaded any leaves its heap behind.
 
 use crate::boundary::*;
+use krait_runtime::object::{Trace, weak};
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -83,6 +84,10 @@ pub unsafe fn retire(vm: &Vm) {
         vm.close_entrance();
     }
     if has_loaded_extensions(vm) {
+        // A later interpreter would not know to clear a weak reference when it released the referent.
+        let objects = vm.collector().objects(vm);
+        objects.iter().filter_map(weak::as_reference).for_each(|reference| reference.link.clear_references());
+        drop(objects);
         vm.disown_interned_strings();
     }
 }
