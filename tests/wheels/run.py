@@ -3,7 +3,7 @@
 usage: python3 tests/wheels/run.py KRAIT [--long] [JOB ...]
 
 A job uses one wheel, or runs an application, and must give the result that it gives on CPython. Without --long only a
-few run. Everything but the installation happens in a network namespace that has only loopback.
+few run, which use no sockets. The rest run in a network namespace that has only loopback.
 """
 
 import argparse
@@ -61,8 +61,10 @@ def main():
     parser.add_argument("jobs", nargs="*")
     parser.add_argument("--long", action="store_true")
     arguments = parser.parse_intermixed_args()
-    site = packages.site("requirements-long.txt" if arguments.long or arguments.jobs else "requirements.txt")
-    packages.enter_private_network()
+    is_long = arguments.long or arguments.jobs
+    site = packages.site("requirements-long.txt" if is_long else "requirements.txt")
+    if is_long:
+        packages.enter_private_network()
     with tempfile.TemporaryDirectory() as folder:
         os.environ.update(PYTHONPATH=f"{site}:{folder}", PYTHONHASHSEED="0", MPLCONFIGDIR=folder)
         krait, outcomes = arguments.krait, []
