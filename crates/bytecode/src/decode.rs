@@ -19,6 +19,7 @@ impl Instruction {
     /// Where the instruction jumps to. Hand-made code can give an offset past the end.
     ///
     /// `END_ASYNC_FOR` has no target: its argument only tells monitoring tools which loop it closes.
+    #[inline]
     pub fn jump_target(&self) -> Option<u32> {
         match self.opcode.jump()? {
             Jump::Backward if self.opcode == Opcode::EndAsyncFor => None,
@@ -55,6 +56,7 @@ impl<'a> Instructions<'a> {
 impl Iterator for Instructions<'_> {
     type Item = Result<Instruction, DecodeError>;
 
+    #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         let start = self.position;
         let mut arg = 0u32;

@@ -235,9 +235,10 @@ impl<'a> Writer<'a> {
     }
 
     fn place(&mut self, code: &'a CodeUnit) {
-        for text in [code.filename.as_bytes(), code.name.as_bytes(), code.qualname.as_bytes()] {
-            self.text(text, true);
-        }
+        self.text(code.filename.as_bytes(), true);
+        self.text(code.name.as_bytes(), true);
+        // Nothing is looked up by a qualified name, so the embedded library saves itself the interning.
+        self.text(code.qualname.as_bytes(), !self.defers_functions || code.qualname == code.name);
         self.word(code.first_line as usize);
     }
 

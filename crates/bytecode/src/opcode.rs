@@ -41,6 +41,7 @@ macro_rules! opcodes {
             /// Every opcode, in numerical order.
             pub const ALL: &[Self] = &[$(Self::$variant,)*];
 
+            #[inline(always)]
             pub const fn from_number(number: u16) -> Option<Self> {
                 match number { $($number => Some(Self::$variant),)* _ => None }
             }
@@ -50,11 +51,13 @@ macro_rules! opcodes {
                 match self { $(Self::$variant => $name,)* }
             }
 
+            #[inline(always)]
             pub const fn operand(self) -> Operand {
                 match self { $(Self::$variant => Operand::$operand,)* }
             }
 
             /// How many unused code units follow the instruction.
+            #[inline(always)]
             pub const fn cache_entries(self) -> u32 {
                 match self { $(Self::$variant => $caches,)* }
             }
@@ -233,8 +236,34 @@ opcodes! {
     266 StoreFastMaybeNull "STORE_FAST_MAYBE_NULL" Local 0 (1, 0);
 }
 
+/// The pops and pushes of each opcode for which they do not depend on the argument.
+static FIXED_STACK_USE: [Option<(u8, u8)>; 256] = {
+    let (mut table, mut number) = ([None; 256], 0);
+    while number < table.len() {
+        // Each formula gives a larger number for a large, odd argument than for zero, unless it is a constant.
+        if let Some(opcode) = Opcode::from_number(number as u16)
+            && opcode.pops(0) == opcode.pops(0xffff)
+            && opcode.pushes(0) == opcode.pushes(0xffff)
+        {
+            table[number] = Some((opcode.pops(0) as u8, opcode.pushes(0) as u8));
+        }
+        number += 1;
+    }
+    table
+};
+
 impl Opcode {
+    /// [`Self::pops`] and [`Self::pushes`], mostly without a branch on the opcode.
+    #[inline(always)]
+    pub fn pops_and_pushes(self, arg: u32) -> (i64, i64) {
+        match FIXED_STACK_USE.get(self as usize) {
+            Some(&Some((pops, pushes))) => (pops.into(), pushes.into()),
+            _ => (self.pops(arg), self.pushes(arg)),
+        }
+    }
+
     /// The opcode that `byte` stands for in `co_code`, if it can appear there.
+    #[inline(always)]
     pub const fn from_byte(byte: u8) -> Option<Self> {
         if byte <= Self::Resume as u8 { Self::from_number(byte as u16) } else { None }
     }
@@ -247,6 +276,7 @@ impl Opcode {
         self as u16 > 255
     }
 
+    #[inline(always)]
     pub const fn jump(self) -> Option<Jump> {
         match self.operand() {
             Operand::Forward => Some(Jump::Forward),
@@ -255,17 +285,20 @@ impl Opcode {
         }
     }
 
+    #[inline(always)]
     pub const fn is_unconditional_jump(self) -> bool {
         use Opcode::*;
         matches!(self, JumpForward | JumpBackward | JumpBackwardNoInterrupt | Jump | JumpNoInterrupt)
     }
 
     /// Whether the instruction always returns or raises.
+    #[inline(always)]
     pub const fn exits_scope(self) -> bool {
         matches!(self, Self::ReturnValue | Self::RaiseVarargs | Self::Reraise)
     }
 
     /// Whether control can pass to the next instruction.
+    #[inline(always)]
     pub const fn falls_through(self) -> bool {
         !self.is_unconditional_jump() && !self.exits_scope()
     }
@@ -273,5 +306,17 @@ impl Opcode {
     /// The net change in stack depth. `jumps` matters only to the pseudo-instructions that install a handler.
     pub const fn stack_effect(self, arg: u32, jumps: bool) -> i64 {
         if matches!(self.operand(), Operand::Handler) && !jumps { 0 } else { self.pushes(arg) - self.pops(arg) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_table_of_stack_use_agrees_with_the_formulas() {
+        for &opcode in Opcode::ALL {
+            (0..600).for_each(|arg| assert_eq!(opcode.pops_and_pushes(arg), (opcode.pops(arg), opcode.pushes(arg))));
+        }
     }
 }

@@ -111,6 +111,16 @@ pub enum Op {
     LeaveInlined = krait_runtime::frame::Position::INLINED,
 }
 
+impl Op {
+    /// Whether `data` is the address of something in the unit's store of sites.
+    #[inline]
+    pub fn has_site(self) -> bool {
+        use Op::*;
+        let is_for_name = matches!(self, LoadAttribute | LoadMethod | StoreAttribute | LoadGlobal | StoreGlobal);
+        is_for_name || matches!(self, Enter | Call | Operation | BuildTuple | Unpack | Probe)
+    }
+}
+
 pub mod flag {
     pub const A_OWNED: u8 = 1;
     pub const B_OWNED: u8 = 2;

@@ -3,6 +3,7 @@
 
 use crate::instruction::{Instruction, Source};
 use crate::observe::Observed;
+use crate::sites::SiteStore;
 use crate::tier::EntryPoint;
 use crate::translate;
 use krait_runtime::prelude::*;
@@ -34,7 +35,7 @@ pub struct Unit {
     pub stack_nodes: Box<[StackNode]>,
     pub handlers: Box<[ExceptionHandler]>,
     /// What the instructions' `data` point to.
-    pub sites: Box<[Box<dyn Any>]>,
+    pub sites: SiteStore,
 }
 
 /// What is kept about an instruction out of line. The stack is as it is while the instruction is in progress, its operands

@@ -267,7 +267,24 @@ fn stack_limits() -> (usize, usize) {
     (limit, limit.midpoint(ptr::from_ref(&limit).addr()))
 }
 
-fn native_stack_limit() -> usize {
+/// The lowest address and the size of the process's first stack, if the caller is on it. The C library would read them
+/// from `/proc`, which is slow.
+fn first_stack() -> Option<(usize, usize)> {
+    // The kernel keeps at least this much room for that stack free of other mappings.
+    const KEPT_FREE: usize = 128 << 20;
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: the one only fills in its argument, and the other only reads the auxiliary vector.
+    let file_name = unsafe {
+        libc::getrlimit(libc::RLIMIT_STACK, &mut limit);
+        libc::getauxval(libc::AT_EXECFN) as usize
+    };
+    // The executable's name is the topmost thing on it.
+    let (top, size) = (file_name + libc::PATH_MAX as usize, limit.rlim_cur as usize);
+    let lowest = top.checked_sub(size).filter(|_| size <= KEPT_FREE)?;
+    (lowest..top).contains(&ptr::from_ref(&limit).addr()).then_some((lowest, size))
+}
+
+fn thread_stack() -> (usize, usize) {
     let (mut lowest, mut size) = (ptr::null_mut(), 0);
     // SAFETY: the attributes are read only if they were filled in.
     unsafe {
@@ -277,6 +294,11 @@ fn native_stack_limit() -> usize {
             libc::pthread_attr_destroy(&mut attributes);
         }
     }
+    (lowest.addr(), size)
+}
+
+fn native_stack_limit() -> usize {
+    let (lowest, size) = first_stack().unwrap_or_else(thread_stack);
     // An unlimited stack would otherwise let runaway recursion take all memory.
-    lowest.addr() + size.saturating_sub(256 << 20) + STACK_RESERVE.min(size / 2)
+    lowest + size.saturating_sub(256 << 20) + STACK_RESERVE.min(size / 2)
 }

@@ -245,8 +245,17 @@ impl PartialEq for Text<'_> {
 impl Eq for Text<'_> {}
 
 impl PartialEq<&str> for Text<'_> {
+    #[inline]
     fn eq(&self, other: &&str) -> bool {
-        if other.is_ascii() { *self == Text::ascii(other) } else { self.chars().eq(other.chars().map(u32::from)) }
+        #[inline(never)]
+        fn has_characters(text: Text, other: &str) -> bool {
+            if other.is_ascii() { text == Text::ascii(other) } else { text.chars().eq(other.chars().map(u32::from)) }
+        }
+        // No character is shorter than a byte, and a first byte below 128 is a character.
+        let first = other.bytes().next().filter(u8::is_ascii);
+        self.len() <= other.len()
+            && first.is_none_or(|first| self.get(0) == Some(first.into()))
+            && has_characters(*self, other)
     }
 }
 

@@ -4,10 +4,10 @@ use super::{Malformed, Outcome, Translator};
 use crate::execute;
 use crate::instruction::{Instruction, Op, Register, Source, flag};
 use crate::observe::Event;
+use crate::sites::{HasOperands, Operands};
 use crate::tier::EntryPoint;
 use crate::unit::{NO_NODE, Point, StackNode};
 use krait_runtime::Value;
-use std::any::Any;
 use std::cell::Cell;
 
 /// An operand that is in a register, and whether it is consumed.
@@ -85,12 +85,31 @@ impl Translator<'_> {
         self.emit(Op::Enter).with_data(site);
     }
 
-    pub(super) fn site(&mut self, site: impl Any) -> u64 {
-        let site: &dyn Any = &**self.sites.push_mut(Box::new(site));
-        std::ptr::from_ref(site).expose_provenance() as u64
+    pub(super) fn site(&mut self, site: impl Sized + 'static) -> u64 {
+        self.sites.add(site)
     }
 
+    /// Pops `consumed` entries, which follow `lent` as the operands of a new site.
+    #[inline]
+    pub(super) fn site_with_operands<T: HasOperands + 'static>(
+        &mut self,
+        lent: &[Source],
+        consumed: usize,
+        site: impl FnOnce(Operands) -> T,
+    ) -> Outcome<u64> {
+        let first = self.index_at(consumed)?;
+        let site = self.sites.add_with_operands([lent, &self.stack[first..]], site);
+        self.stack.truncate(first);
+        Ok(site)
+    }
+
+    #[inline]
     fn record_stack(&mut self) -> u32 {
+        if self.stack.is_empty() { NO_NODE } else { self.record_entries() }
+    }
+
+    #[inline(never)]
+    fn record_entries(&mut self) -> u32 {
         let shared = self.recorded.iter().zip(&self.stack);
         let shared = shared.take_while(|&(&node, &source)| self.stack_nodes[node as usize].source == source).count();
         self.recorded.truncate(shared);
@@ -107,9 +126,12 @@ impl Translator<'_> {
 
     /// A free temporary: that of `depth` if possible, so that no move is needed where paths meet.
     pub(super) fn allocate(&mut self, depth: usize) -> Register {
-        let index = (depth..self.in_use.len()).find(|&index| !self.in_use[index]).unwrap_or(self.in_use.len());
-        self.in_use.resize(self.in_use.len().max(index + 1), false);
-        self.in_use[index] = true;
+        let count = self.last_used.len();
+        let index = (depth..count).find(|&index| self.last_used[index] != self.epoch).unwrap_or(count);
+        match self.last_used.get_mut(index) {
+            Some(last_used) => *last_used = self.epoch,
+            None => self.last_used.push(self.epoch),
+        }
         self.temporary(index)
     }
 
@@ -126,20 +148,16 @@ impl Translator<'_> {
 
     /// Frees the temporaries that are no longer on the stack.
     pub(super) fn free_operands(&mut self) {
-        self.in_use.fill(false);
+        self.epoch += 1;
         for source in &self.stack {
             if let Source::Owned(register) = source {
-                self.in_use[usize::from(register.wrapping_sub(self.first_temporary))] = true;
+                self.last_used[usize::from(register.wrapping_sub(self.first_temporary))] = self.epoch;
             }
         }
     }
 
     pub(super) fn pop(&mut self) -> Outcome<Source> {
         self.stack.pop().ok_or(Malformed("the stack underflows"))
-    }
-
-    pub(super) fn pop_many(&mut self, count: usize) -> Outcome<Vec<Source>> {
-        Ok(self.stack.split_off(self.index_at(count)?))
     }
 
     /// The index of the entry `depth` from the top, which is at 1.
@@ -230,7 +248,9 @@ impl Translator<'_> {
     }
 
     pub(super) fn start_block(&mut self, depth: usize) {
-        self.stack = (0..depth).map(|index| Source::Owned(self.temporary(index))).collect();
+        let first = self.first_temporary;
+        self.stack.clear();
+        self.stack.extend((0..depth).map(|index| Source::Owned(first.wrapping_add(index as Register))));
         self.redirectable = None;
         self.free_operands();
     }

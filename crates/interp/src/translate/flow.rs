@@ -22,6 +22,8 @@ pub struct Flow {
     /// Their targets are steps.
     pub handlers: Vec<ExceptionHandler>,
     pub max_depth: usize,
+    /// How many of the steps that run are jumps.
+    pub jumps: usize,
 }
 
 impl Flow {
@@ -35,7 +37,7 @@ impl Flow {
     }
 
     fn analyse(code: &Code) -> Outcome<Self> {
-        let mut steps = Vec::with_capacity(code.bytecode().len() / 4);
+        let mut steps = Vec::with_capacity(code.bytecode().len() / 2);
         for instruction in Instructions::new(code.bytecode()) {
             let instruction = instruction.map_err(|_| Malformed("unknown opcode"))?;
             steps.push(Step {
@@ -47,14 +49,15 @@ impl Flow {
                 handler: NO_NODE,
             });
         }
-        let mut flow = Self { steps, handlers: Vec::new(), max_depth: 0 };
+        let mut flow = Self { steps, handlers: Vec::new(), max_depth: 0, jumps: 0 };
         for entry in exception_table::decode(code.exception_table()) {
             let (first, target) = (flow.first_from(entry.start), flow.step_at(entry.target)? as u32);
             let covered = flow.steps[first..].iter_mut().take_while(|step| step.instruction.offset < entry.end);
             covered.for_each(|step| step.handler = flow.handlers.len() as u32);
             flow.handlers.push(ExceptionHandler { target, depth: entry.depth, push_position: entry.push_lasti });
         }
-        let mut pending = vec![(0, 0)];
+        let mut pending = Vec::new();
+        flow.follow(0, 0, &mut pending)?;
         while let Some((index, depth)) = pending.pop() {
             flow.follow(index, depth, &mut pending)?;
         }
@@ -73,43 +76,57 @@ impl Flow {
 
     /// Walks on from a step until the path ends or joins one already walked.
     fn follow(&mut self, mut index: usize, mut depth: usize, pending: &mut Vec<(usize, usize)>) -> Outcome {
-        let mut last_handler = NO_NODE;
+        let (mut last_handler, mut max_depth) = (NO_NODE, self.max_depth.max(depth));
         loop {
             let step = self.steps.get_mut(index).ok_or(Malformed("execution runs off the end"))?;
-            match step.depth.replace(depth) {
-                Some(known) if known == depth => return Ok(()),
+            match step.depth {
+                Some(known) if known == depth => break,
                 Some(_) => return Err(Malformed("the stack's depth is inconsistent")),
-                None => {}
+                None => step.depth = Some(depth),
             }
-            let (instruction, handler) = (step.instruction, step.handler);
-            let (pops, pushes) = (instruction.opcode.pops(instruction.arg), instruction.opcode.pushes(instruction.arg));
-            let below = depth.checked_sub(pops as usize).ok_or(Malformed("the stack underflows"))?;
-            depth = below + pushes as usize;
-            if let Some(entry) = self.handlers.get(handler as usize).filter(|_| handler != last_handler) {
-                self.steps[entry.target as usize].is_target = true;
-                pending.push((entry.target as usize, entry.depth as usize + 1 + usize::from(entry.push_position)));
+            let (opcode, handler) = (step.instruction.opcode, step.handler);
+            let (pops, pushes) = opcode.pops_and_pushes(step.instruction.arg);
+            depth = depth.checked_sub(pops as usize).ok_or(Malformed("the stack underflows"))? + pushes as usize;
+            max_depth = max_depth.max(depth);
+            if handler != last_handler {
+                self.follow_handler(handler, pending);
                 last_handler = handler;
             }
-            self.max_depth = self.max_depth.max(depth).max(below + pops as usize);
-            if self.max_depth > usize::from(u16::MAX) {
-                return Err(Malformed("its stack is deeper than 65535"));
+            if opcode.jump().is_some() {
+                self.follow_jump(index, depth, pending)?;
             }
-            if let Some(offset) = instruction.jump_target() {
-                let (mut target, mut depth) = (self.step_at(offset)?, depth);
-                // An exhausted loop pushes nothing, and skips the instruction that would pop it.
-                if instruction.opcode == Opcode::ForIter {
-                    (target, depth) = (target + 1, depth - 1);
-                }
-                let destination = self.steps.get_mut(target).ok_or(Malformed("a jump leaves the code"))?;
-                destination.is_target = true;
-                destination.is_loop |= instruction.opcode == Opcode::JumpBackward;
-                self.steps[index].target = target;
-                pending.push((target, depth));
-            }
-            if !instruction.opcode.falls_through() {
-                return Ok(());
+            if !opcode.falls_through() {
+                break;
             }
             index += 1;
         }
+        self.max_depth = max_depth;
+        if max_depth > usize::from(u16::MAX) { Err(Malformed("its stack is deeper than 65535")) } else { Ok(()) }
+    }
+
+    #[inline(never)]
+    fn follow_handler(&mut self, handler: u32, pending: &mut Vec<(usize, usize)>) {
+        if let Some(entry) = self.handlers.get(handler as usize) {
+            self.steps[entry.target as usize].is_target = true;
+            pending.push((entry.target as usize, entry.depth as usize + 1 + usize::from(entry.push_position)));
+        }
+    }
+
+    #[inline(never)]
+    fn follow_jump(&mut self, index: usize, mut depth: usize, pending: &mut Vec<(usize, usize)>) -> Outcome {
+        let instruction = self.steps[index].instruction;
+        let Some(offset) = instruction.jump_target() else { return Ok(()) };
+        let mut target = self.step_at(offset)?;
+        // An exhausted loop pushes nothing, and skips the instruction that would pop it.
+        if instruction.opcode == Opcode::ForIter {
+            (target, depth) = (target + 1, depth - 1);
+        }
+        let destination = self.steps.get_mut(target).ok_or(Malformed("a jump leaves the code"))?;
+        destination.is_target = true;
+        destination.is_loop |= instruction.opcode == Opcode::JumpBackward;
+        self.steps[index].target = target;
+        self.jumps += 1;
+        pending.push((target, depth));
+        Ok(())
     }
 }

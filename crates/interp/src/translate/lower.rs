@@ -2,7 +2,7 @@
 
 use super::emit::{as_source, in_register};
 use super::{Malformed, Outcome, Translator};
-use crate::instruction::{Destination, Op, Register, Source, Test, Unary, flag};
+use crate::instruction::{Destination, Instruction, Op, Register, Source, Test, Unary, flag};
 use crate::observe::Event;
 use crate::operations::{self, Operation};
 use crate::sites::{AttributeSite, CallSite, GlobalSite, OperationSite, UnpackSite};
@@ -112,7 +112,7 @@ impl Translator<'_> {
                 let variable = self.cell_variable(arg)?;
                 self.detach(variable);
                 let is_parameter = arg < self.code.parameter_count();
-                self.operation(opcode, is_parameter.into(), vec![Source::Borrowed(variable)])?;
+                self.operation(opcode, is_parameter.into(), &[Source::Borrowed(variable)], 0)?;
                 self.pop_into(Some(variable))?;
             }
             CopyFreeVars => {
@@ -205,22 +205,21 @@ impl Translator<'_> {
             ReturnGenerator if !self.stack.is_empty() => return Err(Malformed("a generator starts too late")),
             ReturnGenerator | YieldValue => self.suspend(opcode == YieldValue, arg)?,
             BuildTuple => {
-                let sources = self.pop_many(arg as usize)?.into();
-                let site = self.site(OperationSite { opcode, operation: operation_for(opcode)?, arg, sources });
+                let site = self.operation_site(opcode, arg, &[], arg as usize)?;
                 self.produce(Op::BuildTuple).with_data(site);
             }
             BuildSlice if arg == 3 && self.upcoming().is_some_and(|(_, next)| is_subscript(next)) => {
                 self.fuse(&[BinaryOp]);
-                let sources = self.pop_many(4)?;
-                self.operation(BinarySlice, 0, sources)?;
+                self.operation(BinarySlice, 0, &[], 4)?;
             }
             // The receiver stays on the stack, as the first argument.
             LoadSuperAttr if arg & 1 != 0 => {
                 self.name(arg >> 2)?;
                 let (lent, receiver) = (self.peek(1)?, self.pop()?);
-                let sources = [self.pop_many(2)?, vec![lent]].concat();
+                self.push(lent);
+                let site = self.operation_site(opcode, arg, &[], 3)?;
                 self.push(receiver);
-                self.operation(opcode, arg, sources)?;
+                self.produce(Op::Operation).with_data(site);
                 self.swap(2)?;
             }
             ListAppend => {
@@ -245,27 +244,29 @@ impl Translator<'_> {
         }
         let depth = arg as usize;
         // The entries that it reads and leaves, by depth; how many it consumes; and how many it produces.
-        let (peeked, consumed, produced) = match opcode {
-            GetAnext | GetLen | MatchMapping | MatchSequence | ImportFrom => (vec![1], 0, 1),
-            MatchKeys => (vec![2, 1], 0, 1),
-            CheckExcMatch => (vec![2], 1, 1),
-            WithExceptStart => (vec![5, 4, 1], 0, 1),
-            ListExtend | SetAdd | SetUpdate | DictUpdate => (vec![depth + 1], 1, 0),
-            DictMerge => (vec![depth + 4, depth + 1], 1, 0),
-            MapAdd => (vec![depth + 2], 2, 0),
-            Reraise => (vec![], 1, 0),
-            PushExcInfo => (vec![1], 0, 1),
-            LoadSpecial => (vec![], 1, 1),
-            LoadSuperAttr | CleanupThrow => (vec![], 3, 1),
-            CheckEgMatch => (vec![], 2, 1),
-            _ => (vec![], opcode.pops(arg) as usize, opcode.pushes(arg)),
+        let (peeked, consumed, produced): (&[usize], _, _) = match opcode {
+            GetAnext | GetLen | MatchMapping | MatchSequence | ImportFrom => (&[1], 0, 1),
+            MatchKeys => (&[2, 1], 0, 1),
+            CheckExcMatch => (&[2], 1, 1),
+            WithExceptStart => (&[5, 4, 1], 0, 1),
+            ListExtend | SetAdd | SetUpdate | DictUpdate => (&[depth + 1], 1, 0),
+            DictMerge => (&[depth + 4, depth + 1], 1, 0),
+            MapAdd => (&[depth + 2], 2, 0),
+            Reraise => (&[], 1, 0),
+            PushExcInfo => (&[1], 0, 1),
+            LoadSpecial => (&[], 1, 1),
+            LoadSuperAttr | CleanupThrow => (&[], 3, 1),
+            CheckEgMatch => (&[], 2, 1),
+            _ => (&[], opcode.pops(arg) as usize, opcode.pushes(arg)),
         };
-        let mut sources = peeked.into_iter().map(|depth| self.peek(depth)).collect::<Outcome<Vec<_>>>()?;
-        if opcode.operand() == krait_bytecode::Operand::Free {
-            sources.push(Source::Borrowed(arg as Register));
+        let (mut lent, mut count) = ([Source::NULL; 3], peeked.len());
+        for (source, &depth) in lent.iter_mut().zip(peeked) {
+            *source = self.peek(depth)?;
         }
-        sources.extend(self.pop_many(consumed)?);
-        let instruction = self.operation(opcode, arg, sources)?;
+        if opcode.operand() == krait_bytecode::Operand::Free {
+            (lent[0], count) = (Source::Borrowed(arg as Register), 1);
+        }
+        let instruction = self.operation(opcode, arg, &lent[..count], consumed)?;
         if matches!(opcode, Reraise | EndAsyncFor | CleanupThrow) || opcode == RaiseVarargs && arg == 0 {
             instruction.flags |= flag::RERAISES;
             instruction.c = if opcode == Reraise { arg as u16 } else { 0 };
@@ -284,13 +285,13 @@ impl Translator<'_> {
         Ok(())
     }
 
-    fn operation(
-        &mut self,
-        opcode: Opcode,
-        arg: u32,
-        sources: Vec<Source>,
-    ) -> Outcome<&mut crate::instruction::Instruction> {
-        let site = self.site(OperationSite { opcode, operation: operation_for(opcode)?, arg, sources: sources.into() });
+    fn operation_site(&mut self, opcode: Opcode, arg: u32, lent: &[Source], consumed: usize) -> Outcome<u64> {
+        let operation = operation_for(opcode)?;
+        self.site_with_operands(lent, consumed, |sources| OperationSite { opcode, operation, arg, sources })
+    }
+
+    fn operation(&mut self, opcode: Opcode, arg: u32, lent: &[Source], consumed: usize) -> Outcome<&mut Instruction> {
+        let site = self.operation_site(opcode, arg, lent, consumed)?;
         Ok(self.produce(Op::Operation).with_data(site))
     }
 
@@ -386,9 +387,10 @@ impl Translator<'_> {
         if self.is_observing() {
             self.probe(Event::Call);
         }
-        let arguments = self.pop_many(count)?.into();
-        let (receiver, callee) = (self.pop()?, in_register(self.pop()?));
-        let site = self.site(CallSite::new(receiver, arguments, names));
+        let receiver = self.stack[self.index_at(count + 1)?];
+        let site = self.site_with_operands(&[], count, |arguments| CallSite::new(receiver, arguments, names))?;
+        self.pop()?;
+        let callee = in_register(self.pop()?);
         self.produce(Op::Call).with_a(callee).with_data(site);
         Ok(())
     }
@@ -431,16 +433,16 @@ impl Translator<'_> {
         self.emit(Op::Unpack).with_a(source);
         let mut destinations = Vec::new();
         while let Some((next, store)) = self.upcoming() {
-            let variables = match store.opcode {
-                Opcode::StoreFast => vec![self.variable(store.arg)?],
-                Opcode::StoreFastStoreFast => vec![self.variable(store.arg >> 4)?, self.variable(store.arg & 15)?],
+            let variables: &[Register] = match store.opcode {
+                Opcode::StoreFast => &[self.variable(store.arg)?],
+                Opcode::StoreFastStoreFast => &[self.variable(store.arg >> 4)?, self.variable(store.arg & 15)?],
                 _ => break,
             };
             let is_aliased = variables.iter().any(|&variable| self.stack.contains(&Source::Borrowed(variable)));
             if is_aliased || destinations.len() + variables.len() > count {
                 break;
             }
-            destinations.extend(variables.into_iter().map(Destination::Variable));
+            destinations.extend(variables.iter().copied().map(Destination::Variable));
             self.cursor = next;
         }
         self.free_operands();

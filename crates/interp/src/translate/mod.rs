@@ -15,12 +15,15 @@ pub use observed::translate_observed;
 use crate::execute;
 use crate::instruction::{Instruction, Op, Register, Source};
 use crate::observe::Crossing;
+use crate::sites::SiteStore;
 use crate::tier::{self, EntryPoint};
 use crate::unit::{ExceptionHandler, NO_NODE, NOT_PLAIN, Point, StackNode, Unit};
 use krait_bytecode::code_flags;
 use krait_runtime::frame::Frame;
 use krait_runtime::prelude::*;
-use std::any::Any;
+
+/// Enough for most code.
+const SITE_BYTES_PER_STEP: usize = 40;
 
 /// Why bytecode that a program has made cannot run.
 struct Malformed(&'static str);
@@ -38,14 +41,15 @@ struct Translator<'a> {
     /// CPython's stack. `Borrowed` entries are variables.
     stack: Vec<Source>,
     first_temporary: Register,
-    /// Whether each temporary is on the stack or an operand of the instruction being built.
-    in_use: Vec<bool>,
+    /// For each temporary, the last `epoch` in which it was on the stack or an operand of the instruction being built.
+    last_used: Vec<usize>,
+    epoch: usize,
     instructions: Vec<Instruction>,
     points: Vec<Point>,
     stack_nodes: Vec<StackNode>,
     /// The nodes of the last recorded stack, from the bottom up.
     recorded: Vec<u32>,
-    sites: Vec<Box<dyn Any>>,
+    sites: SiteStore,
     /// The first instruction of each step.
     starts: Vec<u32>,
     /// Jumps, and the steps that they go to.
@@ -94,6 +98,7 @@ fn translate_for(vm: &Vm, code: &Code, flow: &Flow, purpose: Purpose) -> Outcome
 fn build(vm: &Vm, code: &Code, flow: &Flow, purpose: Purpose, far_branches: bool) -> Outcome<Option<Translation>> {
     let variables = code.local_names().len() + usize::from(!code.has_flag(code_flags::OPTIMIZED));
     let thresholds = tier::compiler(vm).map_or((i32::MAX, i32::MAX), |jit| (jit.call_threshold, jit.loop_threshold));
+    let steps = flow.steps.len();
     let mut translator = Translator {
         vm,
         code,
@@ -101,16 +106,17 @@ fn build(vm: &Vm, code: &Code, flow: &Flow, purpose: Purpose, far_branches: bool
         purpose,
         crossings: Vec::new(),
         cursor: 0,
-        stack: Vec::new(),
+        stack: Vec::with_capacity(flow.max_depth + 1),
         first_temporary: variables.try_into().map_err(|_| Malformed("it has more than 65535 variables"))?,
-        in_use: vec![false; flow.max_depth],
-        instructions: Vec::with_capacity(flow.steps.len()),
-        points: Vec::with_capacity(flow.steps.len()),
-        stack_nodes: Vec::new(),
-        recorded: Vec::new(),
-        sites: Vec::new(),
-        starts: vec![NO_NODE; flow.steps.len()],
-        jumps: Vec::new(),
+        last_used: vec![0; flow.max_depth],
+        epoch: 1,
+        instructions: Vec::with_capacity(steps),
+        points: Vec::with_capacity(steps),
+        stack_nodes: Vec::with_capacity(steps / 2),
+        recorded: Vec::with_capacity(flow.max_depth + 1),
+        sites: SiteStore::with_capacity(steps * SITE_BYTES_PER_STEP),
+        starts: vec![NO_NODE; steps],
+        jumps: Vec::with_capacity(flow.jumps),
         redirectable: None,
         far_branches,
         loop_threshold: thresholds.1,
@@ -119,8 +125,8 @@ fn build(vm: &Vm, code: &Code, flow: &Flow, purpose: Purpose, far_branches: bool
         Purpose::Observing(lines) => translator.run_observed(lines)?,
         _ => translator.run()?,
     }
-    let Translator { mut instructions, starts, in_use, .. } = translator;
-    if variables + in_use.len() > usize::from(Register::MAX) {
+    let Translator { mut instructions, starts, last_used, mut sites, .. } = translator;
+    if variables + last_used.len() > usize::from(Register::MAX) {
         return Err(Malformed("it needs more than 65535 registers"));
     }
     for (index, step) in translator.jumps {
@@ -131,7 +137,11 @@ fn build(vm: &Vm, code: &Code, flow: &Flow, purpose: Purpose, far_branches: bool
             _ => jump.data = distance.cast_unsigned(),
         }
     }
-    instructions.iter().for_each(|instruction| instruction.handler.set(execute::initial_handler(instruction)));
+    let first_site = sites.seal();
+    for instruction in &mut instructions {
+        instruction.data += if instruction.op.has_site() { first_site } else { 0 };
+        instruction.handler.set(execute::initial_handler(instruction));
+    }
     let handlers =
         flow.handlers.iter().map(|entry| ExceptionHandler { target: starts[entry.target as usize], ..*entry });
     let is_plain = code.kwonly_arg_count == 0 && !code.has_flag(code_flags::VARARGS | code_flags::VARKEYWORDS);
@@ -140,14 +150,14 @@ fn build(vm: &Vm, code: &Code, flow: &Flow, purpose: Purpose, far_branches: bool
         first: std::ptr::null(),
         plain_arguments: if is_plain { code.arg_count } else { NOT_PLAIN },
         variables: variables as u32,
-        frame_size: size_of::<Frame>() + (variables + in_use.len()) * size_of::<Value>(),
+        frame_size: size_of::<Frame>() + (variables + last_used.len()) * size_of::<Value>(),
         is_armed: false.into(),
         observed: Default::default(),
         instructions: instructions.into(),
         points: translator.points.into(),
         stack_nodes: translator.stack_nodes.into(),
         handlers: handlers.collect(),
-        sites: translator.sites.into(),
+        sites,
     });
     if unit.instructions[0].op == Op::Enter {
         unit.instructions[0].data = std::ptr::from_ref(&unit.start).expose_provenance() as u64;
@@ -160,29 +170,38 @@ impl Translator<'_> {
     fn run(&mut self) -> Outcome {
         self.note_crossing(0, false);
         self.emit(Op::Enter);
-        let mut falls_in = true;
-        while let Some(step) = self.flow.steps.get(self.cursor) {
+        let (steps, mut falls_in) = (&self.flow.steps[..], true);
+        while let Some(step) = steps.get(self.cursor) {
             if let Some(depth) = step.depth {
                 if falls_in {
                     self.note_crossing(self.cursor, false);
                 }
                 if step.is_target {
-                    if falls_in {
-                        self.settle();
-                    }
-                    self.start_block(depth);
-                    self.note_crossing(self.cursor, true);
+                    self.join_paths(falls_in, depth);
                 }
                 self.starts[self.cursor] = self.instructions.len() as u32;
                 if step.is_loop {
                     self.emit_entry_point();
                 }
+                let depth = self.stack.len();
                 self.lower(step.instruction)?;
-                self.free_operands();
-                falls_in = self.flow.steps[self.cursor].instruction.opcode.falls_through();
+                // A step that has only named a variable or a constant has used no temporary.
+                if self.stack.len() <= depth || self.instructions.len() as u32 != self.starts[self.cursor] {
+                    self.free_operands();
+                }
+                falls_in = steps[self.cursor].instruction.opcode.falls_through();
             }
             self.cursor += 1;
         }
         Ok(())
+    }
+
+    #[inline(never)]
+    fn join_paths(&mut self, falls_in: bool, depth: usize) {
+        if falls_in {
+            self.settle();
+        }
+        self.start_block(depth);
+        self.note_crossing(self.cursor, true);
     }
 }

@@ -197,7 +197,8 @@ impl Type {
 
     /// Tells a new class's attributes their names, and its parent about it.
     fn announce(&self, vm: &Vm, keywords: Args) -> PyResult<()> {
-        for (key, value) in self.dict(vm).copy(vm)?.iter() {
+        let attributes = Vec::from_iter(self.dict(vm).iter());
+        for (key, value) in attributes {
             if let Err(error) = vm.call_special(&value, name!(vm, "__set_name__"), &[self.to_value(), key.clone()]) {
                 let (kind, key, class) = (value.type_name(), vm.repr(&key)?, self.name());
                 return Err(

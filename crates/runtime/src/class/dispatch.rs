@@ -173,16 +173,17 @@ impl Type {
     /// Fills the slots of a class whose MRO is new.
     pub fn resolve_slots(&self, vm: &Vm) {
         let mro = self.mro(vm);
-        let own_slots = |class: &Type| {
-            let names = class.dict(vm).keys();
-            names.iter().filter_map(Value::exact::<Str>).flat_map(|name| slots_named(name)).copied().collect::<Vec<_>>()
-        };
         let parent = self.base().filter(|base| base.mro(vm).iter().map(Value::raw).eq(mro[1..].iter().map(Value::raw)));
         let mut is_stale = [false; slot::COUNT];
         (0..slot::COUNT).for_each(|index| self.set_erased_slot(index, parent.and_then(|base| base.erased_slot(index))));
         for class in mro.iter().take(if parent.is_some() { 1 } else { usize::MAX }).filter_map(Value::downcast::<Type>)
         {
-            own_slots(class).into_iter().for_each(|index| is_stale[index] = true);
+            for (name, _) in class.dict(vm).iter() {
+                name.exact::<Str>()
+                    .map_or(&[][..], |name| slots_named(name))
+                    .iter()
+                    .for_each(|&index| is_stale[index] = true);
+            }
         }
         (0..slot::COUNT).filter(|&index| is_stale[index]).for_each(|index| self.resolve_slot(vm, index));
         self.redescribe_to_c(vm);

@@ -14,6 +14,8 @@ const PREFERRED_SIZE: usize = 1 << 38;
 const COMMIT_SIZE: usize = 2 << 20;
 /// Small programs stay on ordinary pages, which keeps their start quick and their footprint small.
 const HUGE_PAGES_FROM: usize = 16 << 20;
+/// Every page is written at once, and the system maps a run of them for much less than a fault on each would cost.
+const RUN_SIZE: usize = 8 * PAGE_SIZE;
 /// Enough for a small interpreter, so that making one after dropping another takes no page faults.
 const WARM_PAGES: usize = 64;
 
@@ -67,6 +69,10 @@ pub fn take_page() -> Option<NonNull<u8>> {
                 libc::madvise(page, COMMIT_SIZE, libc::MADV_HUGEPAGE);
             }
         }
+    }
+    if supply.used < HUGE_PAGES_FROM && supply.used.is_multiple_of(RUN_SIZE) {
+        // SAFETY: the run lies in a writable chunk, and this changes no contents. An older kernel refuses, which is harmless.
+        unsafe { libc::madvise(page, RUN_SIZE, libc::MADV_POPULATE_WRITE) };
     }
     supply.used += PAGE_SIZE;
     NonNull::new(page.cast())

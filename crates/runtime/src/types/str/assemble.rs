@@ -30,8 +30,8 @@ pub(crate) unsafe fn copy_bytes(source: &[u8], target: *mut u8) {
             length @ 17.. => target.copy_from_nonoverlapping(source.as_ptr(), length),
             8.. => copy_ends::<u64>(source, target),
             4.. => copy_ends::<u32>(source, target),
-            2.. => copy_ends::<u16>(source, target),
-            1 => target.write(source[0]),
+            // A load that spans two recent stores stalls, and overlapping pairs would.
+            length @ 1.. => [0, length / 2, length - 1].into_iter().for_each(|at| target.add(at).write(source[at])),
             0 => {}
         }
     }

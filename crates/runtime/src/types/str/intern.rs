@@ -65,9 +65,15 @@ impl Vm {
     }
 
     pub fn intern_latin1(&self, text: &[u8]) -> Ref<Str> {
-        let found = self.interpreter().strings.find(super::hash_bytes(text), Text::Latin1(text));
-        found.unwrap_or_else(|| {
-            self.add_interned(heap::insist(self, || Str::with_class(self, Str::class(), Text::Latin1(text))))
+        let hash = super::hash_bytes(text);
+        self.interpreter().strings.find(hash, Text::Latin1(text)).unwrap_or_else(|| {
+            // A shorter one would be looked for in this table again.
+            let ascii = || (text.len() > 1).then(|| Str::from_ascii(self, text).transpose()).flatten();
+            let text = heap::insist(self, || {
+                ascii().unwrap_or_else(|| Str::with_class(self, Str::class(), Text::Latin1(text)))
+            });
+            text.hash.set(hash);
+            self.add_interned(text)
         })
     }
 

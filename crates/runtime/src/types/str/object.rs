@@ -20,7 +20,7 @@ use std::sync::OnceLock;
 pub struct Str {
     length: usize,
     /// -1 until it is computed.
-    hash: Cell<i64>,
+    pub(super) hash: Cell<i64>,
     state: Cell<u32>,
 }
 
@@ -69,10 +69,10 @@ impl Str {
     pub unsafe fn allocate(vm: &Vm, class: &Type, length: usize, max_char: u32) -> PyResult<Ref<Self>> {
         if max_char < 0x80 && class.is(Self::class()) {
             let payload =
-                Self { length, hash: Cell::new(-1), state: Cell::new(1 << Self::WIDTH_SHIFT | Self::COMPACT_ASCII) };
+                || Self { length, hash: Cell::new(-1), state: Cell::new(1 << Self::WIDTH_SHIFT | Self::COMPACT_ASCII) };
             // SAFETY: the block has room for the header, the data and the NUL.
             return unsafe {
-                Ref::with_items(vm, Self::class(), payload, length.saturating_add(Self::ASCII_DATA_OFFSET + 1))
+                Ref::with_items_in_place(vm, length.saturating_add(Self::ASCII_DATA_OFFSET + 1), payload)
                     .inspect(|text| text.ascii_data().add(length).write(0))
             };
         }
