@@ -11,7 +11,7 @@ mod open;
 mod text;
 
 use krait_runtime::prelude::*;
-pub use open::{standard_stream, wrapped_stream};
+pub use open::{OpenCodeHook, standard_stream, wrapped_stream};
 
 pub static MODULES: &[&ModuleDef] = &[&open::_io::MODULE];
 

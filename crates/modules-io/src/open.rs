@@ -8,6 +8,10 @@ use crate::text::{IncrementalNewlineDecoder, StringIO, TextIOWrapper};
 use crate::{call, finally};
 use krait_runtime::prelude::*;
 
+/// What a host has put in the place of `open_code`.
+#[derive(Default)]
+pub struct OpenCodeHook(pub Field<Option<Value>>);
+
 const MAX_BUFFER_SIZE: usize = 8 << 20;
 
 fn has_flag(vm: &Vm, flag: &Str) -> PyResult<bool> {
@@ -170,7 +174,10 @@ pub mod _io {
     /// Open a file of code for reading as bytes.
     #[signature(path)]
     fn open_code(vm: &Vm, path: &Obj<Str>) -> PyResult {
-        open(vm, &path.as_value(), "rb", -1, None, None, None, true, None)
+        match vm.state::<OpenCodeHook>().0.get() {
+            Some(hook) => vm.call(&hook, &[path.to_value()]),
+            None => open(vm, &path.as_value(), "rb", -1, None, None, None, true, None),
+        }
     }
 
     /// Return encoding, or if it is None the name of the default.

@@ -12,6 +12,8 @@ use std::hash::Hasher;
 pub struct Importer {
     /// Definitions that share a name make one module.
     pub definitions: RefCell<Vec<&'static ModuleDef>>,
+    /// The extension modules that are part of the host program.
+    pub linked: RefCell<Vec<String>>,
     pub lock: ReentrantLock,
     /// Unless zero, its sign overrides [`Config::hides_frozen_modules`].
     frozen_override: Cell<i32>,
@@ -24,6 +26,10 @@ impl Importer {
 
     pub fn has(&self, name: Text) -> bool {
         self.definitions.borrow().iter().any(|definition| name == definition.name)
+    }
+
+    fn is_linked(&self, name: Text) -> bool {
+        self.linked.borrow().iter().any(|linked| name == &**linked) && !self.has(name)
     }
 
     /// Fills `module` with the native module of that name.
@@ -129,7 +135,7 @@ fn rename_file(code: &Code, old: &Str, new: &Ref<Str>) {
 }
 
 /// The low-level half of importing.
-#[builtin(module = "_imp", with(library::hooks))]
+#[builtin(module = "_imp", with(library::hooks, crate::deferred::hooks))]
 pub mod _imp {
     const pyc_magic_number_token: u32 = u32::from_le_bytes(MAGIC_BYTES);
 
@@ -161,26 +167,34 @@ pub mod _imp {
     /// Return 1 for a native module, -1 if it cannot be made afresh, and otherwise 0.
     fn is_builtin(vm: &Vm, name: &Str) -> i32 {
         let is_core = name.text() == "sys" || name.text() == "builtins";
-        if is_core { -1 } else { vm.state::<Importer>().has(name.text()).into() }
+        let importer = vm.state::<Importer>();
+        if is_core { -1 } else { (importer.has(name.text()) || importer.is_linked(name.text())).into() }
     }
 
     /// Make the empty module for a native module's spec.
-    fn create_builtin(vm: &Vm, spec: &Value) -> PyResult<Option<Ref<Module>>> {
+    fn create_builtin(vm: &Vm, spec: &Value) -> PyResult<Option<Value>> {
         let name = vm.getattr(spec, name!(vm, "name"))?;
         let Some(text) = name.downcast::<Str>() else {
             raise!(vm, TypeError, "name must be string, not {}", name.type_name())
         };
         Ok(match is_builtin(vm, text) {
             0 => None,
-            1 => Some(Module::new(vm, name)),
-            _ => {
-                Some(Ref::new(vm, Module::around(if text.text() == "sys" { vm.sys() } else { vm.builtins() }.clone())))
+            1 if vm.state::<Importer>().is_linked(text.text()) => {
+                Some(vm.call(&vm.import_from("_imp", "create_dynamic")?, std::slice::from_ref(spec))?)
             }
+            1 => Some(Module::new(vm, name).into()),
+            _ => Some(
+                Ref::new(vm, Module::around(if text.text() == "sys" { vm.sys() } else { vm.builtins() }.clone()))
+                    .into(),
+            ),
         })
     }
 
     /// Fill a native module, unless that has been done.
     fn exec_builtin(vm: &Vm, module: &Value) -> PyResult<i32> {
+        if !vm.state::<Importer>().linked.borrow().is_empty() {
+            vm.call(&vm.import_from("_imp", "exec_dynamic")?, std::slice::from_ref(module))?;
+        }
         if let Some(module) = module.downcast::<Module>()
             && let Some(name) = module.dict.get_str(name!(vm, "__name__")).and_then(|name| name.into_ref::<Str>().ok())
             && module

@@ -4,6 +4,7 @@ mod ast;
 pub mod atexit;
 pub mod compile;
 mod config;
+pub mod deferred;
 pub mod faulthandler;
 mod footprint;
 pub mod fork;
