@@ -31,7 +31,7 @@ def main() -> None:
     parser.add_argument("benchmarks", nargs="*", help=f"any of {', '.join(ALL)}; by default, all")
     parser.add_argument("--dev", action="store_true", help="use Krait's dev profile, which is slower")
     options = parser.parse_args()
-    build = ["cargo", "build", "--quiet", "--example", "measure-hosting", "--features", "krait/measure"]
+    build = ["cargo", "build", "--quiet", "--example", "measure-hosting"]
     subprocess.check_call(build if options.dev else [*build, "--release"], cwd=HERE.parents[1])
     program = TARGET / ("debug" if options.dev else "release") / "examples/measure-hosting"
     for benchmark in options.benchmarks or ALL:

@@ -1,134 +1,99 @@
-//! The three families of allocation functions, and the checks that `PYTHONMALLOC=debug` puts around them.
+//! The three families of allocation functions, and the allocators that a host can put behind them.
 
 use crate::boundary::*;
-use krait_runtime::heap;
-use std::collections::BTreeMap;
-use std::ptr::NonNull;
+use crate::domains::Domain;
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// The bytes that CPython uses, so that they mean the same to someone with a debugger.
-const FRESH: u8 = 0xCD;
-const DEAD: u8 = 0xDD;
-const GUARD: [u8; 8] = [0xFD; _];
-
-static IS_GUARDING: AtomicBool = AtomicBool::new(false);
-/// By address. Objects that the runtime has allocated are freed through here too, so a header would not do.
-static GUARDED: Mutex<BTreeMap<usize, (Domain, usize)>> = Mutex::new(BTreeMap::new());
-
-/// From now on, in the whole process, overrunning a block or freeing it by the wrong function is a fatal error.
-pub fn guard_allocations() {
-    IS_GUARDING.store(true, Relaxed);
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct PyMemAllocatorEx {
+    context: usize,
+    allocate: unsafe extern "C" fn(usize, usize) -> *mut u8,
+    allocate_zeroed: unsafe extern "C" fn(usize, usize, usize) -> *mut u8,
+    resize: unsafe extern "C" fn(usize, *mut u8, usize) -> *mut u8,
+    free: unsafe extern "C" fn(usize, *mut u8),
 }
 
-fn guarded() -> MutexGuard<'static, BTreeMap<usize, (Domain, usize)>> {
-    GUARDED.lock().unwrap_or_else(PoisonError::into_inner)
+struct Replacements {
+    by_domain: [Option<PyMemAllocatorEx>; 3],
+    /// What they have allocated outside the raw domain. C also frees blocks that the runtime has allocated for it.
+    blocks: BTreeSet<usize>,
 }
 
-/// The runtime may free an object that C has allocated, so the record of such a block is dropped.
-pub(crate) fn stop_guarding(block: Ptr) {
-    if IS_GUARDING.load(Relaxed) {
-        guarded().remove(&block.addr());
-    }
+static HAS_REPLACEMENTS: AtomicBool = AtomicBool::new(false);
+
+fn replacements() -> MutexGuard<'static, Replacements> {
+    static REPLACEMENTS: Mutex<Replacements> =
+        Mutex::new(Replacements { by_domain: [None; _], blocks: BTreeSet::new() });
+    REPLACEMENTS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// `Raw` is the process's memory, and the others are the interpreter's heap.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Domain {
-    Raw,
-    Mem,
-    Object,
-}
-
-impl Domain {
-    #[inline(always)]
-    unsafe fn resize_plain(self, block: *mut u8, size: usize) -> *mut u8 {
-        match self {
-            Self::Raw => libc::realloc(block.cast(), size.max(1)).cast(),
-            _ if block.is_null() => Vm::current().heap().allocate(size, false).map_or(null_mut(), NonNull::as_ptr),
-            _ => heap::resize(Vm::current().heap(), block, size).map_or(null_mut(), NonNull::as_ptr),
-        }
-    }
-
-    /// Returns the size of a block that is guarded.
+/// The host's allocator for a block, or for a new one if that is null.
+#[inline(always)]
+fn replacement(domain: Domain, block: *mut u8) -> Option<PyMemAllocatorEx> {
     #[cold]
-    unsafe fn check(self, block: *mut u8) -> Option<usize> {
-        let (domain, size) = *guarded().get(&block.addr())?;
-        let problem = match block.add(size).cast::<[u8; 8]>().read() {
-            GUARD if domain == self => return Some(size),
-            GUARD => format!("it was allocated in the {domain:?} domain, and released in the {self:?} domain"),
-            _ => "bad trailing pad byte".into(),
-        };
-        eprintln!("Fatal Python error: memory block at {block:p}, of {size} bytes: {problem}");
-        std::process::abort()
+    fn look_up(domain: Domain, block: *mut u8) -> Option<PyMemAllocatorEx> {
+        let mut replacements = replacements();
+        let is_theirs = block.is_null() || domain == Domain::Raw || replacements.blocks.remove(&block.addr());
+        replacements.by_domain[domain as usize].filter(|_| is_theirs)
     }
+    HAS_REPLACEMENTS.load(Relaxed).then(|| look_up(domain, block)).flatten()
+}
 
-    #[cold]
-    unsafe fn resize_guarded(self, old: *mut u8, size: usize) -> *mut u8 {
-        let old_size = if old.is_null() { Some(0) } else { self.check(old) };
-        let Some(old_size) = old_size else { return self.resize_plain(old, size) };
-        let mut guarded = guarded();
-        let block = self.resize_plain(old, size.saturating_add(GUARD.len()));
-        if !block.is_null() {
-            block.add(old_size.min(size)).write_bytes(FRESH, size.saturating_sub(old_size));
-            block.add(size).cast::<[u8; 8]>().write(GUARD);
-            guarded.remove(&old.addr());
-            guarded.insert(block.addr(), (self, size));
-        }
-        block
+/// Records what a host's allocator has given in place of `old`, which stays if it has failed.
+#[cold]
+fn recorded(domain: Domain, old: *mut u8, new: *mut u8) -> *mut u8 {
+    let kept = if new.is_null() { old } else { new };
+    if domain != Domain::Raw && !kept.is_null() {
+        replacements().blocks.insert(kept.addr());
     }
+    new
+}
 
-    #[inline(always)]
-    unsafe fn resize(self, block: *mut u8, size: usize) -> *mut u8 {
-        if IS_GUARDING.load(Relaxed) { self.resize_guarded(block, size) } else { self.resize_plain(block, size) }
-    }
-
-    #[inline(always)]
-    unsafe fn allocate_zeroed(self, size: usize) -> *mut u8 {
-        if self == Self::Raw && !IS_GUARDING.load(Relaxed) {
-            return libc::calloc(size.max(1), 1).cast();
-        }
-        NonNull::new(self.resize(null_mut(), size))
-            .inspect(|block| block.write_bytes(0, size))
-            .map_or(null_mut(), NonNull::as_ptr)
-    }
-
-    #[inline(always)]
-    unsafe fn free(self, block: *mut u8) {
-        if IS_GUARDING.load(Relaxed)
-            && let Some(size) = self.check(block)
-        {
-            guarded().remove(&block.addr());
-            block.write_bytes(DEAD, size);
-        }
-        match self {
-            Self::Raw => libc::free(block.cast()),
-            _ if block.is_null() => {}
-            _ => heap::free(block),
-        }
-    }
+fn is_too_large(size: usize) -> bool {
+    isize::try_from(size).is_err()
 }
 
 macro_rules! allocators {
     ($($domain:ident: $malloc:ident $calloc:ident $realloc:ident $free:ident;)*) => {$(
         #[unsafe(no_mangle)]
         pub unsafe extern "C" fn $malloc(size: usize) -> *mut c_void {
-            Domain::$domain.resize(null_mut(), size).cast()
+            match replacement(Domain::$domain, null_mut()).filter(|_| !is_too_large(size)) {
+                None => Domain::$domain.resize(null_mut(), size).cast(),
+                Some(host) => recorded(Domain::$domain, null_mut(), (host.allocate)(host.context, size)).cast(),
+            }
         }
 
         #[unsafe(no_mangle)]
         pub unsafe extern "C" fn $calloc(count: usize, size: usize) -> *mut c_void {
-            Domain::$domain.allocate_zeroed(count.saturating_mul(size)).cast()
+            match replacement(Domain::$domain, null_mut()).filter(|_| !is_too_large(count.saturating_mul(size))) {
+                None => Domain::$domain.allocate_zeroed(count.saturating_mul(size)).cast(),
+                Some(host) => {
+                    recorded(Domain::$domain, null_mut(), (host.allocate_zeroed)(host.context, count, size)).cast()
+                }
+            }
         }
 
         #[unsafe(no_mangle)]
         pub unsafe extern "C" fn $realloc(block: *mut c_void, size: usize) -> *mut c_void {
-            Domain::$domain.resize(block.cast(), size).cast()
+            let block = block.cast();
+            if is_too_large(size) {
+                return null_mut();
+            }
+            match replacement(Domain::$domain, block) {
+                None => Domain::$domain.resize(block, size).cast(),
+                Some(host) => recorded(Domain::$domain, block, (host.resize)(host.context, block, size)).cast(),
+            }
         }
 
         #[unsafe(no_mangle)]
         pub unsafe extern "C" fn $free(block: *mut c_void) {
-            Domain::$domain.free(block.cast());
+            match replacement(Domain::$domain, block.cast()) {
+                None => Domain::$domain.free(block.cast()),
+                Some(host) => (host.free)(host.context, block.cast()),
+            }
         }
     )*};
 }
@@ -137,4 +102,34 @@ allocators! {
     Raw: PyMem_RawMalloc PyMem_RawCalloc PyMem_RawRealloc PyMem_RawFree;
     Mem: PyMem_Malloc PyMem_Calloc PyMem_Realloc PyMem_Free;
     Object: PyObject_Malloc PyObject_Calloc PyObject_Realloc PyObject_Free;
+}
+
+/// Our own allocator, for a host's to pass requests on to. Its context is the domain.
+fn own(domain: Domain) -> PyMemAllocatorEx {
+    const DOMAINS: [Domain; 3] = [Domain::Raw, Domain::Mem, Domain::Object];
+
+    unsafe extern "C" fn allocate(domain: usize, size: usize) -> *mut u8 {
+        DOMAINS[domain].resize(null_mut(), size)
+    }
+    unsafe extern "C" fn allocate_zeroed(domain: usize, count: usize, size: usize) -> *mut u8 {
+        DOMAINS[domain].allocate_zeroed(count.saturating_mul(size))
+    }
+    unsafe extern "C" fn resize(domain: usize, block: *mut u8, size: usize) -> *mut u8 {
+        DOMAINS[domain].resize(block, size)
+    }
+    unsafe extern "C" fn free(domain: usize, block: *mut u8) {
+        DOMAINS[domain].free(block);
+    }
+    PyMemAllocatorEx { context: domain as usize, allocate, allocate_zeroed, resize, free }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn PyMem_GetAllocator(domain: Domain, place: *mut PyMemAllocatorEx) {
+    place.write(replacements().by_domain[domain as usize].unwrap_or_else(|| own(domain)));
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn PyMem_SetAllocator(domain: Domain, allocator: *mut PyMemAllocatorEx) {
+    replacements().by_domain[domain as usize] = Some(*allocator);
+    HAS_REPLACEMENTS.store(true, Relaxed);
 }

@@ -26,6 +26,7 @@ pub struct Constant<T>(pub T);
 unsafe impl<T> Sync for Constant<T> {}
 
 /// Defines exported functions. Each body has the thread's state under the given name, and gives a `PyResult`.
+#[macro_export]
 macro_rules! c_api {
     ($vm:ident => $(
         $(#[$attribute:meta])* fn $name:ident($($parameter:ident: $type:ty),* $(,)?) -> $result:ty $body:block
@@ -44,7 +45,7 @@ macro_rules! c_api {
     )*};
 }
 
-pub(crate) use c_api;
+pub use c_api;
 
 /// Runs Rust code for a caller in C, and gives its outcome in C's convention.
 #[inline(always)]

@@ -8,7 +8,7 @@ static Py_Version: u64 = 0x030e_08f0;
 
 #[unsafe(no_mangle)]
 pub extern "C" fn Py_IsInitialized() -> c_int {
-    (Vm::try_current().is_some() || crate::host::host().is_some()).into()
+    (crate::lifecycle::is_finalizing() == Some(false)).into()
 }
 
 /// The native stack's limit is an address, so there is no count to restore.

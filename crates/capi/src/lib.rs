@@ -8,7 +8,7 @@
 //! the C function or slot concerned, and the caller holds the interpreter's lock.
 #![allow(unsafe_code, unsafe_op_in_unsafe_fn, non_snake_case, non_upper_case_globals, clippy::missing_safety_doc)]
 
-mod allocators;
+pub mod allocators;
 pub mod boundary;
 mod boxes;
 mod buffers;
@@ -19,6 +19,7 @@ mod capsule;
 mod classes;
 mod codecs;
 mod datetime;
+mod domains;
 mod errors;
 mod files;
 mod frames;
@@ -26,7 +27,8 @@ mod host;
 mod import;
 mod interpreter;
 mod legacy;
-mod lifecycle;
+pub mod lifecycle;
+pub mod linked;
 mod loader;
 mod locks;
 mod marshal;
@@ -55,8 +57,8 @@ mod watchers;
 
 use krait_runtime::ModuleDef;
 
-pub use allocators::guard_allocations;
-pub use host::{has_loaded_extensions, prepare, retire};
+pub use domains::guard_allocations;
+pub use host::{has_loaded_extensions, is_host, prepare, retire};
 pub use module::forget_extension_modules;
 
 /// The parts of `_imp`, `sys`, `_types`, `_datetime` and `posix` that concern extensions.

@@ -6,6 +6,9 @@ use crate::module::{self, Definition, DefinitionMarker, Extension, Importing};
 use std::ffi::CString;
 use std::os::unix::ffi::OsStrExt;
 
+/// The origin of a module that is part of the host program.
+const LINKED: &str = "built-in";
+
 /// The modules that would crash, and why.
 const REFUSED: [(&str, &str); 1] =
     [("greenlet._greenlet", "greenlet rearranges CPython's own frames, which Krait does not have")];
@@ -101,7 +104,9 @@ unsafe fn initialise(vm: &Vm, entry: *mut c_void, spec: &Value, name: &Str, path
     if !host::is_host(vm) {
         return Err(module::not_isolated(vm, name));
     }
-    module.add(vm, "__file__", path.to_value());
+    if path.text() != LINKED {
+        module.add(vm, "__file__", path.to_value());
+    }
     module::keep(vm, entry.addr(), name, module, definition)?;
     vm.modules().set(vm, name.to_value(), result.clone()).map(|()| result)
 }
@@ -127,8 +132,12 @@ unsafe fn load(vm: &Vm, spec: &Value) -> PyResult {
     }
     vm.audit("import", || (&name, &path, (), (), ()))?;
     host::prepare(vm);
-    let entry = find(vm, &path, &entry_point(vm, name.utf8(vm)?)?)?.map_err(failure)?;
-    if !host::is_host(vm) && !may_be_isolated(vm, &path)? {
+    let linked = crate::linked::entry_point(&name).filter(|_| path.text() == LINKED);
+    let entry = match linked {
+        Some(entry) => entry,
+        None => find(vm, &path, &entry_point(vm, name.utf8(vm)?)?)?.map_err(failure)?,
+    };
+    if linked.is_none() && !host::is_host(vm) && !may_be_isolated(vm, &path)? {
         return Err(module::not_isolated(vm, &name));
     }
     host::note_loaded(vm);

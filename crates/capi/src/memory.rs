@@ -93,7 +93,7 @@ c_api! { vm =>
         if object.is_null() {
             return Err(vm.memory_error());
         }
-        crate::allocators::stop_guarding(object);
+        crate::domains::stop_guarding(object);
         class.0.describe_to_c(vm);
         object.cast::<[u64; 2]>().write([1, class.0.to_value().into_raw().0]);
         Ok(object)

@@ -12,9 +12,8 @@ macro_rules! missing {
 }
 
 missing! {
-    Value: PyConfig_Get PyConfig_Names Py_NewInterpreter PyRefTracer_GetTracer;
-    (): PyConfig_GetInt PyConfig_Set PyMem_GetAllocator PyMem_SetAllocator PyObject_GetArenaAllocator PyUnstable_AtExit
-        Py_EndInterpreter;
+    Value: Py_NewInterpreter PyRefTracer_GetTracer;
+    (): PyObject_GetArenaAllocator Py_EndInterpreter;
     Value: PyGen_New PyGen_NewWithQualName PyCoro_New PyAsyncGen_New PyEval_EvalFrame PyEval_EvalFrameEx;
     (): PyFunction_SetVectorcall PyRefTracer_SetTracer;
 }

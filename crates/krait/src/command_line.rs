@@ -42,6 +42,22 @@ pub fn parse(arguments: Vec<OsString>) -> Result<Command, Mistake> {
         original_argv: arguments.clone(),
         ..Config::default()
     };
+    Ok(match read_options(&mut config, arguments)? {
+        Options::Print(text) => Command::Print(text),
+        Options::Run { program, tool, is_seed_random } => {
+            environment::read(&mut config, is_seed_random)?;
+            Command::Run(config.into(), program, tool)
+        }
+    })
+}
+
+/// What the options say apart from settings.
+pub(crate) enum Options {
+    Run { program: Program, tool: Option<Tool>, is_seed_random: bool },
+    Print(String),
+}
+
+pub(crate) fn read_options(config: &mut Config, arguments: Vec<OsString>) -> Result<Options, Mistake> {
     let (mut rest, mut program, mut version) = (arguments.into_iter().skip(1).peekable(), None, 0);
     let mut is_seed_random = false;
     let mut tool = None;
@@ -82,25 +98,24 @@ pub fn parse(arguments: Vec<OsString>) -> Result<Command, Mistake> {
                 'm' => program = Some(("-m".into(), Program::Module(operand()?))),
                 'W' => config.warning_options.push(operand()?),
                 'X' => config.x_options.push(operand()?),
-                'h' | '?' => return Ok(Command::Print(format!("{USAGE}{HELP}"))),
+                'h' | '?' => return Ok(Options::Print(format!("{USAGE}{HELP}"))),
                 'V' => version += 1,
                 'R' => is_seed_random = true,
-                flag => set_flag(&mut config, flag)?,
+                flag => set_flag(config, flag)?,
             }
         }
     }
     match (version, VERSION) {
         (0, _) => {}
-        (1, [major, minor, micro]) => return Ok(Command::Print(format!("Python {major}.{minor}.{micro}\n"))),
-        _ => return Ok(Command::Print(format!("Python {}\n", banner()))),
+        (1, [major, minor, micro]) => return Ok(Options::Print(format!("Python {major}.{minor}.{micro}\n"))),
+        _ => return Ok(Options::Print(format!("Python {}\n", banner()))),
     }
     let (name, program) = program.unwrap_or_else(|| match rest.next() {
         Some(path) if path != "-" => (path.clone(), Program::Path(path.into())),
         name => (name.unwrap_or_default(), Program::Input),
     });
     config.argv = std::iter::once(name).chain(rest).collect();
-    environment::read(&mut config, is_seed_random)?;
-    Ok(Command::Run(config.into(), program, tool))
+    Ok(Options::Run { program, tool, is_seed_random })
 }
 
 /// The limits that `-X timeout` and `-X max-memory` ask for.

@@ -111,8 +111,13 @@ pub(crate) fn read(config: &mut Config, is_seed_random: bool) -> Result<(), Mist
     Ok(())
 }
 
+/// The part of [`read`] that comes before any text is decoded.
+pub(crate) fn read_process_settings(config: &mut Config) -> Result<(), Mistake> {
+    read_pre_config(config, &Sources(config.clone()))
+}
+
 fn read_pre_config(config: &mut Config, sources: &Sources) -> Result<(), Mistake> {
-    config.dev_mode = sources.is_set("dev", "PYTHONDEVMODE");
+    config.dev_mode |= sources.is_set("dev", "PYTHONDEVMODE");
     config.utf8_mode = match sources.setting("utf8", "PYTHONUTF8") {
         None => krait_modules_os::locale::is_unset(),
         Some(setting) if matches!(&*setting.text, "" | "0" | "1") => setting.text != "0",

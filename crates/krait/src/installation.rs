@@ -24,7 +24,10 @@ pub fn normalised(path: &Path) -> Option<PathBuf> {
 
 /// The path that the program was started by. Links are kept, since one may be what places it in an environment.
 fn executable(config: &Config) -> Option<PathBuf> {
-    let Some(command) = config.original_argv.first().map(Path::new) else { return env::current_exe().ok() };
+    if config.command.is_none() && config.original_argv.is_empty() {
+        return env::current_exe().ok();
+    }
+    let command = config.program_name();
     let found = if command.components().count() > 1 {
         Some(command.to_owned())
     } else {
@@ -90,8 +93,10 @@ pub fn locate(config: &mut Config) {
     if is_unset(&config.executable) {
         config.executable = executable(config).unwrap_or_default();
         let mut folders = config.executable.ancestors().skip(1).take(2).filter(|_| is_unset(&config.base_prefix));
-        config.environment = folders.find(|folder| folder.join("pyvenv.cfg").is_file()).map(Path::to_owned);
-        config.base_executable = config.environment.as_ref().and_then(|root| base_executable(&config.executable, root));
+        if let Some(root) = folders.find(|folder| folder.join("pyvenv.cfg").is_file()) {
+            config.base_executable = base_executable(&config.executable, root);
+            config.environment = Some(root.to_owned());
+        }
     }
     let has_library = |prefix: &PathBuf| prefix.join(LIBRARY_FOLDER).join("README.txt").is_file();
     if is_unset(&config.base_prefix) {

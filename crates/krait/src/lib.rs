@@ -12,6 +12,7 @@
 //! ```
 
 mod bundle;
+mod c_host;
 pub mod command_line;
 mod convert;
 mod environment;

@@ -35,6 +35,20 @@ pub enum Exit {
     Interrupted,
 }
 
+impl Exit {
+    /// The status for the process. After an interruption, the process dies of the signal if it can.
+    pub(crate) fn status(self, is_flushed: bool) -> i32 {
+        match self {
+            _ if !is_flushed => 120,
+            Self::Status(status) => status,
+            Self::Interrupted => {
+                krait_modules_system::signal::die_of_interrupt();
+                128 + libc::SIGINT
+            }
+        }
+    }
+}
+
 impl Program {
     pub(crate) fn run(&self, vm: &Vm) -> Exit {
         let config = Config::of(vm);
@@ -97,7 +111,7 @@ fn flush_output(vm: &Vm) {
     report::sys_attribute(vm, "stdout").map(|stream| vm.call_method(&stream, name!(vm, "flush"), &[]));
 }
 
-fn prepend_to_path(vm: &Vm, folder: &Path) -> PyResult<()> {
+pub(crate) fn prepend_to_path(vm: &Vm, folder: &Path) -> PyResult<()> {
     _ = vm.state::<ScriptFolder>().0.set(folder.to_string_lossy().into());
     let arguments = [Value::small_int(0), vm.decode_os(folder.as_os_str().as_bytes())?.into()];
     vm.call_method(&vm.import_from("sys", "path")?, name!(vm, "insert"), &arguments).map(drop)

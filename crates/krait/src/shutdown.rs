@@ -2,7 +2,7 @@
 
 use crate::Config;
 use krait_modules_system::tracemalloc::_tracemalloc;
-use krait_modules_system::{atexit, imp, report, signal, sys};
+use krait_modules_system::{atexit, deferred, report, signal, sys};
 use krait_runtime::class::{flags, slot};
 use krait_runtime::heap::Generation;
 use krait_runtime::object::weak;
@@ -23,6 +23,14 @@ const HIDING_PLACES: [&str; 12] = [
     "path_importer_cache",
     "meta_path",
     "__interactivehook__",
+];
+
+/// The library's weak reference callbacks that do nothing but take an entry out of a container.
+const FORGETTING_CALLBACKS: [(&str, &str); 4] = [
+    ("_weakrefset", "WeakSet.__init__.<locals>._remove"),
+    ("weakref", "WeakKeyDictionary.__init__.<locals>.remove"),
+    ("weakref", "WeakValueDictionary.__init__.<locals>.remove"),
+    ("logging", "_removeHandlerRef"),
 ];
 
 #[derive(Default)]
@@ -46,7 +54,11 @@ pub fn finalize(vm: &Vm, ends_process: bool) -> bool {
             return true;
         }
     }
-    take_down(vm, ends_process)
+    let is_flushed = take_down(vm, ends_process);
+    if ends_process || krait_capi::is_host(vm) {
+        krait_capi::lifecycle::run_exit_functions();
+    }
+    is_flushed
 }
 
 /// Saves what a program that has been stopped has written to files that it has had no chance to close.
@@ -64,6 +76,7 @@ fn finish_program(vm: &Vm) {
         vm.write_unraisable(error, Some("Exception ignored on threading shutdown"), None);
     }
     atexit::atexit::_run_exitfuncs(vm);
+    krait_capi::lifecycle::run_interpreter_callbacks(vm);
 }
 
 fn take_down(vm: &Vm, ends_process: bool) -> bool {
@@ -74,8 +87,12 @@ fn take_down(vm: &Vm, ends_process: bool) -> bool {
     if Config::of(vm).malloc_stats {
         sys::sys::_debugmallocstats(vm);
     }
-    if ends_process && !is_teardown_visible(vm) {
+    let is_teardown_visible = is_teardown_visible(vm);
+    if ends_process && !is_teardown_visible {
         return is_flushed;
+    }
+    if is_teardown_visible {
+        deferred::import_all(vm);
     }
     let survivors = forget_modules(vm);
     vm.collector().collect(vm, Generation::All);
@@ -100,10 +117,21 @@ fn take_down(vm: &Vm, ends_process: bool) -> bool {
     is_flushed
 }
 
+fn only_forgets(callback: &Value) -> bool {
+    callback.exact::<Function>().is_some_and(|function| {
+        let (module, code) = (function.module.get(), function.code.get());
+        let is_in = |name| module.exact::<Str>().is_some_and(|module| module.text() == name);
+        FORGETTING_CALLBACKS.iter().any(|&(module, name)| is_in(module) && code.qualname.text() == name)
+    })
+}
+
 /// Whether releasing the objects could do anything but free memory, which the end of the process does faster.
 fn is_teardown_visible(vm: &Vm) -> bool {
     let config = Config::of(vm);
-    if config.x_option("showrefcount").is_some() || !config.warning_options.is_empty() {
+    if config.x_option("showrefcount").is_some()
+        || !config.warning_options.is_empty()
+        || krait_capi::has_loaded_extensions(vm)
+    {
         return true;
     }
     // The standard streams have been flushed, and they own no descriptors.
@@ -111,13 +139,14 @@ fn is_teardown_visible(vm: &Vm) -> bool {
     let streams: Vec<_> = ["__stdin__", "__stdout__", "__stderr__"].into_iter().flat_map(layers).collect();
     let has_finalizer = |class: &Type| class.slot(slot::__del__).is_some();
     let is_visible = |object: &Value| {
-        let has_callback =
-            |reference: &WeakRef| reference.link.callback.is_some() && reference.link.upgrade().is_some();
+        let has_callback = |reference: &WeakRef| {
+            let callback = reference.link.callback.get();
+            callback.is_some_and(|callback| !only_forgets(&callback)) && reference.link.upgrade().is_some()
+        };
         // The instances of such a class are not among the collector's objects.
         let hides_finalizers = |class: &Obj<Type>| has_finalizer(class) && !class.has_flag(flags::HAVE_GC);
         has_finalizer(object.class()) && !streams.iter().any(|stream| stream.is(object))
             || weak::as_reference(object).is_some_and(|reference| has_callback(reference))
-            || object.downcast::<Module>().is_some_and(|module| imp::is_extension(vm, module))
             || object.downcast::<Type>().is_some_and(hides_finalizers)
     };
     vm.collector().objects(vm).iter().any(is_visible)

@@ -121,7 +121,7 @@ impl Drop for Session {
     }
 }
 
-fn prepare_process(settings: PreConfig) {
+pub fn prepare_process(settings: PreConfig) {
     use krait_modules_os::locale;
     match settings.coerces_locale.then(locale::coerce_to_utf8).flatten() {
         _ if !settings.warns_of_locale => {}
@@ -171,6 +171,10 @@ fn initialise(vm: &Vm) -> PyResult<()> {
             krait_modules_io::standard_stream(vm, 2, "stderr", "utf-8", "backslashreplace", true)?,
         );
     }
+    if config.process.follows_locale {
+        crate::c_host::publish_flags(config);
+    }
+    crate::c_host::install_hooks(vm);
     crate::jit::start(vm, config);
     crate::tools::publish();
     make_core_modules(vm)?;
@@ -253,12 +257,17 @@ fn adopt_locale_encoding(vm: &Vm, config: &Config) -> PyResult<()> {
     sys::add_system_texts(vm, vm.sys(), config)
 }
 
-fn open_standard_streams(vm: &Vm, config: &Config) -> PyResult<()> {
+/// The encoding of the standard streams, unless it is that of file names, and their error handler.
+pub fn stream_codec(config: &Config) -> (Option<&str>, &str) {
     let (encoding, errors) = config.stdio_encoding.split_once(':').unwrap_or((&config.stdio_encoding, ""));
     let is_lenient = encoding.is_empty() && (config.utf8_mode || krait_modules_os::locale::is_plain());
-    let errors = Some(errors).filter(|errors| !errors.is_empty());
-    let errors = errors.unwrap_or(if is_lenient { "surrogateescape" } else { "strict" });
-    let encoding = if encoding.is_empty() { vm.file_system_encoding().into() } else { codec_name(vm, encoding)? };
+    let [encoding, errors] = [encoding, errors].map(|given| Some(given).filter(|given| !given.is_empty()));
+    (encoding, errors.unwrap_or(if is_lenient { "surrogateescape" } else { "strict" }))
+}
+
+fn open_standard_streams(vm: &Vm, config: &Config) -> PyResult<()> {
+    let (encoding, errors) = stream_codec(config);
+    let encoding = encoding.map_or_else(|| Ok(vm.file_system_encoding().into()), |name| codec_name(vm, name))?;
     for (descriptor, name, errors) in [(0, "stdin", errors), (1, "stdout", errors), (2, "stderr", "backslashreplace")] {
         let stream = krait_modules_io::standard_stream(vm, descriptor, name, &encoding, errors, config.unbuffered)?;
         vm.sys().define(vm, &format!("__{name}__"), &stream);

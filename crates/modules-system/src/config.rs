@@ -3,7 +3,7 @@
 use krait_runtime::{ImportTiming, prelude::*};
 use std::cell::OnceCell;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// The settings that concern the whole process, and are applied before an interpreter is made. The default changes
 /// nothing.
@@ -26,6 +26,8 @@ pub struct Config {
     pub process: PreConfig,
     pub argv: Vec<OsString>,
     pub original_argv: Vec<OsString>,
+    /// What `executable` is found from, if not the first of `original_argv`.
+    pub command: Option<PathBuf>,
     pub executable: PathBuf,
     /// The executable outside the virtual environment.
     pub base_executable: Option<PathBuf>,
@@ -104,14 +106,45 @@ pub enum JitMode {
     Stats,
 }
 
+/// An interpreter's settings, and those that have replaced them. References to the earlier ones may still be held.
+#[derive(Default)]
+struct Installed {
+    config: Config,
+    successor: OnceCell<Box<Self>>,
+}
+
+impl Installed {
+    fn latest(vm: &Vm) -> &Self {
+        let first = vm.state::<Self>();
+        std::iter::successors(Some(first), |installed| installed.successor.get().map(Box::as_ref))
+            .last()
+            .unwrap_or(first)
+    }
+}
+
 impl Config {
-    /// Makes these the interpreter's settings, unless it has some.
+    /// Makes these the interpreter's settings.
     pub fn install(self, vm: &Vm) {
-        _ = vm.state::<OnceCell<Self>>().set(self);
+        Installed::latest(vm)
+            .successor
+            .get_or_init(|| Box::new(Installed { config: self, successor: OnceCell::new() }));
     }
 
     pub fn of(vm: &Vm) -> &Self {
-        vm.state::<OnceCell<Self>>().get_or_init(Self::default)
+        &Installed::latest(vm).config
+    }
+
+    /// The name that the program was started by.
+    pub fn program_name(&self) -> &Path {
+        self.command.as_deref().or(self.original_argv.first().map(Path::new)).unwrap_or(Path::new("python3"))
+    }
+
+    /// What `sys.path` starts as.
+    pub fn module_path(&self) -> Vec<&PathBuf> {
+        match &self.whole_path {
+            Some(path) => path.iter().collect(),
+            None => self.search_path.iter().chain([&self.library]).collect(),
+        }
     }
 
     /// The last `-X name` or `-X name=value`, with an empty value for the first form.

@@ -13,7 +13,7 @@ build_time_vars: dict[str, str | int] = {
     "BINDIR": f"{sys.base_exec_prefix}/bin",
     "BINLIBDEST": _library,
     "INCLUDEDIR": f"{sys.base_prefix}/include",
-    "INCLUDEPY": f"{sys.base_prefix}/include/python3.14",
+    "INCLUDEPY": f"{_library}/include",
     "LIBDEST": _library,
     "LIBDIR": f"{sys.base_exec_prefix}/lib",
     "LIBPL": _configuration,

@@ -11,6 +11,7 @@ use std::os::unix::ffi::OsStrExt;
 /// The version of Python that Krait implements.
 pub const VERSION: [u8; 3] = [3, 14, 8];
 const HEX_VERSION: u32 = u32::from_be_bytes([VERSION[0], VERSION[1], VERSION[2], 0xF0]);
+pub const COPYRIGHT: &str = "Copyright (c) the Krait authors.\nThe standard library is copyright (c) the Python Software Foundation and others.";
 const KRAIT_VERSION: &str = env!("CARGO_PKG_VERSION");
 
 struct_sequence! {
@@ -82,9 +83,8 @@ pub fn add_constants(vm: &Vm, sys: &Module) -> PyResult<()> {
     sys.add(vm, "_git", ("CPython", "", ""));
     sys.add(vm, "maxsize", isize::MAX);
     sys.add(vm, "maxunicode", char::MAX as u32);
-    let copyright = "Copyright (c) the Krait authors.\nThe standard library is copyright (c) the Python Software Foundation and others.";
     let byteorder = if cfg!(target_endian = "little") { "little" } else { "big" };
-    let texts = [("abiflags", ""), ("byteorder", byteorder), ("copyright", copyright), ("float_repr_style", "short")];
+    let texts = [("abiflags", ""), ("byteorder", byteorder), ("copyright", COPYRIGHT), ("float_repr_style", "short")];
     for (name, text) in texts.into_iter().chain([("_framework", ""), ("platform", "linux"), ("_vpath", "")]) {
         sys.add(vm, name, text);
     }
@@ -101,11 +101,18 @@ pub fn add_constants(vm: &Vm, sys: &Module) -> PyResult<()> {
     );
     sys.add(vm, "thread_info", ThreadInfo::create(vm, values![vm; "pthread", "semaphore", thread_library()]));
 
+    let linked = vm.state::<Importer>().linked.borrow();
     let mut native: Vec<_> =
         vm.state::<Importer>().definitions.borrow().iter().map(|definition| definition.name).collect();
     native.sort_unstable();
     native.dedup();
-    sys.add(vm, "builtin_module_names", vm.new_tuple(native.iter().map(|name| vm.intern(name).into())));
+    sys.add(
+        vm,
+        "builtin_module_names",
+        vm.new_tuple(Vec::from_iter(
+            native.iter().copied().chain(linked.iter().map(String::as_str)).map(|name| vm.intern(name).into()),
+        )),
+    );
     let names = krait_stdlib::MODULE_NAMES.split(' ').chain(native).map(|name| name.into_value(vm));
     sys.add(vm, "stdlib_module_names", FrozenSet::from_values(vm, names)?);
     Ok(())
@@ -119,9 +126,8 @@ pub fn add_system_texts(vm: &Vm, sys: &Dict, config: &Config) -> PyResult<()> {
     {
         sys.define(vm, name, items.iter().map(|item| text(item)).collect::<PyResult<Vec<_>>>()?);
     }
-    let usual_path = || config.search_path.iter().chain([&config.library]).cloned().collect();
-    let path = config.whole_path.clone().unwrap_or_else(usual_path);
-    sys.define(vm, "path", path.iter().map(|folder| text(folder.as_os_str())).collect::<PyResult<Vec<_>>>()?);
+    let path = config.module_path().into_iter().map(|folder| text(folder.as_os_str()));
+    sys.define(vm, "path", path.collect::<PyResult<Vec<_>>>()?);
     let prefix = config.environment.as_ref().unwrap_or(&config.base_prefix);
     let base_exec_prefix = config.base_exec_prefix.as_ref().unwrap_or(&config.base_prefix);
     for (name, path) in [
@@ -155,7 +161,12 @@ pub fn add_settings(vm: &Vm, sys: &Module, config: &Config) -> PyResult<()> {
     sys.add(vm, "meta_path", List::new(vm));
     sys.add(vm, "path_hooks", List::new(vm));
     sys.add(vm, "path_importer_cache", Dict::new(vm));
+    sys.add(vm, "flags", flags(vm, config));
+    Ok(())
+}
 
+/// `sys.flags`.
+pub fn flags(vm: &Vm, config: &Config) -> Value {
     let bit = u8::from;
     let flags = values![vm;
         config.debug, config.inspect, config.interactive, config.optimize, bit(!config.write_bytecode), bit(!config.user_site),
@@ -164,6 +175,5 @@ pub fn add_settings(vm: &Vm, sys: &Module, config: &Config) -> PyResult<()> {
         bit(config.warn_default_encoding), config.safe_path, config.int_max_str_digits.unwrap_or(4300), 1,
         bit(config.thread_inherit_context), bit(config.context_aware_warnings),
     ];
-    sys.add(vm, "flags", Flags::create(vm, flags));
-    Ok(())
+    Flags::create(vm, flags).into_value(vm)
 }

@@ -3,7 +3,7 @@
 mod attributes;
 
 use crate::{Config, report};
-pub use attributes::{VERSION, add_system_texts, banner, multiarch};
+pub use attributes::{COPYRIGHT, VERSION, add_system_texts, banner, flags, multiarch};
 use krait_runtime::heap::MAX_SMALL_SIZE;
 use krait_runtime::prelude::*;
 use std::time::Duration;

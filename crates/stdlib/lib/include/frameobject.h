@@ -1,0 +1,2 @@
+/* Python.h has all of this. */
+#include "Python.h"
