@@ -55,7 +55,10 @@ impl SlotCall {
             (Typed::BufferFn(lend), [request]) => {
                 let request = i32::try_from(vm.to_isize(request)?);
                 let request = request.map_err(|_| error!(vm, OverflowError, "buffer flags out of range"))?;
-                crate::buffer::check_request(vm, request)?;
+                // A class that C defines makes its own checks.
+                if owner.is_builtin() {
+                    crate::buffer::check_request(vm, request)?;
+                }
                 Ok(crate::types::MemoryView::from_export(vm, lend(vm, this, request)?).into())
             }
             (Typed::ContainsFn(contains), [item]) => contains(vm, this, item).map(Value::bool),
