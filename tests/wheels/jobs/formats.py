@@ -126,6 +126,9 @@ def multidict_job():
 
     headers = multidict.CIMultiDict([("Accept", 1), ("accept", 2.5)], Host="h")
     headers.add(multidict.istr("ACCEPT"), 3)
+    # Its C code fills these strings in by hand.
+    kept = [str(multidict.istr(f"name{n}")) + suffix for n in range(500) for suffix in "ab"]
+    assert kept == [f"name{n}{suffix}" for n in range(500) for suffix in "ab"]
     view = multidict.CIMultiDictProxy(headers)
     return view.getall("aCCept"), sorted(view.keys() & {"HOST"}), repr(pickle.loads(pickle.dumps(headers)))
 

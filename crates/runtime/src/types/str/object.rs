@@ -387,7 +387,9 @@ impl Drop for Str {
             // SAFETY: the string has an extension, and owns the blocks that it points to.
             unsafe {
                 let separate = if self.state.get() & Self::COMPACT == 0 { self.data() } else { ptr::null_mut() };
-                [(*self.extension()).utf8.get(), separate]
+                // An ASCII string that C has filled in may use its data as its UTF-8.
+                let utf8 = Some((*self.extension()).utf8.get()).filter(|&utf8| utf8 != separate);
+                [utf8.unwrap_or(ptr::null_mut()), separate]
                     .into_iter()
                     .filter(|block| !block.is_null())
                     .for_each(|block| heap::free(block));
