@@ -13,6 +13,11 @@ fn main() -> Result<(), Box<dyn Error>> {
         let script = format!("{}/code-order.ld", env::var("OUT_DIR")?);
         fs::write(&script, placing_first(include_str!("code-order.txt")))?;
         println!("cargo::rustc-link-arg-bins=-T{script}");
+        // Loading the unwinder's shared library is a twentieth of a start, so this stand-in links it statically.
+        let stand_ins = format!("{}/stand-ins", env::var("OUT_DIR")?);
+        fs::create_dir_all(&stand_ins)?;
+        fs::write(format!("{stand_ins}/libgcc_s.so"), "GROUP(-lgcc_eh -lgcc)\n")?;
+        println!("cargo::rustc-link-arg-bins=-L{stand_ins}");
     }
     println!("cargo::rerun-if-changed=build.rs");
     Ok(())

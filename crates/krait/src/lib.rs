@@ -21,6 +21,7 @@ mod host;
 mod installation;
 mod interpreters;
 mod jit;
+mod native_modules;
 mod program;
 mod shutdown;
 mod startup;

@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use crate::interpreters::lending::Lender;
-use crate::{Config, PreConfig, installation, shutdown};
+use crate::{Config, PreConfig, installation, native_modules, shutdown};
 use krait_modules_system::imp::{self, Importer};
 use krait_modules_system::tracemalloc::_tracemalloc;
 use krait_modules_system::{faulthandler, report, signal, sys};
@@ -16,33 +16,6 @@ const HOOKS: Hooks = Hooks {
     write_unraisable: report::write_unraisable,
     decode_body: krait_modules_system::marshal::decode_body,
 };
-
-fn native_modules() -> Vec<&'static ModuleDef> {
-    [
-        krait_modules_core::MODULES,
-        krait_capi::MODULES,
-        krait_interp::MODULES,
-        krait_modules_data::MODULES,
-        krait_modules_text::MODULES,
-        krait_modules_datetime::MODULES,
-        krait_modules_hash::MODULES,
-        krait_modules_io::MODULES,
-        krait_modules_objects::MODULES,
-        krait_modules_os::MODULES,
-        krait_modules_system::MODULES,
-        krait_modules_xml::MODULES,
-        krait_modules_tls::MODULES,
-        krait_modules_sqlite::MODULES,
-        krait_modules_pickle::MODULES,
-        krait_modules_decimal::MODULES,
-        krait_modules_ctypes::MODULES,
-        krait_modules_compression::MODULES,
-        krait_modules_asyncio::MODULES,
-        crate::bundle::MODULES,
-        crate::interpreters::MODULES,
-    ]
-    .concat()
-}
 
 /// An interpreter and the state of the thread that made it.
 pub struct Session {
@@ -217,7 +190,7 @@ pub fn core_module(vm: &Vm, name: &str) -> PyResult {
 struct OwnImport(Field<Value>);
 
 fn make_core_modules(vm: &Vm) -> PyResult<()> {
-    vm.state::<Importer>().definitions.replace(native_modules());
+    vm.state::<Importer>().definitions.set(&native_modules::BY_NAME);
     native_module(vm, "sys", vm.sys().clone())?;
     native_module(vm, "builtins", vm.builtins().clone())?;
     vm.builtins().define(vm, "__debug__", Config::of(vm).optimize == 0);

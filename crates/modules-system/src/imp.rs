@@ -11,7 +11,7 @@ use std::hash::Hasher;
 #[derive(Default)]
 pub struct Importer {
     /// Definitions that share a name make one module.
-    pub definitions: RefCell<Vec<&'static ModuleDef>>,
+    pub definitions: Cell<&'static [(&'static str, &'static ModuleDef)]>,
     /// The extension modules that are part of the host program.
     pub linked: RefCell<Vec<String>>,
     pub lock: ReentrantLock,
@@ -21,11 +21,11 @@ pub struct Importer {
 
 impl Importer {
     fn named(&self, name: Text) -> Vec<&'static ModuleDef> {
-        self.definitions.borrow().iter().copied().filter(|definition| name == definition.name).collect()
+        self.definitions.get().iter().filter(|&&(known, _)| name == known).map(|&(_, definition)| definition).collect()
     }
 
     pub fn has(&self, name: Text) -> bool {
-        self.definitions.borrow().iter().any(|definition| name == definition.name)
+        self.definitions.get().iter().any(|&(known, _)| name == known)
     }
 
     fn is_linked(&self, name: Text) -> bool {

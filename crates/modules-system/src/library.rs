@@ -56,8 +56,14 @@ pub fn code(vm: &Vm, file: Entry, filename: Option<&Obj<Str>>) -> PyResult {
         Some(filename) if Config::of(vm).optimize > 0 => {
             compile::Request::new(vm, filename.to_ref(), krait_syntax::Mode::Exec).compile_bytes(vm, file.source)
         }
-        _ => marshal::load_embedded(vm, file.code, filename.map(Obj::to_ref))
-            .inspect(|_| footprint::unmap(krait_stdlib::contents())),
+        _ => {
+            // The pages of earlier modules go. This one's stay for now, since its functions are decoded when first called.
+            let later = krait_stdlib::later_contents();
+            if later.as_ptr_range().contains(&file.code.as_ptr()) {
+                footprint::unmap(later);
+            }
+            marshal::load_embedded(vm, file.code, filename.map(Obj::to_ref))
+        }
     }
 }
 

@@ -20,6 +20,10 @@ const OTHER_MODULES: &str = "_curses _curses_panel _dbm _frozen_importlib _froze
     _overlapped _remote_debugging _scproxy _tkinter _winapi _wmi curses \
     idlelib msvcrt nt tkinter turtle turtledemo winreg winsound";
 
+/// What `-c pass` imports.
+const START_UP: &str = "importlib/_bootstrap.py importlib/_bootstrap_external.py zipimport.py site.py \
+    _sitebuiltins.py stat.py genericpath.py posixpath.py linecache.py";
+
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=lib");
     println!("cargo::rerun-if-changed=fixes");
@@ -43,16 +47,20 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let paths = files.iter().map(|(path, _)| path.as_bytes());
     let items = paths.chain(compiled.iter().map(Vec::as_slice)).chain(files.iter().map(|(_, source)| &source[..]));
-    let (mut index, mut data) = (0u32.to_le_bytes().to_vec(), Vec::new());
-    for item in items {
+    let starts_up = |(path, _): &(String, _)| START_UP.split(' ').any(|listed| listed == path);
+    let is_early = |number: usize| number < files.len() || files.get(number - files.len()).is_some_and(starts_up);
+    let (early, late): (Vec<_>, Vec<_>) = items.enumerate().partition(|&(number, _)| is_early(number));
+    let (mut bounds, mut data) = (vec![[0; 2]; 3 * files.len()], Vec::new());
+    for &(number, item) in early.iter().chain(&late) {
+        bounds[number] = [u32::try_from(data.len())?, u32::try_from(data.len() + item.len())?];
         data.extend_from_slice(item);
-        index.extend(u32::try_from(data.len())?.to_le_bytes());
     }
-    index.append(&mut data);
-    println!("cargo::rustc-env=KRAIT_STDLIB_HASH={:016x}", xxhash_rust::xxh3::xxh3_64(&index));
+    let blob = Vec::from_iter(bounds.as_flattened().iter().flat_map(|offset| offset.to_le_bytes()).chain(data));
+    println!("cargo::rustc-env=KRAIT_STDLIB_HASH={:016x}", xxhash_rust::xxh3::xxh3_64(&blob));
     let out = env::var("OUT_DIR")?;
     fs::write(format!("{out}/file_count.rs"), files.len().to_string())?;
-    Ok(fs::write(format!("{out}/library.bin"), index)?)
+    fs::write(format!("{out}/start_up_end.rs"), bounds[late[0].0][0].to_string())?;
+    Ok(fs::write(format!("{out}/library.bin"), blob)?)
 }
 
 fn module_names(files: &Files) -> String {

@@ -1,11 +1,12 @@
 //! The standard library, embedded as source and as marshalled code. Files in this crate's `lib` folder are added to it.
 //!
-//! It is one blob without pointers, so loading the executable does no work for it. The blob holds every path in sorted
-//! order, then every file's code, then every file's source, so that importing touches no page of source. A table of
-//! 32-bit offsets, one for the start of each item and one for the end, comes first.
+//! It is one blob without pointers, so loading the executable does no work for it. A table of 32-bit offsets comes first,
+//! with the start and the end of each file's path, code and source, in the order of the paths. The paths follow, then the
+//! code that start-up runs, then all other code, and last the source, so that start-up and importing touch few pages.
 
 static BLOB: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/library.bin"));
 const FILES: usize = include!(concat!(env!("OUT_DIR"), "/file_count.rs"));
+const START_UP_END: usize = include!(concat!(env!("OUT_DIR"), "/start_up_end.rs"));
 
 /// Sixteen hexadecimal digits that change whenever any file or its code does.
 pub const CONTENT_HASH: &str = env!("KRAIT_STDLIB_HASH");
@@ -24,10 +25,12 @@ pub struct Entry {
     pub code: &'static [u8],
 }
 
+const TABLE_SIZE: usize = 3 * FILES * size_of::<[u32; 2]>();
+
 fn item(number: usize) -> &'static [u8] {
-    let (table, data) = BLOB.split_at((3 * FILES + 1) * size_of::<u32>());
+    let (table, data) = BLOB.split_at(TABLE_SIZE);
     let offset = |number: usize| u32::from_le_bytes(table.as_chunks().0[number]) as usize;
-    &data[offset(number)..offset(number + 1)]
+    &data[offset(2 * number)..offset(2 * number + 1)]
 }
 
 fn entry(number: usize) -> Entry {
@@ -49,9 +52,9 @@ pub fn find(path: &str) -> Option<Entry> {
     starting_with(path).next().filter(|entry| entry.path == path)
 }
 
-/// The code and the source of all the files together.
-pub fn contents() -> &'static [u8] {
-    &BLOB[item(FILES).as_ptr().addr() - BLOB.as_ptr().addr()..]
+/// All the source, and all the code but start-up's.
+pub fn later_contents() -> &'static [u8] {
+    &BLOB[TABLE_SIZE + START_UP_END..]
 }
 
 /// Every file, in sorted order.

@@ -53,7 +53,9 @@ pub fn digit(code: u32) -> Option<u8> {
 
 pub fn is_identifier(text: Text<'_>) -> bool {
     let mut codes = text.chars();
-    codes.next().is_some_and(|first| has(first, IDENTIFIER_START)) && codes.all(|code| has(code, IDENTIFIER_CONTINUE))
+    let is_letter = |code: u32| u8::try_from(code).is_ok_and(|byte| byte.is_ascii_alphabetic() || byte == b'_');
+    codes.next().is_some_and(|first| is_letter(first) || has(first, IDENTIFIER_START))
+        && codes.all(|code| is_letter(code) || has(code, IDENTIFIER_CONTINUE))
 }
 
 /// Spells a number in ASCII: any script's digits and spaces become ASCII's, and other letters become `?`.

@@ -102,8 +102,7 @@ pub fn add_constants(vm: &Vm, sys: &Module) -> PyResult<()> {
     sys.add(vm, "thread_info", ThreadInfo::create(vm, values![vm; "pthread", "semaphore", thread_library()]));
 
     let linked = vm.state::<Importer>().linked.borrow();
-    let mut native: Vec<_> =
-        vm.state::<Importer>().definitions.borrow().iter().map(|definition| definition.name).collect();
+    let mut native: Vec<_> = vm.state::<Importer>().definitions.get().iter().map(|&(name, _)| name).collect();
     native.sort_unstable();
     native.dedup();
     sys.add(
