@@ -28,5 +28,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 fn placing_first(functions: &str) -> String {
     let names = functions.lines().filter(|line| !line.starts_with('#'));
     let sections = String::from_iter(names.map(|name| format!("    *(.text.{name} .text.unlikely.{name})\n")));
-    format!("SECTIONS {{\n  .text.common : {{\n{sections}  }}\n}} INSERT BEFORE .text;\n")
+    // The list has only what is written in Rust. These run before it, in every process.
+    let entry = "*crt1.o(.text) *crtbegin*.o(.text) *cpuid.o(.text .text.*) *(.text.main)";
+    format!("SECTIONS {{\n  .text.common : {{\n    {entry}\n{sections}  }}\n}} INSERT BEFORE .text;\n")
 }

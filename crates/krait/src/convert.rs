@@ -32,7 +32,7 @@ pub struct ByteString(pub Vec<u8>);
 macro_rules! conversions {
     (FromPython: $([$($generics:tt)*] $target:ty, |$vm:pat_param, $value:pat_param| $body:expr;)*) => {$(
         impl<$($generics)*> FromPython for $target {
-            #[inline]
+            #[inline(always)]
             fn from_python($vm: &Vm, $value: &Value) -> PyResult<Self> { $body }
         }
     )*};
@@ -60,7 +60,7 @@ conversions! { FromPython:
         Ok(vm.buffer(&bytes)?.iter().fold(0, |high, &low| high << 8 | u128::from(low)))
     };
     [] f32, |vm, value| vm.to_f64(value).map(|number| number as f32);
-    [] String, |vm, value| vm.convert(value);
+    [] String, |vm, value| vm.convert::<&str>(value).map(str::to_owned);
     [] char, |vm, value| vm.convert::<&str>(value)?.parse().map_err(|_| error!(vm, ValueError, "expected one character"));
     [] ByteString, |vm, value| Ok(ByteString(vm.buffer(value)?.to_vec()));
     [] PathBuf, |vm, value| Ok(OsString::from_vec(krait_runtime::os::OsPath::new(vm, value)?.text.into_bytes()).into());

@@ -81,10 +81,13 @@ impl Context {
     /// Runs `body` in the interpreter, under the limits.
     #[inline(always)]
     pub fn run<T>(self: &Arc<Self>, body: impl FnOnce(&Vm) -> PyResult<T>) -> Result<T, Error> {
-        self.link.enter(|vm| match self.is_limited {
-            false => body(vm).map_err(|error| Error::from_exception(vm, &error)),
-            true => self.run_limited(vm, body),
-        })
+        self.link.enter(
+            #[inline(always)]
+            |vm| match self.is_limited {
+                false => body(vm).map_err(|error| Error::from_exception(vm, &error)),
+                true => self.run_limited(vm, body),
+            },
+        )
     }
 
     #[inline(never)]

@@ -5,6 +5,7 @@ use super::class::{self, HostClass};
 use super::context::Context;
 use super::link::Link;
 use crate::{Error, FromPython, IntoPython};
+use krait_runtime::prelude::{Args, Function};
 use krait_runtime::{Dict, PyResult, RawValue, RuntimeError, TypeError, Value, ValueError, Vm, error, raise};
 use std::fmt;
 use std::sync::Arc;
@@ -66,13 +67,26 @@ impl Object {
 
     #[inline(always)]
     pub(super) fn with<T>(&self, body: impl FnOnce(&Vm, &Value) -> PyResult<T>) -> Result<T, Error> {
-        self.0.context.run(|vm| body(vm, &*self.value(vm)?))
+        self.0.context.run(
+            #[inline(always)]
+            |vm| body(vm, &*self.value(vm)?),
+        )
     }
 
     /// Calls it with a tuple of arguments: `object.call::<f64>((1, "two"))`.
     #[inline]
     pub fn call<T: FromPython>(&self, arguments: impl Arguments) -> Result<T, Error> {
-        self.with(|vm, this| T::from_python(vm, &arguments.pass(vm, |values| vm.call(this, values))?))
+        // With every layer inlined, the result is made where the caller wants it and never copied.
+        self.with(
+            #[inline(always)]
+            |vm, this| {
+                let call = |values: &[Value]| match this.exact::<Function>() {
+                    Some(function) => krait_interp::call::call_function(vm, function, None, Args::new(values)),
+                    None => vm.call(this, values),
+                };
+                T::from_python(vm, &arguments.pass(vm, call)?)
+            },
+        )
     }
 
     /// `keywords` is whatever becomes a dict, such as a map or a [`Serde`](crate::Serde) struct.

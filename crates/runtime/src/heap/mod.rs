@@ -68,7 +68,8 @@ impl Heap {
             large: Default::default(),
             large_bytes: Cell::new(0),
             spare_pages: RefCell::default(),
-            allowance: Cell::new(collector::MIN_ALLOWANCE as isize),
+            // Start-up makes next to no garbage.
+            allowance: Cell::new(2 * collector::MIN_ALLOWANCE as isize),
             watch: RefCell::default(),
             is_metered: Cell::new(false),
             is_insisting: Cell::new(false),

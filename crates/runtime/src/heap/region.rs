@@ -15,7 +15,7 @@ const COMMIT_SIZE: usize = 2 << 20;
 /// Small programs stay on ordinary pages, which keeps their start quick and their footprint small.
 const HUGE_PAGES_FROM: usize = 16 << 20;
 /// Every page is written at once, and the system maps a run of them for much less than a fault on each would cost.
-const RUN_SIZE: usize = 8 * PAGE_SIZE;
+const RUN_SIZE: usize = 4 * PAGE_SIZE;
 /// Enough for a small interpreter, so that making one after dropping another takes no page faults.
 const WARM_PAGES: usize = 64;
 
