@@ -244,8 +244,8 @@ class Leaks(unittest.TestCase):
 
         (references, blocks), (later_references, later_blocks) = left_after(300), left_after(900)
         self.assertEqual(references, later_references)
-        # Which names the cache of attribute lookups still holds depends on their addresses.
-        self.assertAlmostEqual(blocks, later_blocks, delta=2)
+        # Which names the cache of attribute lookups still holds depends on their addresses. A leak would be 600.
+        self.assertLess(later_blocks - blocks, 30)
 
 
 if __name__ == "__main__":
