@@ -3,6 +3,7 @@
 import array
 import gc
 import math
+import signal
 import sys
 import traceback
 import unittest
@@ -192,6 +193,25 @@ class InvalidationTests(unittest.TestCase):
 
 
 class FrameTests(unittest.TestCase):
+    def test_a_frame_that_is_sampled_as_it_starts_outlives_its_call(self):
+        def echo(number):
+            return number
+
+        def sample(_, frame):
+            if frame.f_code is echo.__code__:
+                samples.append((frame, frame.f_locals["number"]))
+
+        samples = []
+        heat(echo, 0)
+        self.addCleanup(signal.signal, signal.SIGALRM, signal.signal(signal.SIGALRM, sample))
+        self.addCleanup(signal.setitimer, signal.ITIMER_REAL, 0)
+        signal.setitimer(signal.ITIMER_REAL, 0.002, 0.002)
+        while len(samples) < 10:
+            sum(map(echo, range(100_000)))
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        for frame, number in samples:
+            self.assertEqual(dict(frame.f_locals), {"number": number})
+
     def test_inlined_frames_can_be_seen(self):
         def inner(probe, x):
             half = x / 2

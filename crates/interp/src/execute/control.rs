@@ -189,6 +189,10 @@ steps! {
             entry.countdown.set(i32::MAX);
             tier::compiler(m.vm).inspect(|compiler| (compiler.compile)(m.vm, m.frame, entry));
         }
+        // Whatever the poll ran may have asked for the frame's object, and code that starts a frame assumes there is none.
+        if m.frame.extra() > kind::MASK && std::ptr::eq(m.pc, m.frame.unit().first) {
+            return Ok(m.ahead(1));
+        }
         let (kind, generator) = (m.frame.extra(), m.frame.is(kind::GENERATOR).then(|| generator::body_of(m.frame)));
         let Some(result) = entry.launch(m.vm, m.frame) else { return Ok(m.ahead(1)) };
         let Some(mut value) = Value::from_nullable(result) else { return Ok(after_compiled_code(m.vm)) };
