@@ -55,11 +55,16 @@ def jupyter_job():
 
 
 def dask_job():
+    import logging
+
     import dask.dataframe
     import distributed
     import numpy as np
     import pandas as pd
 
+    # Dask replaces a worker that crashes, and only warns.
+    notices = []
+    logging.getLogger("distributed.nanny").addFilter(lambda record: notices.append(record.getMessage()) or True)
     generator = np.random.default_rng(11)
     sales = pd.DataFrame({"shop": generator.choice(list("abcde"), 20_000), "count": generator.integers(0, 99, 20_000)})
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
@@ -69,5 +74,6 @@ def dask_job():
         assert {executable for _, executable in workers.values()} == {sys.executable}
         groups = dask.dataframe.from_pandas(sales, npartitions=8).groupby("shop")["count"]
         totals = groups.agg(["sum", "mean", "max"], split_out=2).compute().sort_index()
+    assert not any("Restarting worker" in notice for notice in notices)
     assert totals["sum"].tolist() == sales.groupby("shop")["count"].sum().tolist()
     return totals.to_dict()
