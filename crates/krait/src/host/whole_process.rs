@@ -60,14 +60,7 @@ fn end(vm: &Vm, exit: Exit) -> ! {
         let traceback = raised.map(|raised| crate::error::describe_stop(vm, &raised));
         end_for(stop, &traceback.unwrap_or_default());
     }
-    std::process::exit(match exit {
-        _ if !is_flushed => 120,
-        Exit::Status(status) => status,
-        Exit::Interrupted => {
-            krait_modules_system::signal::die_of_interrupt();
-            128 + libc::SIGINT
-        }
-    })
+    std::process::exit(exit.status(is_flushed))
 }
 
 /// Ends the process without the exit handlers of libraries that may be in the middle of a call.
