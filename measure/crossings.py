@@ -80,22 +80,32 @@ def show_growth() -> None:
             print(f"{resident_kib() - before:7} KiB more after ten million: {label}")
 
 
-def main(krait: str) -> bool:
+def prepare(folder: str) -> None:
+    """Puts the extension and numpy in a folder, where the interpreters that this process starts will find them."""
+    compile = ["cc", "-O2", "-DNDEBUG", "-shared", "-fPIC", f"-I{CPYTHON}/include/python3.14", HERE / "crossings.c"]
+    subprocess.run([*compile, "-o", f"{folder}/crossed.so"], check=True)
+    install = ["install", "--quiet", "--root-user-action=ignore", "--no-compile", "--target", folder, NUMPY]
+    subprocess.run([CPYTHON / "bin/python", "-m", "pip", *install], check=True)
+    os.environ.update(PYTHONPATH=folder, OPENBLAS_NUM_THREADS="1", PYTHONHASHSEED="0")
+
+
+def time_both(krait: str) -> dict[str, list[float]]:
+    """The seconds for each crossing, on Krait and on CPython."""
     pythons: list[str | Path] = [krait, CPYTHON / "bin/python"]
+    runs = [json.loads(subprocess.check_output([python, __file__, "--time"])) for python in pythons * TURNS]
+    labels = [*(label for label, *_ in CROSSINGS), "list of a million floats, first time"]
+    return {label: [min(times[0::2]), min(times[1::2])] for label, times in zip(labels, zip(*runs))}
+
+
+def main(krait: str) -> bool:
     with tempfile.TemporaryDirectory() as folder:
-        compile = ["cc", "-O2", "-DNDEBUG", "-shared", "-fPIC", f"-I{CPYTHON}/include/python3.14", HERE / "crossings.c"]
-        subprocess.run([*compile, "-o", f"{folder}/crossed.so"], check=True)
-        install = ["install", "--quiet", "--root-user-action=ignore", "--no-compile", "--target", folder, NUMPY]
-        subprocess.run([pythons[1], "-m", "pip", *install], check=True)
-        os.environ.update(PYTHONPATH=folder, OPENBLAS_NUM_THREADS="1", PYTHONHASHSEED="0")
-        labels = [label for label, *_ in CROSSINGS]
-        runs = [json.loads(subprocess.check_output([python, __file__, "--time"])) for python in pythons * TURNS]
-        costs = [[1e9 * min(times) for times in zip(*runs[side::2])] for side in (0, 1)]
+        prepare(folder)
+        times = time_both(krait)
         print(f"{'ratio':>7} {'Krait':>12} {'CPython':>12}  (ns)")
-        for label, ours, theirs in zip([*labels, "list of a million floats, first time"], *costs):
-            print(f"{ours / theirs:7.2f} {ours:12.1f} {theirs:12.1f}  {label}", flush=True)
+        for label, (ours, theirs) in times.items():
+            print(f"{ours / theirs:7.2f} {1e9 * ours:12.1f} {1e9 * theirs:12.1f}  {label}", flush=True)
         subprocess.run([krait, __file__, "--growth"], check=True)
-        return any(ours > LIMIT * theirs for _, ours, theirs in zip(labels, *costs))
+        return any(times[label][0] > LIMIT * times[label][1] for label, *_ in CROSSINGS)
 
 
 if __name__ == "__main__":

@@ -5,10 +5,10 @@ import pathlib
 import select
 import socket
 import ssl
-from collections.abc import Callable
+
+from . import cases
 
 IDENTITY = pathlib.Path(__file__).parents[2] / "tests" / "data" / "localhost.pem"
-SMALL, LARGE = bytes(100), bytes(1 << 16)
 
 near, far = socket.socketpair()
 listener = socket.create_server(("127.0.0.1", 0))
@@ -50,19 +50,22 @@ def send_encrypted(data: bytes) -> None:
         pass
 
 
-CALLS: dict[str, Callable[[], object]] = {
-    "socket send and recv 100 B": lambda: (near.send(SMALL), far.recv(1 << 18)),
-    "socket send and recv 64 KB": lambda: (near.sendall(LARGE), far.recv(1 << 16, socket.MSG_WAITALL)),
-    "socket sendmsg and recvmsg": lambda: (near.sendmsg([SMALL, SMALL]), far.recvmsg(4096)),
-    "socket sendto and recvfrom": lambda: (datagrams.sendto(SMALL, own_address), datagrams.recvfrom(4096)),
-    "socket connect and accept": connect,
-    "socket inet_aton and inet_ntoa": lambda: socket.inet_ntoa(socket.inet_aton("127.0.0.1")),
-    "select select": lambda: select.select([near, far], [near], [], 0),
-    "select poll": lambda: poll.poll(0),
-    "select epoll": lambda: epoll.poll(0),
-    "ssl default context": ssl.create_default_context,
-    "ssl handshake": shake_hands,
-    "ssl write and read 100 B": lambda: send_encrypted(SMALL),
-    "ssl write and read 64 KB": lambda: send_encrypted(LARGE),
-    "ssl getpeercert": client.getpeercert,
-}
+@cases(n=(100, 6000, 60_000))
+def transfers(n: int) -> None:
+    data = bytes(n)
+    (near.sendall(data), far.recv(1 << 18))
+    (near.sendmsg([data, data]), far.recvmsg(2 * n, 0, socket.MSG_WAITALL))
+    (datagrams.sendto(data, own_address), datagrams.recvfrom(n))
+    send_encrypted(data)
+
+
+@cases()
+def sockets() -> None:
+    connect()
+    socket.inet_ntoa(socket.inet_aton("127.0.0.1"))
+    select.select([near, far], [near], [], 0)
+    poll.poll(0)
+    epoll.poll(0)
+    ssl.create_default_context()
+    shake_hands()
+    client.getpeercert()
