@@ -23,7 +23,12 @@ crate that is packaged without a licence file is under the standard text of the 
 `scripts/write_notices.py` writes this file.
 """
 # The licences of the C libraries that some crates bundle.
-BUNDLED = {"libffi-sys": "libffi/LICENSE", "liblzma-sys": "xz/COPYING.0BSD", "openssl-src": "openssl/LICENSE.txt"}
+BUNDLED = {
+    "bzip2-sys": "bzip2-1.0.8/LICENSE",
+    "libffi-sys": "libffi/LICENSE",
+    "liblzma-sys": "xz/COPYING.0BSD",
+    "openssl-src": "openssl/LICENSE.txt",
+}
 
 
 def cargo(*arguments: str) -> str:

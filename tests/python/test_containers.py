@@ -86,6 +86,45 @@ class Collections(unittest.TestCase):
         self.assertEqual(sorted(done.get(timeout=30) for _ in threads), [0, 1, 2, 3])
         self.assertRaises(queue.Empty, done.get, timeout=0.001)
 
+    def test_sets_agree_with_dicts_through_growth_and_removal(self):
+        generator, members, model = random.Random(1), set(), {}
+        for turn in range(3000):
+            key = generator.randrange(300)
+            if generator.random() < (0.8 if turn // 500 % 2 == 0 else 0.1):
+                members.add(key)
+                model[key] = None
+            elif key % 2 and members:
+                del model[members.pop()]
+            else:
+                members.discard(key)
+                model.pop(key, None)
+            self.assertEqual(list(members), [member for member in members])
+            self.assertEqual(sorted(members.copy()), sorted(model))
+
+    def test_a_set_iterator_sees_a_replacement_further_on(self):
+        members, seen = {0, 1}, []
+        for member in members:
+            seen.append(member)
+            if member == 0:
+                members.remove(1)
+                members.add(5)
+        self.assertEqual(seen, [0, 5])
+
+    def test_sorting_what_is_in_order_keeps_ties(self):
+        pairs = [(2, "a"), (2, "b"), (1, "c")]
+        self.assertEqual(sorted(pairs, key=operator.itemgetter(0), reverse=True), pairs)
+        self.assertEqual(sorted([b"a\0", b"a", b"abcdefgh", b"abcdefgh\0", b""])[:3], [b"", b"a", b"a\0"])
+
+    def test_copies_of_mixed_items_keep_their_objects(self):
+        for length in range(40):
+            for at in range(length):
+                items = list(range(length))
+                items[at] = str(1000 + at)
+                copies = [items[:], (items + [0])[:-1], [None] * length]
+                copies[2][:] = items
+                del items
+                self.assertEqual([copy[at] for copy in copies], [str(1000 + at)] * 3)
+
 
 class Iterators(unittest.TestCase):
     def test_arrangements_are_filtered_products(self):

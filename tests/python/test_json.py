@@ -50,3 +50,13 @@ class JsonTests(unittest.TestCase):
         cycle = []
         cycle.append(cycle)
         self.assertRaisesRegex(ValueError, "Circular", json.dumps, cycle)
+        for _ in range(40):
+            cycle[0] = [cycle[0]]
+            self.assertRaisesRegex(ValueError, "Circular", json.dumps, cycle)
+            self.assertRaisesRegex(ValueError, "Circular", json.dumps, [[[cycle[0]] * 2]])
+
+    def test_equal_keys_of_a_document_are_one_string(self):
+        row = {f"{'é' * (number % 100)}{number}": {"nested": number} for number in range(3000)}
+        first, second = json.loads(json.dumps([row, row], ensure_ascii=False))
+        self.assertEqual((first, second), (row, row))
+        self.assertEqual([*map(id, first)], [*map(id, second)])

@@ -67,6 +67,23 @@ class Integers(unittest.TestCase):
             self.assertEqual(hash(x), hash(Fraction(x)))
             self.assertEqual(hash(x), hash(complex(x)))
 
+    def test_digits_of_middling_numbers(self):
+        for digits in range(1, 330):
+            for text in "9" * digits, "1" + "0" * digits, ("1000000000000000000234567" * 14)[:digits]:
+                number = 0
+                for digit in text:
+                    number = 10 * number + int(digit)
+                self.assertEqual((int(text), str(number), int(hex(-number), 16)), (number, text, -number))
+
+    def test_combinations_follow_pascal_s_triangle(self):
+        row = [1]
+        for n in range(140):
+            self.assertEqual([math.comb(n, k) for k in range(n + 1)], row)
+            self.assertEqual(math.factorial(n), math.prod(range(1, n + 1)))
+            row = [left + right for left, right in zip([0, *row], [*row, 0])]
+        self.assertEqual(math.comb(2**62, 2), 2**61 * (2**62 - 1))
+        self.assertEqual(math.perm(2**62 - 1, 5), math.prod(range(2**62 - 5, 2**62)))
+
 
 class Floats(unittest.TestCase):
     def test_modulo_is_exact(self):

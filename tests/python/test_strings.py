@@ -61,6 +61,40 @@ class Strings(unittest.TestCase):
         )
         self.assertEqual([b", ".join([b"a", b"", b"bc"]), b"-".join([b"a", memoryview(b"b")])], [b"a, , bc", b"a-b"])
 
+    def test_every_length_and_position_of_a_character(self):
+        for common, rare in ["ab", "\0\1", "aé", "éa", "東Ā", "Ā\1", "a😀", "😀東"]:
+            for length in [*range(1, 40), 255, 256, 257, 300]:
+                plain = common * length
+                self.assertEqual((plain.find(rare), plain.replace(rare, "-")), (-1, plain))
+                for at in {*range(min(length, 40)), length // 2, length - 1}:
+                    text = plain[:at] + rare + plain[at + 1 :]
+                    self.assertEqual((text.find(rare), text.find(rare + common)), (at, at if at < length - 1 else -1))
+                    self.assertEqual((text == plain, text < plain), (False, rare < common))
+                    self.assertEqual((text[:-1] < text, text.startswith(plain)), (True, False))
+                    self.assertEqual((text + "😀")[:-1], text)
+                    self.assertEqual(text.encode().decode(), text)
+
+    def test_needles_across_the_end_of_the_first_scan(self):
+        for at in range(230, 290):
+            text = "a" * at + "needle" + "a" * 400 + "needle"
+            self.assertEqual((text.find("needle"), text.count("needle")), (at, 2))
+
+    def test_padding_and_steps_give_the_narrowest_width(self):
+        made = ["-".center(3, "a"), "aé-東a"[::2], "a-a"[::-1], "-a".rjust(3, "a"), "a-".ljust(3, "a")]
+        self.assertEqual(set(made), {"a-a"})
+        self.assertEqual(
+            ["é".center(3, "東"), "+é".zfill(4), "".zfill(1), b"-1".zfill(3)], ["東é東", "+00é", "0", b"-01"]
+        )
+
+    def test_repr_reads_back(self):
+        for text in samples():
+            text = text.replace("b", "\n\\'\x80\u200b\U000e0001" * 4)
+            self.assertEqual((eval(repr(text)), eval(ascii(text))), (text, text))
+            self.assertEqual(text.encode("unicode_escape").decode("unicode_escape"), text)
+
+    def test_marks_are_reordered_after_decomposing(self):
+        self.assertEqual(unicodedata.normalize("NFD", "é\u0323"), "e\u0323\u0301")
+
 
 class Codecs(unittest.TestCase):
     def test_round_trips(self):

@@ -4,6 +4,7 @@ use crate::{BigInt, Builder, IntRef, MAX_PRODUCT_BITS, Owned, TooBig, heavy, lim
 
 /// From this many limbs in both dimensions, divide-and-conquer methods repay the copies that they need.
 const SCHOOLBOOK_LIMIT: usize = 32;
+const SHORT_DIVIDEND: usize = 12;
 
 #[inline]
 pub fn add<B: Builder>(left: IntRef<'_>, right: IntRef<'_>, builder: B) -> B::Output {
@@ -39,6 +40,26 @@ pub fn mul<B: Builder>(left: IntRef<'_>, right: IntRef<'_>, builder: B) -> Resul
     }))
 }
 
+/// The product of a few factors that have at most `bits` bits in all.
+pub fn product<B: Builder>(factors: impl Iterator<Item = u64>, bits: u64, builder: B) -> B::Output {
+    builder.build(bits as usize / 64 + 2, |out| {
+        let (mut len, mut pending) = (1, 1u64);
+        out[0] = 1;
+        let mut scale = |factor| {
+            out[len] = limbs::scale(&mut out[..len], factor, 0);
+            len += usize::from(out[len] != 0);
+        };
+        for factor in factors {
+            pending = pending.checked_mul(factor).unwrap_or_else(|| {
+                scale(pending);
+                factor
+            });
+        }
+        scale(pending);
+        false
+    })
+}
+
 /// The quotient rounded down, and the remainder, which has the sign of the non-zero `divisor`.
 pub fn div_mod(dividend: IntRef<'_>, divisor: IntRef<'_>) -> (BigInt, BigInt) {
     let (top, bottom) = (dividend.limbs, divisor.limbs);
@@ -67,6 +88,13 @@ pub fn div_mod(dividend: IntRef<'_>, divisor: IntRef<'_>) -> (BigInt, BigInt) {
     (quotient, remainder)
 }
 
+/// Whether [`limbs::divide`] gives the answer as it is, and the half that is not wanted fits on the stack.
+#[inline(always)]
+fn is_short_long_division(dividend: IntRef<'_>, divisor: IntRef<'_>) -> bool {
+    let (top, bottom) = (dividend.limbs.len(), divisor.limbs.len());
+    dividend.negative == divisor.negative && 1 < bottom && bottom <= top && top <= SHORT_DIVIDEND
+}
+
 /// The quotient of [`div_mod`].
 #[inline]
 pub fn div_floor<B: Builder>(dividend: IntRef<'_>, divisor: IntRef<'_>, builder: B) -> B::Output {
@@ -76,6 +104,12 @@ pub fn div_floor<B: Builder>(dividend: IntRef<'_>, divisor: IntRef<'_>, builder:
             limbs::divide_by_limb(quotient, limb);
             false
         }),
+        _ if is_short_long_division(dividend, divisor) => {
+            builder.build(dividend.limbs.len() - divisor.limbs.len() + 1, |quotient| {
+                limbs::divide(quotient, &mut [0; SHORT_DIVIDEND], dividend.limbs, divisor.limbs);
+                false
+            })
+        }
         _ => short_quotient(dividend, divisor).unwrap_or_else(|| div_mod(dividend, divisor).0).view().build(builder),
     }
 }
@@ -93,8 +127,14 @@ fn short_quotient(dividend: IntRef<'_>, divisor: IntRef<'_>) -> Option<BigInt> {
 /// The remainder of [`div_mod`].
 #[inline]
 pub fn modulo<B: Builder>(dividend: IntRef<'_>, divisor: IntRef<'_>, builder: B) -> B::Output {
+    if is_short_long_division(dividend, divisor) {
+        return builder.build(divisor.limbs.len(), |remainder| {
+            limbs::divide(&mut [0; SHORT_DIVIDEND], remainder, dividend.limbs, divisor.limbs);
+            dividend.negative
+        });
+    }
     let [limb] = *divisor.limbs else { return div_mod(dividend, divisor).1.view().build(builder) };
-    let rest = dividend.limbs.iter().rfold(0, |high, &low| (limbs::join(high, low) % u128::from(limb)) as u64);
+    let rest = dividend.limbs.iter().rfold(0, |high, &low| limbs::divide_wide(high, low, limb).1);
     let wraps = rest != 0 && dividend.negative != divisor.negative;
     IntRef::new(divisor.negative, &[if wraps { limb - rest } else { rest }]).build(builder)
 }

@@ -39,6 +39,7 @@ impl<'a> IntRef<'a> {
     }
 }
 
+#[inline]
 pub fn shift_left<B: Builder>(value: IntRef<'_>, count: u64, builder: B) -> B::Output {
     let whole = if value.is_zero() { 0 } else { (count / 64) as usize };
     builder.build(whole + value.limbs.len() + 1, |out| {
@@ -69,8 +70,13 @@ fn combine<B: Builder>(
 ) -> B::Output {
     let negative = operation(left.negative.into(), right.negative.into()) != 0;
     builder.build(len + usize::from(negative), |out| {
-        for (out, (left, right)) in out.iter_mut().zip(left.complement_limbs().zip(right.complement_limbs())) {
-            *out = operation(left, right);
+        let put = |(out, (left, right)): (&mut u64, (u64, u64))| *out = operation(left, right);
+        if left.negative || right.negative {
+            out.iter_mut().zip(left.complement_limbs().zip(right.complement_limbs())).for_each(put);
+        } else {
+            let (shared, rest) = out.split_at_mut(left.limbs.len().min(right.limbs.len()));
+            shared.iter_mut().zip(left.limbs.iter().copied().zip(right.limbs.iter().copied())).for_each(put);
+            rest.iter_mut().zip((shared.len()..).map(|index| (left.limb(index), right.limb(index)))).for_each(put);
         }
         if negative {
             limbs::negate(out);

@@ -14,7 +14,7 @@ pub mod radix;
 
 use std::cmp::Ordering;
 
-pub use arithmetic::{add, div_floor, div_mod, modulo, mul, sub};
+pub use arithmetic::{add, div_floor, div_mod, modulo, mul, product, sub};
 pub use bits::{and, or, shift_left, shift_right, xor};
 pub use convert::{HASH_MODULUS, from_bytes, from_digits30, from_f64, true_divide};
 pub use heavy::{gcd, isqrt, pow, pow_mod};
@@ -138,7 +138,7 @@ impl Builder for Owned {
 
     #[inline]
     fn build(self, len: usize, fill: impl FnOnce(&mut [u64]) -> bool) -> BigInt {
-        let mut limbs = SmallVec::from_elem(0, len);
+        let mut limbs = limbs::zeros(len);
         let value = IntRef::new(fill(&mut limbs), &limbs);
         let negative = value.negative;
         limbs.truncate(value.limbs.len());

@@ -4,6 +4,15 @@ use std::cmp::Ordering;
 
 use smallvec::SmallVec;
 
+/// It spares short ones a call of `memset`.
+#[inline(always)]
+pub fn zeros<const N: usize>(len: usize) -> SmallVec<[u64; N]>
+where
+    [u64; N]: smallvec::Array<Item = u64>,
+{
+    if len <= N { SmallVec::from_buf_and_len([0; N], len) } else { SmallVec::from_vec(vec![0; len]) }
+}
+
 /// Compares magnitudes that have no leading zeros.
 #[inline]
 pub fn compare(left: &[u64], right: &[u64]) -> Ordering {
@@ -33,10 +42,12 @@ fn ripple(out: &mut [u64], long: &[u64], short: &[u64], step: impl Fn(u64, u64, 
 }
 
 /// `out` has one limb more than `long`.
+#[inline]
 pub fn add(out: &mut [u64], long: &[u64], short: &[u64]) {
     out[long.len()] = ripple(out, long, short, u64::carrying_add).into();
 }
 
+#[inline]
 pub fn sub(out: &mut [u64], larger: &[u64], smaller: &[u64]) {
     ripple(out, larger, smaller, u64::borrowing_sub);
 }
@@ -87,6 +98,7 @@ pub fn join(high: u64, low: u64) -> u128 {
 }
 
 /// `out` has one limb more than `limbs`, and `shift` is below 64.
+#[inline]
 pub fn shift_left(out: &mut [u64], limbs: &[u64], shift: u32) {
     let mut below = 0;
     for (out, &limb) in out.iter_mut().zip(limbs) {
@@ -105,12 +117,20 @@ pub fn shift_right(out: &mut [u64], limbs: &[u64], shift: u32) {
     }
 }
 
+/// The quotient and the remainder of `high` and `low` by a divisor that is greater than `high`.
+#[inline(always)]
+pub fn divide_wide(high: u64, low: u64, divisor: u64) -> (u64, u64) {
+    // Only the narrow division is an instruction, not a call.
+    let quotient = if high == 0 { low / divisor } else { (join(high, low) / u128::from(divisor)) as u64 };
+    (quotient, low.wrapping_sub(quotient.wrapping_mul(divisor)))
+}
+
 /// Divides in place, and returns the remainder.
 pub fn divide_by_limb(limbs: &mut [u64], divisor: u64) -> u64 {
-    limbs.iter_mut().rfold(0, |remainder, limb| {
-        let dividend = join(remainder, *limb);
-        *limb = (dividend / u128::from(divisor)) as u64;
-        (dividend as u64).wrapping_sub(limb.wrapping_mul(divisor))
+    limbs.iter_mut().rfold(0, |high, limb| {
+        let remainder;
+        (*limb, remainder) = divide_wide(high, *limb, divisor);
+        remainder
     })
 }
 
@@ -118,7 +138,7 @@ pub fn divide_by_limb(limbs: &mut [u64], divisor: u64) -> u64 {
 pub fn divide(quotient: &mut [u64], remainder: &mut [u64], dividend: &[u64], divisor: &[u64]) {
     let len = divisor.len();
     let shift = divisor[len - 1].leading_zeros();
-    let mut scratch = SmallVec::<[u64; 24]>::from_elem(0, dividend.len() + len + 2);
+    let mut scratch = zeros::<24>(dividend.len() + len + 2);
     let (rest, normal) = scratch.split_at_mut(dividend.len() + 1);
     shift_left(rest, dividend, shift);
     shift_left(normal, divisor, shift);

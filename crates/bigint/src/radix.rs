@@ -3,22 +3,53 @@
 use std::borrow::Cow;
 
 use dashu_int::UBig;
-use krait_text::codec::escape::HEX_DIGITS;
+use krait_text::codec::escape::{HEX_DIGITS, four_hex_digits};
+use krait_text::scan::position;
 
 use crate::convert::pack;
 use crate::{BigInt, Builder, IntRef, limbs, paced};
 
+/// Up to this many limbs, repeated division is the quickest way to decimal digits.
+const SHORT: usize = 16;
+
+fn short_decimal_digits(magnitude: &[u64]) -> Vec<u8> {
+    const GROUP: usize = 18;
+    const BASE: u64 = 10u64.pow(GROUP as u32);
+    let (mut rest, mut len, mut groups, mut count) = ([0; SHORT], magnitude.len(), [0; SHORT + 2], 0);
+    rest[..len].copy_from_slice(magnitude);
+    while len > 1 {
+        groups[count] = limbs::divide_by_limb(&mut rest[..len], BASE);
+        (len, count) = (len - usize::from(rest[len - 1] == 0), count + 1);
+    }
+    let (mut digits, mut buffer) = (Vec::with_capacity(GROUP * count + 20), itoa::Buffer::new());
+    digits.extend_from_slice(buffer.format(rest[0]).as_bytes());
+    // Adding the base keeps the leading zeros.
+    groups[..count]
+        .iter()
+        .rev()
+        .for_each(|group| digits.extend_from_slice(&buffer.format(BASE + group).as_bytes()[1..=GROUP]));
+    digits
+}
+
 impl IntRef<'_> {
     /// The lower-case digits of the magnitude in base 2, 8, 10 or 16.
     pub fn digits(self, radix: u32) -> Vec<u8> {
-        if radix != 10 {
-            let width = u64::from(radix.ilog2());
-            let digit = |place| HEX_DIGITS[(self.bits_at(place * width) % u64::from(radix)) as usize];
-            (0..self.bit_length().div_ceil(width).max(1)).rev().map(digit).collect()
-        } else if self.limbs.len() <= 2 {
-            itoa::Buffer::new().format(limbs::join(self.limb(1), self.limb(0))).into()
-        } else {
-            UBig::from_words(self.limbs).to_string().into_bytes()
+        match (radix, self.limbs.len()) {
+            (16, 1..) => {
+                let quarters = |limb: &u64| [48, 32, 16, 0].map(|shift| four_hex_digits((limb >> shift) as u32));
+                let mut digits: Vec<_> =
+                    self.limbs.iter().rev().map(quarters).collect::<Vec<_>>().into_flattened().into_flattened();
+                digits.drain(..digits.len() - self.bit_length().div_ceil(4) as usize);
+                digits
+            }
+            (10, ..=2) => itoa::Buffer::new().format(limbs::join(self.limb(1), self.limb(0))).into(),
+            (10, ..=SHORT) => short_decimal_digits(self.limbs),
+            (10, _) => UBig::from_words(self.limbs).to_string().into_bytes(),
+            _ => {
+                let width = u64::from(radix.ilog2());
+                let digit = |place| HEX_DIGITS[(self.bits_at(place * width) & u64::from(radix - 1)) as usize];
+                (0..self.bit_length().div_ceil(width).max(1)).rev().map(digit).collect()
+            }
         }
     }
 
@@ -35,8 +66,18 @@ pub struct Literal<'a> {
     digits: Cow<'a, [u8]>,
 }
 
+#[inline(always)]
 fn digit_value(byte: u8) -> u32 {
-    char::from(byte).to_digit(36).unwrap_or(36)
+    if byte.is_ascii_digit() { u32::from(byte - b'0') } else { char::from(byte).to_digit(36).unwrap_or(36) }
+}
+
+/// The value of decimal digits, by joining neighbours in pairs, then in fours, and then all.
+#[inline(always)]
+fn eight_digits(digits: [u8; 8]) -> u64 {
+    let ones = u64::from_le_bytes(digits) & 0x0f0f_0f0f_0f0f_0f0f;
+    let pairs = (ones * 10 + (ones >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    (fours & 0xffff) * 10_000 + (fours >> 32)
 }
 
 impl<'a> Literal<'a> {
@@ -59,7 +100,10 @@ impl<'a> Literal<'a> {
             _ if base == 0 && text.starts_with(b"0") && text.iter().any(|byte| !b"0_".contains(byte)) => return None,
             _ => (if base == 0 { 10 } else { base }, text),
         };
-        let is_number = |digits: &[u8]| !digits.is_empty() && digits.iter().all(|&byte| digit_value(byte) < radix);
+        let is_number = |digits: &[u8]| match radix {
+            10 => !digits.is_empty() && position(digits, |byte| byte.wrapping_sub(b'0') > 9).is_none(),
+            _ => !digits.is_empty() && digits.iter().all(|&byte| digit_value(byte) < radix),
+        };
         let digits = if is_number(text) {
             text.into()
         } else {
@@ -90,9 +134,13 @@ impl<'a> Literal<'a> {
             if radix.is_power_of_two() {
                 pack(out, width, self.digits.iter().rev().map(|&byte| digit_value(byte)));
             } else {
-                for chunk in self.digits.chunks(64 / width) {
-                    let value = chunk.iter().fold(0, |value, &byte| value * radix + u64::from(digit_value(byte)));
-                    limbs::scale(out, radix.pow(chunk.len() as u32), value);
+                for (nth, chunk) in self.digits.chunks(64 / width).enumerate() {
+                    let value = match chunk.as_chunks::<8>() {
+                        (&[high, low], []) if radix == 10 => eight_digits(high) * 100_000_000 + eight_digits(low),
+                        _ => chunk.iter().fold(0, |value, &byte| value * radix + u64::from(digit_value(byte))),
+                    };
+                    let used = out.len().min(nth + 1);
+                    limbs::scale(&mut out[..used], radix.pow(chunk.len() as u32), value);
                 }
             }
             self.negative

@@ -70,7 +70,12 @@ impl Encoding {
         is_final: bool,
         out: &mut TextBuf,
     ) -> Result<usize, Fault> {
-        while let rest @ [_, ..] = &input[position..] {
+        out.reserve((input.len() - position) / 2);
+        loop {
+            if let Scheme::Stateless(source) = self.scheme {
+                position += stateless::decode_plain(source, &input[position..], out);
+            }
+            let rest @ [_, ..] = &input[position..] else { break };
             let step = match self.scheme {
                 Scheme::Stateless(source) => stateless::decode(source, rest, out),
                 Scheme::Hz => hz::decode(state, rest, out),
@@ -96,7 +101,12 @@ impl Encoding {
         mut position: usize,
         out: &mut TextBuf,
     ) -> Result<(), Fault> {
-        while let Some(code) = text.get(position) {
+        out.reserve(text.len() - position);
+        loop {
+            if let Scheme::Stateless(source) = self.scheme {
+                position += stateless::encode_plain(source, text.slice(position..), out);
+            }
+            let Some(code) = text.get(position) else { return Ok(()) };
             let consumed = match self.scheme {
                 Scheme::Stateless(source) => stateless::encode(source, code, text.get(position + 1), out),
                 Scheme::Hz => hz::encode(state, code, out),
@@ -104,7 +114,6 @@ impl Encoding {
             };
             position += consumed.ok_or(Fault::new(position, 1, ILLEGAL))?;
         }
-        Ok(())
     }
 
     /// Whether the last code point of `text` might be encoded together with one that is yet to come.

@@ -2,9 +2,60 @@
 
 use crate::table::{EUC_KR, GB18030, Source, Table};
 use crate::{Stop, first, push_characters};
-use krait_text::TextBuf;
 use krait_text::codec::is_surrogate;
+use krait_text::{Text, TextBuf, Unit, with_units};
 use std::ptr;
+
+/// How many characters are converted on the stack before they are appended.
+const BATCH: usize = 64;
+
+/// Decodes the sequences of one or two bytes at the start that are each a character of the first plane, and returns
+/// their length.
+pub fn decode_plain(source: &Source, input: &[u8], out: &mut TextBuf) -> usize {
+    let (table, mut units, mut rest) = (source.table(), [0; BATCH], input);
+    loop {
+        let mut count = 0;
+        while count < BATCH {
+            let (sequence, after) = match rest {
+                [byte, after @ ..] if table.length(*byte) == 1 => (u32::from(*byte), after),
+                [0xa4, FILLER, ..] => break,
+                [high, low, after @ ..] if table.length(*high) == 2 => {
+                    (u16::from_be_bytes([*high, *low]).into(), after)
+                }
+                _ => break,
+            };
+            let Some(unit) = table.decode_single(sequence).and_then(u16::from_code) else { break };
+            (units[count], count, rest) = (unit, count + 1, after);
+        }
+        out.push_text(Text::Ucs2(&units[..count]));
+        if count < BATCH {
+            return input.len() - rest.len();
+        }
+    }
+}
+
+/// Encodes the code points at the start that are each a sequence of one or two bytes, and says how many there were.
+pub fn encode_plain(source: &Source, text: Text<'_>, out: &mut TextBuf) -> usize {
+    fn encode<U: Unit>(table: &Table, units: &[U], out: &mut TextBuf) -> usize {
+        let (mut bytes, mut done) = ([0; 2 * BATCH], 0);
+        for batch in units.chunks(BATCH) {
+            let (mut used, mut count) = (0, 0);
+            while let Some(sequence) = batch.get(count).and_then(|unit| u16::from_code(table.encode(unit.code())?)) {
+                let is_short = sequence < 0x100;
+                bytes[used..used + 2].copy_from_slice(&(sequence << (8 * u8::from(is_short))).to_be_bytes());
+                (used, count) = (used + 2 - usize::from(is_short), count + 1);
+            }
+            out.push_latin1(&bytes[..used]);
+            done += count;
+            if count < BATCH {
+                break;
+            }
+        }
+        done
+    }
+    let table = source.table();
+    if table.has_pairs() { 0 } else { with_units!(text, units => encode(table, units, out)) }
+}
 
 /// Decodes one sequence, and returns its length.
 #[inline]

@@ -149,12 +149,22 @@ impl Table {
     #[inline]
     pub fn decode(&self, sequence: u32) -> Option<Characters> {
         let pair = || self.pairs.iter().find(|pair| pair.0 == sequence).map(|pair| pair.1);
-        self.characters.get(sequence).map(|code| (code, 0)).or_else(pair)
+        self.decode_single(sequence).map(|code| (code, 0)).or_else(pair)
+    }
+
+    /// The character, if a sequence is just one.
+    #[inline]
+    pub fn decode_single(&self, sequence: u32) -> Option<u32> {
+        self.characters.get(sequence)
     }
 
     #[inline]
     pub fn encode(&self, code: u32) -> Option<u32> {
         self.sequences.get(code)
+    }
+
+    pub fn has_pairs(&self) -> bool {
+        !self.pairs.is_empty()
     }
 
     pub fn starts_pair(&self, code: u32) -> bool {

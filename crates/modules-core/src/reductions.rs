@@ -61,7 +61,7 @@ fn select(
     let Some(key) = key else {
         for item in items {
             let item = item?;
-            if vm.compare_bool(&item, &best, beats)? {
+            if vm.is_ordered(&item, &best, beats)? {
                 best = item;
             }
         }
@@ -71,7 +71,7 @@ fn select(
     for item in items {
         let item = item?;
         let rank = vm.call(key, std::slice::from_ref(&item))?;
-        if vm.compare_bool(&rank, &best_rank, beats)? {
+        if vm.is_ordered(&rank, &best_rank, beats)? {
             (best, best_rank) = (item, rank);
         }
     }

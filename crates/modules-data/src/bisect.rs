@@ -16,6 +16,7 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
+    #[inline(always)]
     fn rank(&self, vm: &Vm, item: Value) -> PyResult {
         match self.key {
             Some(key) => vm.call(key, &[item]),
@@ -42,8 +43,8 @@ impl Search<'_> {
             let item = list.and_then(|list| list.get(middle as usize));
             let item = self.rank(vm, item.map_or_else(|| vm.getitem(self.sequence, &middle.into_value(vm)), Ok)?)?;
             let goes_before = match side {
-                Side::Left => !vm.compare_bool(&item, wanted, CompareOp::Lt)?,
-                Side::Right => vm.compare_bool(wanted, &item, CompareOp::Lt)?,
+                Side::Left => !vm.is_less(&item, wanted)?,
+                Side::Right => vm.is_less(wanted, &item)?,
             };
             (low, high) = if goes_before { (low, middle) } else { (middle + 1, high) };
         }

@@ -79,9 +79,8 @@ impl AttributeGetter {
         let path = |name: &Value| {
             let name =
                 name.downcast::<Str>().ok_or_else(|| error!(vm, TypeError, "attribute name must be a string"))?;
-            let name = Str::from_text(vm, name.text())?;
-            let parts = vm.call_method(name.as_value(), name!(vm, "split"), &[".".into_value(vm)])?;
-            vm.iterate(&parts)?.map(|part| vm.attribute_name(&part?)).collect()
+            let parts = krait_text::split::split(name.text(), Text::ascii("."), usize::MAX);
+            parts.map(|part| vm.attribute_name(Str::from_text(vm, part)?.as_value())).collect()
         };
         Ok(Self { paths: names.iter().map(path).collect::<PyResult<_>>()?, names: vm.new_tuple(names.iter().cloned()) })
     }

@@ -5,26 +5,10 @@ use krait_runtime::prelude::*;
 /// A list in which no item outranks its parent. In a `MAX` heap greater items outrank lesser ones.
 struct Heap<'a, const MAX: bool>(&'a Vm, &'a List);
 
-/// `left < right`. Priority queues mostly hold tuples that a leading number decides.
-#[inline(always)]
-fn less(vm: &Vm, left: &Value, right: &Value) -> PyResult<bool> {
-    if let (Some(left), Some(right)) = (left.exact::<Tuple>(), right.exact::<Tuple>()) {
-        for (left, right) in left.iter().zip(right.iter()).filter(|(left, right)| !left.same_word(right)).take(1) {
-            if let (Some(left), Some(right)) = (left.as_tagged_int(), right.as_tagged_int()) {
-                return Ok(left < right);
-            }
-            if let Some(order) = left.as_tagged_float().zip(right.as_tagged_float()).filter(|(a, b)| a != b) {
-                return Ok(order.0 < order.1);
-            }
-        }
-    }
-    vm.compare_bool(left, right, CompareOp::Lt)
-}
-
 impl<const MAX: bool> Heap<'_, MAX> {
     #[inline(always)]
     fn outranks(&self, first: &Value, second: &Value) -> PyResult<bool> {
-        if MAX { less(self.0, second, first) } else { less(self.0, first, second) }
+        if MAX { self.0.is_less(second, first) } else { self.0.is_less(first, second) }
     }
 
     #[cold]

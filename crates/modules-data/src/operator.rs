@@ -63,8 +63,10 @@ fn concatenate(vm: &Vm, op: BinaryOp, left: &Value, right: &Value) -> PyResult {
 fn equal_in_constant_time(secret: &[u8], given: &[u8]) -> bool {
     let same_length = secret.len() == given.len();
     let compared = if same_length { secret } else { given };
-    let difference =
-        compared.iter().zip(given).fold(0, |difference, (a, b)| std::hint::black_box(difference | (a ^ b)));
+    let ((words, bytes), (given_words, given_bytes)) = (compared.as_chunks(), given.as_chunks());
+    let words = words.iter().zip(given_words).map(|(&a, &b)| u64::from_ne_bytes(a) ^ u64::from_ne_bytes(b));
+    let bytes = bytes.iter().zip(given_bytes).map(|(a, b)| u64::from(a ^ b));
+    let difference = words.chain(bytes).fold(0, |difference, bits| std::hint::black_box(difference | bits));
     same_length & (difference == 0)
 }
 

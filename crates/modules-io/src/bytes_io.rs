@@ -21,6 +21,7 @@ impl BytesIO {
         if self.is_closed.get() { Err(closed_error(vm)) } else { Ok(()) }
     }
 
+    #[inline(always)]
     fn view<T>(&self, read: impl FnOnce(&[u8]) -> T) -> T {
         match self.shared.get() {
             Some(shared) => read(&shared),
@@ -29,6 +30,7 @@ impl BytesIO {
     }
 
     /// Gives `read` the bytes at the position, of which `measure` says how many to take.
+    #[inline(always)]
     fn take<T>(
         &self,
         vm: &Vm,

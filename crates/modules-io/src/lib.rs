@@ -49,8 +49,9 @@ impl FromArg<'_> for Limit {
 }
 
 /// The length of the first line of `bytes`, if it ends there.
+#[inline]
 fn line_length(bytes: &[u8]) -> Option<usize> {
-    krait_text::search::find_char(bytes.into(), b'\n'.into()).map(|position| position + 1)
+    krait_text::scan::find_byte(bytes, b'\n').map(|position| position + 1)
 }
 
 /// Runs `cleanup` whatever the outcome, as `finally` does.

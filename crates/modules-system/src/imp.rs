@@ -6,7 +6,6 @@ use krait_runtime::prelude::*;
 use krait_runtime::threads::ReentrantLock;
 use krait_runtime::types::MemoryView;
 use std::cell::{Cell, RefCell};
-use std::hash::Hasher;
 
 #[derive(Default)]
 pub struct Importer {
@@ -268,8 +267,6 @@ pub mod _imp {
     /// Return the hash by which a .pyc file identifies its source.
     #[signature(key, source)]
     fn source_hash(vm: &Vm, key: i64, source: Buffer) -> PyResult<Ref<Bytes>> {
-        let mut hasher = siphasher::sip::SipHasher13::new_with_keys(key as u64, 0);
-        hasher.write(&source);
-        vm.new_bytes(&hasher.finish().to_le_bytes())
+        vm.new_bytes(&krait_text::hash::sip13((key as u64, 0), &source).to_le_bytes())
     }
 }

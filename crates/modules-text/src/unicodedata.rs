@@ -67,7 +67,7 @@ macro_rules! queries {
 queries! { vm, version;
     /// Return the general category of a character, such as 'Lu'.
     fn category(chr: Character) {
-        Ok(vm.intern(version.properties(chr.0).category).into())
+        Ok(version.properties(chr.0).category.into_value(vm))
     }
 
     /// Return the bidirectional class of a character, or '' if it has none.

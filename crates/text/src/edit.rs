@@ -1,18 +1,23 @@
 //! Building edited copies of text: replacing, padding and quoting.
 
-use crate::codec::escape::push_escaped;
-use crate::search::{self, position};
+use crate::codec::escape::write_escape;
+use crate::codec::push_in_batches;
+use crate::scan::position;
+use crate::search;
 use crate::{Text, TextBuf, Unit, with_units};
 
 /// Replaces at most `limit` occurrences of `old`. Gives `None` if there is none.
+#[inline(always)]
 pub fn replace(text: Text<'_>, old: Text<'_>, new: Text<'_>, limit: usize) -> Option<TextBuf> {
+    let first = search::find(text, old).filter(|_| limit > 0)?;
+    Some(replace_from(text, first, old, new, limit))
+}
+
+fn replace_from(text: Text<'_>, first: usize, old: Text<'_>, new: Text<'_>, limit: usize) -> TextBuf {
     if old.len() == 1 && new.len() == 1 && limit >= text.len() && new.width() <= text.width() {
         let (old, new) = (old.at(0), new.at(0));
-        return search::find_char(text, old)
-            .map(|_| TextBuf::mapped(text, |code| if code == old { new } else { code }));
+        return TextBuf::mapped(text, |code| if code == old { new } else { code });
     }
-    let mut starts = search::matches(text, old).take(limit).peekable();
-    starts.peek()?;
     let mut size = text.len() + new.len().saturating_sub(old.len()) * 4;
     if text.len().saturating_mul(new.len()) > 1 << 24 && new.len() > old.len() {
         // Refuse an impossible result before filling memory with a part of it.
@@ -20,19 +25,21 @@ pub fn replace(text: Text<'_>, old: Text<'_>, new: Text<'_>, limit: usize) -> Op
     }
     let mut out = TextBuf::with_capacity(size);
     if out.overflowed() {
-        return Some(out);
+        return out;
     }
-    let mut copied = 0;
-    for start in starts {
-        out.push_text(text.slice(copied..start));
+    let (mut later, mut start, mut copied) = (search::matches_after(text, old, first), Some(first), 0);
+    for _ in 0..limit {
+        let Some(found) = start.take().or_else(|| later.next()) else { break };
+        out.push_text(text.slice(copied..found));
         out.push_text(new);
-        copied = start + old.len();
+        copied = found + old.len();
     }
     out.push_text(text.slice(copied..));
-    Some(out)
+    out
 }
 
 /// Appends `text` between `left` and `right` copies of `fill`.
+#[inline]
 pub fn pad(out: &mut TextBuf, text: Text<'_>, left: usize, right: usize, fill: u32) {
     out.reserve(text.len().saturating_add(left).saturating_add(right));
     out.push_repeated(fill, left);
@@ -50,12 +57,31 @@ pub fn repeat_prefix<U: Copy>(units: &mut [U], len: usize) {
     }
 }
 
-/// Pads with zeros on the left, after any sign.
-pub fn zero_fill(text: Text<'_>, width: usize) -> TextBuf {
-    let sign = usize::from(matches!(text.get(0), Some(0x2b | 0x2d)));
-    let mut out = TextBuf::from(text.slice(..sign));
-    pad(&mut out, text.slice(sign..), width.saturating_sub(text.len()), 0, b'0'.into());
-    out
+/// Text with copies of one code point around it.
+#[derive(Clone, Copy)]
+pub struct Padded<'a> {
+    pub text: Text<'a>,
+    /// The length of the whole.
+    pub width: usize,
+    /// How many copies come before the text.
+    pub left: usize,
+    pub fill: u32,
+    /// Whether a sign at the start of the text goes before them.
+    pub keeps_sign: bool,
+}
+
+impl Padded<'_> {
+    /// `out` has the whole width.
+    #[inline]
+    pub fn write<U: Unit>(self, out: &mut [U]) {
+        let end = self.left + self.text.len();
+        out[..self.left].fill(U::truncate(self.fill));
+        self.text.copy_to(&mut out[self.left..end]);
+        out[end..].fill(U::truncate(self.fill));
+        if self.keeps_sign && matches!(self.text.get(0), Some(0x2b | 0x2d)) {
+            out.swap(0, self.left);
+        }
+    }
 }
 
 /// Replaces each tab with the spaces that reach the next multiple of `size` columns.
@@ -77,25 +103,29 @@ pub fn quote_for(text: Text<'_>) -> u8 {
 }
 
 /// Appends `text` with the escapes of a literal inside `quote` marks. `is_printable` judges what is not ASCII.
-pub fn push_literal_body(out: &mut TextBuf, mut text: Text<'_>, quote: u8, is_printable: fn(u32) -> bool) {
-    let special = |code: u32| (code.wrapping_sub(32) > 94) | (code == quote.into()) | (code == b'\\'.into());
-    while let Some(index) = with_units!(text, units => position(units, |unit| special(unit.code()))) {
-        out.push_text(text.slice(..index));
-        match text.at(index) {
-            9 => out.push_str("\\t"),
-            10 => out.push_str("\\n"),
-            13 => out.push_str("\\r"),
-            code @ 32..=126 => out.push_latin1(&[b'\\', code as u8]),
-            code @ 128.. if is_printable(code) => out.push(code),
-            code => push_escaped(out, code),
+pub fn push_literal_body(out: &mut TextBuf, text: Text<'_>, quote: u8, is_printable: impl Fn(u32) -> bool) {
+    fn push<U: Unit>(out: &mut TextBuf, mut rest: &[U], quote: u8, is_printable: impl Fn(u32) -> bool) {
+        let is_unusual =
+            |unit: U| (unit < 32.into()) | (unit > 126.into()) | (unit == quote.into()) | (unit == 92.into());
+        let is_escaped = |&unit: &U| if unit.code() < 0x80 { is_unusual(unit) } else { !is_printable(unit.code()) };
+        while let Some(unusual) = position(rest, is_unusual)
+            && let Some(offset) = rest[unusual..].iter().position(is_escaped)
+        {
+            let (plain, tail) = rest.split_at(unusual + offset);
+            let escaped;
+            (escaped, rest) = tail.split_at(tail.iter().position(|unit| !is_escaped(unit)).unwrap_or(tail.len()));
+            out.push_text(plain.into());
+            push_in_batches::<10, 160>(out, escaped.into(), |batch, bytes| {
+                batch.chars().fold(0, |used, code| used + write_escape(code, &mut bytes[used..]))
+            });
         }
-        text = text.slice(index + 1..);
+        out.push_text(rest.into());
     }
-    out.push_text(text);
+    with_units!(text, units => push(out, units, quote, is_printable));
 }
 
 /// Appends `text` as a quoted literal.
-pub fn push_literal(out: &mut TextBuf, text: Text<'_>, is_printable: fn(u32) -> bool) {
+pub fn push_literal(out: &mut TextBuf, text: Text<'_>, is_printable: impl Fn(u32) -> bool) {
     let quote = quote_for(text);
     out.reserve(text.len() + 2);
     out.push(quote.into());

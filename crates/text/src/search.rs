@@ -2,37 +2,29 @@
 
 use memchr::memmem;
 
+use crate::scan::{self, BLOCK, hits, position};
 use crate::{Text, Unit, with_units};
 
-/// Below this many bytes, a plain scan beats setting up a vector search.
-const SHORT: usize = 160;
-/// How many units are tested together.
-const BLOCK: usize = 16;
+/// Below this many units, a scan in place beats setting up a wider one.
+const SHORT: usize = 256;
 
-/// The index of the first unit that satisfies a cheap, branch-free test.
-#[inline]
-pub fn position<U: Unit>(units: &[U], test: impl Fn(U) -> bool) -> Option<usize> {
-    // Testing whole blocks without an early exit lets the compiler vectorise them.
-    let (blocks, _) = units.as_chunks::<16>();
-    let clear = blocks.iter().take_while(|block| !block.iter().fold(false, |hit, &unit| hit | test(unit))).count() * 16;
-    units[clear..].iter().position(|&unit| test(unit)).map(|index| clear + index)
-}
-
-/// How many units at the start are ASCII.
-#[inline]
-pub fn ascii_prefix<U: Unit>(units: &[U]) -> usize {
-    position(units, |unit| unit > U::from(0x7f)).unwrap_or(units.len())
-}
-
-#[inline]
+#[inline(always)]
 pub fn find_char(haystack: Text<'_>, code: u32) -> Option<usize> {
     match haystack {
-        Text::Latin1(bytes) if bytes.len() >= 16 => memchr::memchr(u8::from_code(code)?, bytes),
-        _ => with_units!(haystack, units => {
-            let wanted = Unit::from_code(code)?;
-            position(units, |unit| unit == wanted)
-        }),
+        Text::Latin1(bytes) => scan::find_byte(bytes, u8::from_code(code)?),
+        Text::Ucs2(units) => find_wide(units, u16::from_code(code)?),
+        Text::Ucs4(units) => find_wide(units, code),
     }
+}
+
+/// Beyond the first few units it skips to one of the wanted bytes, because the search for a byte has wider vectors.
+fn find_wide<U: Unit>(units: &[U], wanted: U) -> Option<usize> {
+    let (near, far) = units.split_at(units.len().min(SHORT));
+    position(near, |unit| unit == wanted).or_else(|| {
+        let telling = wanted.code().to_le_bytes().into_iter().find(|&byte| byte != 0).unwrap_or(0);
+        let skipped = memchr::memchr(telling, bytemuck::cast_slice(far))? / size_of::<U>();
+        Some(near.len() + skipped + position(&far[skipped..], |unit| unit == wanted)?)
+    })
 }
 
 #[inline]
@@ -44,11 +36,25 @@ pub fn rfind_char(haystack: Text<'_>, code: u32) -> Option<usize> {
 }
 
 /// The index of the first occurrence of `needle`.
-#[inline]
+#[inline(always)]
 pub fn find(haystack: Text<'_>, needle: Text<'_>) -> Option<usize> {
+    if needle.len() == 1 { find_char(haystack, needle.at(0)) } else { find_several(haystack, needle, &mut None) }
+}
+
+/// Setting up a `finder` pays only if the needle is far away, so that waits until it is known not to be near.
+fn find_several<'a>(
+    haystack: Text<'_>,
+    needle: Text<'a>,
+    finder: &mut Option<Box<memmem::Finder<'a>>>,
+) -> Option<usize> {
     match (haystack, needle) {
-        _ if needle.len() == 1 => find_char(haystack, needle.at(0)),
-        (Text::Latin1(haystack), Text::Latin1(needle)) if haystack.len() > SHORT => memmem::find(haystack, needle),
+        (Text::Latin1(haystack), Text::Latin1(needle)) => {
+            let near = haystack.len().min(SHORT + needle.len());
+            scan_units::<_, _, false>(&haystack[..near], needle).or_else(|| {
+                let far = haystack.get(SHORT..).filter(|_| near < haystack.len())?;
+                Some(SHORT + finder.get_or_insert_with(|| memmem::Finder::new(needle).into()).find(far)?)
+            })
+        }
         _ => scan::<false>(haystack, needle),
     }
 }
@@ -71,20 +77,19 @@ fn scan_units<H: Unit, N: Unit, const BACKWARD: bool>(haystack: &[H], needle: &[
     let (first, last) = (H::from_code(first.code())?, H::from_code(last.code())?);
     let (firsts, lasts) = (&haystack[..=last_start], &haystack[needle.len() - 1..]);
     let mut wasted = 0;
-    for block_step in (0..firsts.len()).step_by(BLOCK) {
+    for step in (0..firsts.len()).step_by(BLOCK) {
         // The final block overlaps the one before it.
-        if let Some(last_block) = firsts.len().checked_sub(BLOCK) {
-            let at = if BACKWARD { last_block.saturating_sub(block_step) } else { last_block.min(block_step) };
-            let ends = firsts[at..at + BLOCK].iter().zip(&lasts[at..at + BLOCK]);
-            if !ends.fold(false, |hit, (&start, &end)| hit | (start == first) & (end == last)) {
-                continue;
-            }
-        }
-        for step in block_step..firsts.len().min(block_step + BLOCK) {
-            let start = if BACKWARD { last_start - step } else { step };
-            if firsts[start] != first || lasts[start] != last {
-                continue;
-            }
+        let last_block = firsts.len().saturating_sub(BLOCK);
+        let at = if BACKWARD { last_block.saturating_sub(step) } else { last_block.min(step) };
+        let passes = |start: H, end: H| (start == first) & (end == last);
+        let mut candidates = match firsts[at..].first_chunk::<BLOCK>().zip(lasts[at..].first_chunk::<BLOCK>()) {
+            Some((starts, ends)) => hits(|index| passes(starts[index], ends[index])),
+            None => firsts.iter().zip(lasts).rfold(0, |bits, (&start, &end)| bits << 1 | u32::from(passes(start, end))),
+        };
+        while candidates != 0 {
+            let offset = if BACKWARD { candidates.ilog2() } else { candidates.trailing_zeros() };
+            candidates ^= 1 << offset;
+            let start = at + offset as usize;
             let matched = needle.iter().zip(&haystack[start..]).take_while(|(n, h)| n.code() == h.code()).count();
             if matched == needle.len() {
                 return Some(start);
@@ -131,27 +136,27 @@ pub struct Matches<'a> {
 
 #[inline]
 pub fn matches<'a>(haystack: Text<'a>, needle: Text<'a>) -> Matches<'a> {
-    let finder = match (haystack, needle) {
-        (Text::Latin1(haystack), Text::Latin1(needle)) if needle.len() > 1 && haystack.len() > 2 * SHORT => {
-            Some(Box::new(memmem::Finder::new(needle)))
-        }
-        _ => None,
-    };
-    Matches { haystack, needle, position: 0, finder }
+    Matches { haystack, needle, position: 0, finder: None }
+}
+
+/// The rest of [`matches`], after the one that starts at `start`.
+#[inline]
+pub fn matches_after<'a>(haystack: Text<'a>, needle: Text<'a>, start: usize) -> Matches<'a> {
+    Matches { haystack, needle, position: start + needle.len().max(1), finder: None }
 }
 
 impl Iterator for Matches<'_> {
     type Item = usize;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<usize> {
         if self.position > self.haystack.len() {
             return None;
         }
-        let offset = match (&self.finder, self.haystack.slice(self.position..)) {
-            (Some(finder), Text::Latin1(rest)) => finder.find(rest),
-            (_, rest) if self.needle.len() == 1 => find_char(rest, self.needle.at(0)),
-            (_, rest) => scan::<false>(rest, self.needle),
+        let rest = self.haystack.slice(self.position..);
+        let offset = match self.needle.len() {
+            1 => find_char(rest, self.needle.at(0)),
+            _ => find_several(rest, self.needle, &mut self.finder),
         };
         let start = self.position + offset?;
         self.position = start + self.needle.len().max(1);

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use crate::search::{self, position};
+use crate::scan::position;
+use crate::search;
 use crate::{Text, Unit, with_units};
 
 /// Whose idea of white space and line breaks applies.
@@ -97,6 +98,7 @@ pub fn rsplit<'a>(text: Text<'a>, separator: Text<'a>, mut limit: usize) -> impl
 
 /// The runs that are not white space. After `limit` of them, the rest is one piece.
 pub fn words(mut rest: Text<'_>, flavor: Flavor, mut limit: usize) -> impl Iterator<Item = Text<'_>> {
+    #[inline(always)]
     fn next_word<U: Unit>(units: &[U], flavor: Flavor, whole: bool) -> Option<Range<usize>> {
         let start = units.iter().position(|unit| !flavor.is_space(unit.code()))?;
         let len = if whole { None } else { units[start..].iter().position(|unit| flavor.is_space(unit.code())) };

@@ -5,12 +5,13 @@
 
 use std::cmp::Ordering;
 use std::fmt::{self, Write};
-use std::ops::RangeBounds;
+use std::ops::{BitOr, RangeBounds};
 
 pub use crate::buffer::TextBuf;
+use crate::scan;
 
 /// The storage type of one code point.
-pub trait Unit: Copy + Ord + Default + fmt::Debug + Into<u32> + From<u8> + 'static {
+pub trait Unit: bytemuck::NoUninit + Ord + Default + fmt::Debug + Into<u32> + From<u8> + BitOr<Output = Self> {
     /// The largest code point that fits.
     const MAX_CHAR: u32;
 
@@ -181,29 +182,26 @@ impl<'a> Text<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn starts_with(self, prefix: Text<'_>) -> bool {
-        // Most prefixes that are tried differ at once, which is quicker to see than to call `memcmp`.
-        prefix.is_empty()
-            || self.get(0) == prefix.get(0) && prefix.len() <= self.len() && self.slice(..prefix.len()) == prefix
+        prefix.len() <= self.len() && self.slice(..prefix.len()) == prefix
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn ends_with(self, suffix: Text<'_>) -> bool {
         suffix.len() <= self.len() && self.slice(self.len() - suffix.len()..) == suffix
     }
 }
 
+/// See [`Text::max_char`].
 #[inline]
-fn max_char<U: Unit>(units: &[U]) -> u32 {
-    let mut bits = 0;
-    for block in units.chunks(128) {
-        bits = block.iter().fold(bits, |bits, unit| bits | unit.code());
-        if char_class(bits) == U::MAX_CHAR {
-            break;
-        }
-    }
-    char_class(bits)
+pub fn max_char<U: Unit>(units: &[U]) -> u32 {
+    let narrower = match size_of::<U>() {
+        1 => 0x7f,
+        2 => u8::MAX_CHAR,
+        _ => u16::MAX_CHAR,
+    };
+    char_class(scan::union(units, narrower))
 }
 
 /// The least of 0x7f, 0xff, 0xffff and 0x10ffff that holds `code`.
@@ -231,14 +229,20 @@ impl Default for Text<'_> {
 }
 
 impl PartialEq for Text<'_> {
-    #[inline]
+    #[inline(always)]
     fn eq(&self, other: &Self) -> bool {
         match (*self, *other) {
-            (Text::Latin1(left), Text::Latin1(right)) => left == right,
-            (Text::Ucs2(left), Text::Ucs2(right)) => left == right,
-            (Text::Ucs4(left), Text::Ucs4(right)) => left == right,
-            _ => self.len() == other.len() && compare_wide(*self, *other).is_eq(),
+            (Text::Latin1(left), Text::Latin1(right)) => scan::are_equal(left, right),
+            _ => self.len() == other.len() && are_equal_wide(*self, *other),
         }
+    }
+}
+
+fn are_equal_wide(left: Text<'_>, right: Text<'_>) -> bool {
+    match (left, right) {
+        (Text::Ucs2(left), Text::Ucs2(right)) => left == right,
+        (Text::Ucs4(left), Text::Ucs4(right)) => left == right,
+        _ => compare_wide(left, right).is_eq(),
     }
 }
 
@@ -263,7 +267,7 @@ impl Ord for Text<'_> {
     #[inline]
     fn cmp(&self, other: &Self) -> Ordering {
         match (*self, *other) {
-            (Text::Latin1(left), Text::Latin1(right)) => left.cmp(right),
+            (Text::Latin1(left), Text::Latin1(right)) => scan::compare(left, right),
             _ => compare_wide(*self, *other),
         }
     }

@@ -27,7 +27,27 @@ fn case_flags(code: u32, flavor: Flavor) -> u16 {
 
 /// Maps each code point to the case that `choose` picks from its index and its flags.
 #[inline]
-fn map(text: Text<'_>, flavor: Flavor, mut choose: impl FnMut(usize, u16) -> Option<Case>) -> TextBuf {
+fn map(text: Text<'_>, flavor: Flavor, choose: impl FnMut(usize, u16) -> Option<Case> + Copy) -> TextBuf {
+    let (mut first_try, mut index, mut is_one_to_one) = (choose, 0, true);
+    let converted = TextBuf::mapped(text, |code| {
+        let case = first_try(index, case_flags(code, flavor)).filter(|_| flavor == Flavor::Str || code < 0x80);
+        index += 1;
+        case.map_or(code, |case| replacement(code, case, text, &mut is_one_to_one))
+    });
+    if is_one_to_one { converted } else { map_fully(text, flavor, choose) }
+}
+
+/// [`simple`]. It clears `suffices` unless that is the whole mapping, in any context, and has the width of `text`.
+#[inline(always)]
+fn replacement(code: u32, case: Case, text: Text<'_>, suffices: &mut bool) -> u32 {
+    let image = simple(code, case);
+    if code >= 0x80 && (has(code, EXPANDS) || code == 0x3a3 || image > u32::MAX >> (32 - 8 * text.width())) {
+        *suffices = false;
+    }
+    image
+}
+
+fn map_fully(text: Text<'_>, flavor: Flavor, mut choose: impl FnMut(usize, u16) -> Option<Case>) -> TextBuf {
     let mut out = TextBuf::with_capacity(text.len());
     text.chars().enumerate().for_each(|(index, code)| match choose(index, case_flags(code, flavor)) {
         None => out.push(code),
@@ -50,16 +70,14 @@ fn ends_word(text: Text<'_>, index: usize) -> bool {
 
 pub fn convert(text: Text<'_>, flavor: Flavor, case: Case) -> TextBuf {
     let first_changed = u32::from(if matches!(case, Case::Lower | Case::Folded) { b'A' } else { b'a' });
-    let (widest, mut is_one_to_one) = (u32::MAX >> (32 - 8 * text.width()), true);
+    let mut is_one_to_one = true;
     let converted = TextBuf::mapped(text, |code| {
         if code < 0x80 || flavor == Flavor::Bytes {
             return code ^ u32::from(code.wrapping_sub(first_changed) < 26) << 5;
         }
-        let image = simple(code, case);
-        is_one_to_one &= !has(code, EXPANDS) && code != 0x3a3 && image <= widest;
-        image
+        replacement(code, case, text, &mut is_one_to_one)
     });
-    if is_one_to_one { converted } else { map(text, flavor, |_, _| Some(case)) }
+    if is_one_to_one { converted } else { map_fully(text, flavor, |_, _| Some(case)) }
 }
 
 pub fn capitalize(text: Text<'_>, flavor: Flavor) -> TextBuf {
@@ -68,7 +86,7 @@ pub fn capitalize(text: Text<'_>, flavor: Flavor) -> TextBuf {
 
 pub fn title(text: Text<'_>, flavor: Flavor) -> TextBuf {
     let mut in_word = false;
-    map(text, flavor, |_, flags| {
+    map(text, flavor, move |_, flags| {
         Some(if std::mem::replace(&mut in_word, flags != 0) { Case::Lower } else { Case::Title })
     })
 }

@@ -27,14 +27,21 @@ impl Version {
         if self == Version::Old { "3.2.0" } else { "16.0.0" }
     }
 
+    #[inline]
     pub fn properties(self, code: u32) -> Properties {
         static CURRENT: Runs = Runs::new(CURRENT_RUNS);
+        static ALPHABETS: [u16; 0x800] = CURRENT.expand();
         static OLD: Runs = Runs::new(OLD_RUNS);
         let (names, combining, mirrored) = match self {
-            Version::Current => CURRENT_RECORDS[CURRENT.record(code)],
+            Version::Current => {
+                CURRENT_RECORDS
+                    [ALPHABETS.get(code as usize).map_or_else(|| CURRENT.record(code), |&index| index.into())]
+            }
             Version::Old => OLD_RECORDS[OLD.record(code)],
         };
-        let (bidirectional, east_asian_width) = names[3..].split_once(' ').expect("three names");
+        // The last of the three names has one letter or two.
+        let space = names.len() - if names.as_bytes()[names.len() - 2] == b' ' { 2 } else { 3 };
+        let (bidirectional, east_asian_width) = (&names[3..space], &names[space + 1..]);
         Properties { category: &names[..2], bidirectional, east_asian_width, combining, mirrored }
     }
 

@@ -38,6 +38,7 @@ pub fn has(code: u32, flags: u16) -> bool {
     record(code).0 & flags != 0
 }
 
+#[inline]
 pub fn is_printable(code: u32) -> bool {
     has(code, PRINTABLE)
 }

@@ -1,6 +1,7 @@
 //! The four normal forms.
 
 use krait_text::{Text, TextBuf};
+use unicode_normalization::char::{canonical_combining_class, decompose_canonical, decompose_compatible};
 use unicode_normalization::{IsNormalized, UnicodeNormalization};
 
 use crate::Version;
@@ -36,10 +37,35 @@ impl Form {
         answer == IsNormalized::Yes
     }
 
+    /// Decomposes each character on its own, which is enough if that leaves the marks in order.
+    fn decompose_in_order(self, text: Text<'_>) -> Option<TextBuf> {
+        let (mut out, mut previous, mut is_ordered) = (TextBuf::with_capacity(2 * text.len()), 0, true);
+        text.chars().for_each(|code| {
+            let Some(character) = char::from_u32(code).filter(|character| !character.is_ascii()) else {
+                previous = 0;
+                return out.push(code);
+            };
+            let push = |part: char| {
+                let class = if part < '\u{300}' { 0 } else { canonical_combining_class(part) };
+                is_ordered &= class == 0 || class >= previous;
+                previous = class;
+                out.push_char(part);
+            };
+            if self == Form::Nfd { decompose_canonical(character, push) } else { decompose_compatible(character, push) }
+        });
+        is_ordered.then_some(out)
+    }
+
     /// Normalises `text`, or gives `None` if it plainly needs no change.
     pub fn normalize(self, text: Text<'_>, version: Version) -> Option<TextBuf> {
-        if text.is_ascii() || version == Version::Current && self.surely_holds(text) {
+        let unchanging = if self == Form::Nfc { 0xff } else { 0x7f };
+        if text.max_char() <= unchanging || version == Version::Current && self.surely_holds(text) {
             return None;
+        } else if version == Version::Current
+            && matches!(self, Form::Nfd | Form::Nfkd)
+            && let Some(decomposed) = self.decompose_in_order(text)
+        {
+            return Some(decomposed);
         }
         let corrections = if version == Version::Old { OLD_DECOMPOSITIONS } else { &[] };
         let known = |code: u32| {

@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use crate::pump::{Codec, Step, narrowed};
-use libbz2_rs_sys as bz;
+use bzip2_sys as bz;
 use std::ffi::c_int;
 use std::mem::MaybeUninit;
 
@@ -53,7 +53,7 @@ unsafe impl Codec for Stream {
             return Step { consumed: 0, produced: 0, is_complete: Ok(false) };
         }
         let (raw, offered, room) = (&mut *self.raw, narrowed(input.len()), narrowed(output.len()));
-        (raw.next_in, raw.avail_in) = (input.as_ptr().cast(), offered);
+        (raw.next_in, raw.avail_in) = (input.as_ptr().cast_mut().cast(), offered);
         (raw.next_out, raw.avail_out) = (output.as_mut_ptr().cast(), room);
         let action = if is_last { bz::BZ_FINISH } else { bz::BZ_RUN };
         // SAFETY: the stream is initialised, and stays within the two buffers.

@@ -3,8 +3,8 @@
 mod library;
 
 use crate::stream::{Decoder, Encoder, Reporting, progress_attributes};
+use bzip2_sys as bz;
 use krait_runtime::prelude::*;
-use libbz2_rs_sys as bz;
 use library::{Fault, Stream};
 
 fn failure(vm: &Vm, status: i32) -> Error {

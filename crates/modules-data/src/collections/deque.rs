@@ -36,6 +36,13 @@ impl Deque {
         self.items.borrow().get(position).cloned()
     }
 
+    /// The item that has `count` others after it.
+    #[inline(always)]
+    pub(super) fn get_from_end(&self, count: usize) -> Option<Value> {
+        let items = self.items.borrow();
+        items.get(items.len().wrapping_sub(count + 1)).cloned()
+    }
+
     /// `change` runs no Python code, and returns whatever it removes.
     #[inline(always)]
     fn change<R>(&self, change: impl FnOnce(&mut VecDeque<Value>) -> R) -> R {
@@ -59,15 +66,31 @@ impl Deque {
 
     #[inline(always)]
     fn push<const FRONT: bool>(&self, vm: &Vm, item: Value) -> PyResult<()> {
+        let mut items = self.items.borrow_mut();
+        if items.len() == items.capacity() || self.maxlen.get() == Some(items.len()) {
+            drop(items);
+            return self.push_when_full(vm, item, FRONT);
+        }
+        if FRONT {
+            items.push_front(item)
+        } else {
+            items.push_back(item)
+        }
+        self.stamp.set(self.stamp.get().wrapping_add(1));
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn push_when_full(&self, vm: &Vm, item: Value, is_front: bool) -> PyResult<()> {
         self.reserve(vm, 1)?;
         let _discarded = self.change(|items| {
-            if FRONT {
+            if is_front {
                 items.push_front(item)
             } else {
                 items.push_back(item)
             }
             self.maxlen.get().filter(|&limit| items.len() > limit)?;
-            if FRONT { items.pop_back() } else { items.pop_front() }
+            if is_front { items.pop_back() } else { items.pop_front() }
         });
         Ok(())
     }
@@ -88,6 +111,9 @@ impl Deque {
     fn push_all<const FRONT: bool>(this: &Obj<Self>, vm: &Vm, iterable: &Value) -> PyResult<()> {
         if iterable.same_word(&this.as_value()) {
             return Self::push_all::<FRONT>(this, vm, List::from_iterable(vm, iterable)?.as_value());
+        }
+        if this.maxlen.get() == Some(0) {
+            return vm.iterate(iterable)?.try_for_each(|item| item.map(drop));
         }
         vm.iterate(iterable)?.try_for_each(|item| this.push::<FRONT>(vm, item?))
     }

@@ -31,7 +31,7 @@ impl Cursor {
         }
         let Some(remaining) = self.remaining.get().checked_sub(1) else { return Ok(None) };
         self.remaining.set(remaining);
-        Ok(self.deque.get(if backward { remaining } else { self.deque.len() - 1 - remaining }))
+        Ok(if backward { self.deque.get(remaining) } else { self.deque.get_from_end(remaining) })
     }
 }
 

@@ -181,12 +181,14 @@ impl Permutations {
         // Each column in turn takes the least greater index from those after it, which are kept ascending.
         let step = |indices: &mut [usize]| {
             (0..self.width).rev().find_map(|column| {
-                let greater = column + 1 + indices[column + 1..].partition_point(|&index| index < indices[column]);
-                if greater == indices.len() {
-                    indices[column..].rotate_left(1);
+                let (current, later) = indices[column..].split_first_mut()?;
+                if later.last().is_none_or(|last| last < current) {
+                    // It is the greatest, so it goes to the end.
+                    later.iter_mut().rev().for_each(|index| std::mem::swap(index, current));
                     return None;
                 }
-                indices.swap(column, greater);
+                let greater = later.partition_point(|index| index < current);
+                std::mem::swap(current, &mut later[greater]);
                 Some(())
             })
         };

@@ -25,15 +25,17 @@ impl Batched {
         while items.len() < self.size
             && let Some(item) = next(vm, source)?
         {
-            vm.check_room(items.len() * size_of::<Value>())?;
-            items.try_reserve(1).map_err(|_| vm.memory_error())?;
+            if items.len() == items.capacity() {
+                vm.check_room(2 * items.len() * size_of::<Value>())?;
+                items.try_reserve(1).map_err(|_| vm.memory_error())?;
+            }
             items.push(item);
             vm.poll()?;
         }
         match items.len() {
             0 => Ok(None),
             length if self.strict && length < self.size => raise!(vm, ValueError, "batched(): incomplete batch"),
-            _ => Tuple::with_class(vm, Tuple::class(), items).map(Some),
+            _ => Tuple::with_class(vm, Tuple::class(), items.iter_mut().map(std::mem::take)).map(Some),
         }
     }
 }
@@ -120,7 +122,7 @@ impl ZipLongest {
             }
             items.push(item.unwrap_or_else(|| self.filler.clone()));
         }
-        Ok((self.active.get() > 0).then(|| vm.new_tuple(items)))
+        Ok((self.active.get() > 0).then(|| vm.new_tuple(items.iter_mut().map(std::mem::take))))
     }
 }
 

@@ -3,7 +3,8 @@
 use crate::call;
 use krait_runtime::prelude::*;
 use krait_text::edit::replace;
-use krait_text::search::{count, find, find_char, position};
+use krait_text::scan::position;
+use krait_text::search::{count, find, find_char};
 use krait_text::{Unit, with_units};
 use std::cell::Cell;
 
@@ -49,7 +50,7 @@ impl Newline {
     }
 
     /// The length of the first line of decoded text, if it ends there.
-    #[inline]
+    #[inline(always)]
     pub fn line_length(self, text: Text) -> Option<usize> {
         match self {
             Self::Translated | Self::Only("\n") => find_char(text, b'\n'.into()).map(|end| end + 1),

@@ -25,6 +25,7 @@ fn bytes_of(vm: &Vm, result: &Value) -> PyResult<Buffer> {
 }
 
 impl TextIOWrapper {
+    #[inline]
     fn prepare_to_read(this: &Obj<Self>, vm: &Vm) -> PyResult<()> {
         Self::check_open(this, vm)?;
         if this.reads.get() { this.pass_on_pending(vm) } else { unsupported(vm, "not readable") }
@@ -104,6 +105,13 @@ impl TextIOWrapper {
     fn readline(this: &Obj<Self>, vm: &Vm, size: isize) -> PyResult<Ref<Str>> {
         Self::prepare_to_read(this, vm)?;
         let newline = this.codec.newline.get();
+        if let Some(decoded) = this.decoded.get().filter(|_| size < 0)
+            && let start = this.used.get()
+            && let Some(length) = newline.line_length(decoded.text().slice(start..))
+        {
+            this.used.set(start + length);
+            return decoded.substring(vm, start..start + length);
+        }
         this.read_until(vm, size.try_into().unwrap_or(Limit::NONE), 0, |earlier, piece| {
             let is_split = newline == Newline::Only("\r\n")
                 && earlier.ends_with(Text::ascii("\r"))

@@ -5,7 +5,7 @@ use super::{Decoded, Encoded, handler};
 use krait_runtime::codecs::{Codec, CodecName};
 use krait_runtime::prelude::*;
 use krait_text::codec::Fault;
-use krait_text::search::position;
+use krait_text::scan::position;
 use krait_text::{Unit, with_units};
 
 /// The mark in a decoding table for a byte that means nothing.

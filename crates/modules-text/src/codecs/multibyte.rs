@@ -6,6 +6,7 @@ use krait_cjk::{Encoding, State};
 use krait_runtime::codecs::{Codec, CodecName};
 use krait_runtime::prelude::*;
 use krait_runtime::types::{IntView, NewInt};
+use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
 
 /// The most bytes that are kept between calls.
@@ -14,7 +15,7 @@ const MAX_PENDING: usize = 8;
 /// A conversion in progress, in either direction.
 struct Converter {
     encoding: Encoding,
-    errors: RefCell<String>,
+    errors: RefCell<Cow<'static, str>>,
     state: Cell<State>,
     /// What has been read but not converted: bytes, or the UTF-8 of a character that may be the first of a pair.
     pending: RefCell<Vec<u8>>,
@@ -22,8 +23,13 @@ struct Converter {
 
 impl Converter {
     fn new(encoding: Encoding, errors: Option<CodecName>, is_decoding: bool) -> Self {
-        let (errors, state) = (handler(errors).to_owned().into(), encoding.initial_state(is_decoding).into());
-        Self { encoding, errors, state, pending: RefCell::default() }
+        let errors = errors.map_or(Cow::Borrowed(handler(None)), |name| name.0.to_owned().into());
+        Self {
+            encoding,
+            errors: errors.into(),
+            state: encoding.initial_state(is_decoding).into(),
+            pending: RefCell::default(),
+        }
     }
 
     /// For an instance of a class whose `codec` attribute chooses the encoding.
@@ -44,24 +50,35 @@ impl Converter {
 
     fn encode(&self, vm: &Vm, input: &Value, is_final: bool) -> PyResult<Ref<Bytes>> {
         let (input, pending) = (vm.str(input)?, self.pending.borrow().clone());
-        let text = Str::concat(vm, &*vm.decode(&pending, "utf-8", "strict")?, &input)?;
+        let text = if pending.is_empty() {
+            input
+        } else {
+            Str::concat(vm, &*vm.decode(&pending, "utf-8", "strict")?, &input)?
+        };
         let ready = text.len() - usize::from(!is_final && self.encoding.awaits_more(text.text()));
         let errors = self.errors.borrow().clone();
         let codec = Codec { name: self.encoding.name, encoding: None, errors: &errors };
         let bytes = codec.encode(vm, &*text.substring(vm, 0..ready)?, TextBuf::new(), &mut |text, start, out| {
             Ok(self.with_state(|state| self.encoding.encode(state, text, start, out)))
         })?;
-        self.pending.replace(text.text().slice(ready..).to_string().into_bytes());
-        if !is_final {
-            return Ok(bytes);
+        let kept = text.text().slice(ready..);
+        self.pending.replace(if kept.is_empty() { Vec::new() } else { kept.to_string().into_bytes() });
+        let mut ending = TextBuf::new();
+        if is_final {
+            self.with_state(|state| self.encoding.finish(state, &mut ending));
         }
-        let mut out = TextBuf::from(bytes.text());
-        self.with_state(|state| self.encoding.finish(state, &mut out));
-        Bytes::from_buf(vm, out)
+        match ending.into_bytes().ok_or_else(|| vm.memory_error())? {
+            ending if ending.is_empty() => Ok(bytes),
+            ending => Bytes::from_pieces(vm, [&bytes[..], &ending].into_iter()),
+        }
     }
 
     fn decode(&self, vm: &Vm, input: &[u8], is_final: bool) -> PyResult<Ref<Str>> {
-        let (input, errors) = ([&self.pending.borrow(), input].concat(), self.errors.borrow().clone());
+        let input = match &self.pending.borrow()[..] {
+            [] => Cow::Borrowed(input),
+            pending => [pending, input].concat().into(),
+        };
+        let errors = self.errors.borrow().clone();
         let codec = Codec { name: self.encoding.name, encoding: None, errors: &errors };
         let (text, consumed) = codec.decode(vm, &input, 0, &mut |input, start, out| {
             Ok(self.with_state(|state| self.encoding.decode(state, input, start, is_final, out)))
@@ -293,12 +310,13 @@ macro_rules! converter_members {
             /// The name of the error handler.
             #[getter]
             fn errors(&self) -> String {
-                self.converter.errors.borrow().clone()
+                self.converter.errors.borrow().to_string()
             }
 
             #[setter]
             fn set_errors(&self, vm: &Vm, errors: Option<String>) -> PyResult<()> {
-                self.converter.errors.replace(errors.ok_or_else(|| error!(vm, AttributeError, "cannot delete attribute"))?);
+                let errors = errors.ok_or_else(|| error!(vm, AttributeError, "cannot delete attribute"))?;
+                self.converter.errors.replace(errors.into());
                 Ok(())
             }
         }

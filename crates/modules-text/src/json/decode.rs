@@ -1,8 +1,12 @@
 //! From JSON text to values.
 
+use super::keys::Keys;
 use krait_runtime::prelude::*;
+use krait_text::codec::escape::HEX_VALUES;
+use krait_text::scan;
 use krait_text::view::Unit;
 use krait_text::with_units;
+use std::ops::Range;
 
 #[cold]
 fn malformed(vm: &Vm, complaint: &str, document: &Obj<Str>, position: usize) -> Error {
@@ -17,10 +21,16 @@ fn malformed(vm: &Vm, complaint: &str, document: &Obj<Str>, position: usize) -> 
 
 /// The four hexadecimal digits from `start`.
 fn code_unit<U: Unit>(units: &[U], start: usize) -> Option<u32> {
-    units
-        .get(start..start + 4)?
-        .iter()
-        .try_fold(0, |code, &unit| Some(code << 4 | char::from_u32(unit.into())?.to_digit(16)?))
+    let digit = |unit: &U| Some(HEX_VALUES[usize::from(u8::from_code(unit.code())?)]).filter(|&digit| digit < 16);
+    units.get(start..start + 4)?.iter().try_fold(0, |code, unit| Some(code << 4 | u32::from(digit(unit)?)))
+}
+
+/// Where the plain characters from `start` end.
+#[inline(always)]
+fn plain_end<U: Unit>(units: &[U], start: usize, is_strict: bool) -> Option<usize> {
+    let lowest = U::from(if is_strict { b' ' } else { 0 });
+    let is_special = |unit: U| (unit == b'"'.into()) | (unit == b'\\'.into()) | (unit < lowest);
+    Some(start + scan::position(&units[start..], is_special)?)
 }
 
 /// The string whose text begins at `start`, and the position after its closing quote.
@@ -32,10 +42,9 @@ pub fn scan_string<U: Unit>(
     is_strict: bool,
 ) -> PyResult<(Ref<Str>, usize)> {
     let unterminated = || malformed(vm, "Unterminated string starting at", document, start.saturating_sub(1));
-    let is_special = |&unit: &U| unit == b'"'.into() || unit == b'\\'.into() || is_strict && unit < b' '.into();
     let (mut decoded, mut position) = (TextBuf::default(), start);
     loop {
-        let end = position + units[position..].iter().position(is_special).ok_or_else(unterminated)?;
+        let end = plain_end(units, position, is_strict).ok_or_else(unterminated)?;
         let is_closed = units[end] == b'"'.into();
         if is_closed && position == start {
             return Ok((document.substring(vm, start..end)?, end + 1));
@@ -113,7 +122,7 @@ impl Scanner {
         let (start, document) = (vm.to_isize(start)?, super::expect_text(vm, document)?);
         let Ok(position) = usize::try_from(start) else { raise!(vm, ValueError, "idx cannot be negative") };
         with_units!(document.text(), units => {
-            let mut reader = Reader { vm, settings: self, document, units, position, keys: Dict::new(vm) };
+            let mut reader = Reader { vm, settings: self, document, units, position, keys: Keys::new(vm), entries: Vec::new() };
             Ok((reader.value()?, reader.position).into_value(vm))
         })
     }
@@ -125,12 +134,14 @@ struct Reader<'a, U> {
     document: &'a Obj<Str>,
     units: &'a [U],
     position: usize,
-    /// Equal keys of one document share a string.
-    keys: Ref<Dict>,
+    keys: Keys<'a>,
+    /// Those of the objects that are open, so that each dict is made at its final size.
+    entries: Vec<(Value, Value)>,
 }
 
 impl<U: Unit> Reader<'_, U> {
     /// Zero at the end, and for anything beyond ASCII.
+    #[inline(always)]
     fn peek(&self) -> u8 {
         self.units.get(self.position).and_then(|&unit| u8::try_from(unit.into()).ok()).unwrap_or(0)
     }
@@ -143,6 +154,7 @@ impl<U: Unit> Reader<'_, U> {
         self.position - start
     }
 
+    #[inline(always)]
     fn skip_space(&mut self) {
         self.skip(|byte| matches!(byte, b' ' | b'\t' | b'\n' | b'\r'));
     }
@@ -167,10 +179,36 @@ impl<U: Unit> Reader<'_, U> {
         malformed(self.vm, complaint, self.document, self.position)
     }
 
-    fn string(&mut self) -> PyResult {
+    /// Moves past the string at the position and gives its range, unless it has escapes or is malformed.
+    #[inline(always)]
+    fn plain_string(&mut self) -> Option<Range<usize>> {
+        let start = self.position + 1;
+        let end = plain_end(self.units, start, self.settings.strict).filter(|&end| self.units[end] == b'"'.into())?;
+        self.position = end + 1;
+        Some(start..end)
+    }
+
+    fn escaped_string(&mut self) -> PyResult<Ref<Str>> {
         let (text, end) = scan_string(self.vm, self.document, self.units, self.position + 1, self.settings.strict)?;
         self.position = end;
-        Ok(text.into())
+        Ok(text)
+    }
+
+    #[inline(always)]
+    fn string(&mut self) -> PyResult {
+        match self.plain_string() {
+            Some(range) => self.document.substring(self.vm, range),
+            None => self.escaped_string(),
+        }
+        .map(Value::from)
+    }
+
+    #[inline(always)]
+    fn key(&mut self) -> PyResult {
+        match self.plain_string() {
+            Some(range) => self.keys.share(self.units[range].into()),
+            None => self.escaped_string().and_then(|key| self.keys.share(key.text())),
+        }
     }
 
     /// Raises `StopIteration`, with the position, if no value starts there.
@@ -217,12 +255,13 @@ impl<U: Unit> Reader<'_, U> {
             let magnitude = digits.fold(0, |number, digit| number * 10 + digit);
             return Ok(Value::int(vm, if is_negative { -magnitude } else { magnitude }));
         }
-        let text = Value::from(self.document.substring(vm, start..self.position)?);
-        if is_float && parse.same_word(&Float::class().as_value()) {
-            Float::convert(vm, &text)
-        } else {
-            vm.call(parse, &[text])
+        if is_float
+            && parse.same_word(&Float::class().as_value())
+            && let Some(number) = Text::from(text).as_ascii().and_then(|digits| digits.parse().ok())
+        {
+            return Ok(Value::float(vm, number));
         }
+        vm.call(parse, &[self.document.substring(vm, start..self.position)?.into()])
     }
 
     /// Reads what is between the bracket at the position and `closer`, calling `member` at the start of each.
@@ -264,27 +303,32 @@ impl<U: Unit> Reader<'_, U> {
     fn object(&mut self) -> PyResult {
         let (vm, Scanner { object_hook, object_pairs_hook, .. }) = (self.vm, self.settings);
         vm.check_stack(" while decoding a JSON object from a unicode string")?;
-        let (dict, pairs) = (Dict::new(vm), (!object_pairs_hook.is_none()).then(|| List::new(vm)));
+        let first = self.entries.len();
         self.members(b'}', "object", |reader| {
             if reader.peek() != b'"' {
                 return Err(reader.complain("Expecting property name enclosed in double quotes"));
             }
-            let key = reader.string()?;
-            let key = reader.keys.setdefault(vm, &key, &key)?;
+            let key = reader.key()?;
             reader.skip_space();
             if !reader.accept_byte(b':') {
                 return Err(reader.complain("Expecting ':' delimiter"));
             }
             reader.skip_space();
-            match &pairs {
-                Some(pairs) => pairs.push(vm, (key, reader.value()?).into_value(vm)),
-                None => dict.set(vm, key, reader.value()?),
+            let value = reader.value()?;
+            if !krait_text::room::reserve(&mut reader.entries, 32) {
+                return Err(vm.memory_error());
             }
+            reader.entries.push((key, value));
+            Ok(())
         })?;
-        match pairs {
-            Some(pairs) => vm.call(object_pairs_hook, &[pairs.into()]),
-            None if object_hook.is_none() => Ok(dict.into()),
-            None => vm.call(object_hook, &[dict.into()]),
+        let mut entries = self.entries.drain(first..);
+        if !object_pairs_hook.is_none() {
+            let pairs = List::from_items(vm, entries.map(|pair| pair.into_value(vm)))?;
+            return vm.call(object_pairs_hook, &[pairs.into()]);
         }
+        let dict = Dict::new(vm);
+        dict.reserve(vm, entries.len())?;
+        entries.try_for_each(|(key, value)| dict.set(vm, key, value))?;
+        if object_hook.is_none() { Ok(dict.into()) } else { vm.call(object_hook, &[dict.into()]) }
     }
 }

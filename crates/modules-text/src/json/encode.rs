@@ -3,39 +3,52 @@
 use krait_runtime::class::slot;
 use krait_runtime::native::NativeFunction;
 use krait_runtime::prelude::*;
-use krait_text::with_units;
-use std::fmt::Write;
+use krait_text::codec::escape::four_hex_digits;
+use krait_text::scan::position;
+use krait_text::{Unit, with_units};
+use smallvec::SmallVec;
+
+/// How many of the outermost containers are checked for cycles without the dict of markers.
+const SHALLOW: usize = 16;
 
 /// Appends a string literal.
 pub fn push_quoted(out: &mut TextBuf, text: &Str, is_ascii: bool) {
-    let needs_escape = |code: u32| code < 0x20 || code == 0x22 || code == 0x5c || is_ascii && code > 0x7e;
+    #[inline(always)]
+    fn push<U: Unit>(out: &mut TextBuf, mut rest: &[U], is_ascii: bool) {
+        let highest = U::truncate(if is_ascii { 0x7e } else { U::MAX_CHAR });
+        let needs_escape =
+            |unit: U| (unit < b' '.into()) | (unit == b'"'.into()) | (unit == b'\\'.into()) | (unit > highest);
+        while let Some(index) = position(rest, needs_escape) {
+            out.push_text(rest[..index].into());
+            push_escape(out, rest[index].code());
+            rest = &rest[index + 1..];
+        }
+        out.push_text(rest.into());
+    }
+    out.reserve(text.len() + 2);
     out.push_char('"');
-    with_units!(text.text(), units => for run in units.split_inclusive(|&unit| needs_escape(Into::into(unit))) {
-        let last = run.last().map(|&unit| Into::into(unit)).filter(|&code| needs_escape(code));
-        out.push_text(run[..run.len() - usize::from(last.is_some())].into());
-        last.into_iter().for_each(|code| push_escape(out, code));
-    });
+    with_units!(text.text(), units => push(out, units, is_ascii));
     out.push_char('"');
 }
 
 fn push_escape(out: &mut TextBuf, code: u32) {
-    out.push_str(match code {
-        0x22 => "\\\"",
-        0x5c => "\\\\",
-        8 => "\\b",
-        9 => "\\t",
-        10 => "\\n",
-        12 => "\\f",
-        13 => "\\r",
+    let letter = match code {
+        0x22 | 0x5c => code as u8,
+        8 => b'b',
+        9 => b't',
+        10 => b'n',
+        12 => b'f',
+        13 => b'r',
         0x10000.. => {
             push_escape(out, 0xd800 | (code - 0x10000) >> 10);
             return push_escape(out, 0xdc00 | code & 0x3ff);
         }
         _ => {
-            _ = write!(out, "\\u{code:04x}");
-            return;
+            let [a, b, c, d] = four_hex_digits(code);
+            return out.push_latin1(&[b'\\', b'u', a, b, c, d]);
         }
-    });
+    };
+    out.push_latin1(&[b'\\', letter]);
 }
 
 /// Writes a value as JSON, with the settings of a JSONEncoder.
@@ -103,8 +116,8 @@ impl Encoder {
         let [value, depth] = args.without_keywords(vm, "_iterencode")? else {
             raise!(vm, TypeError, "_iterencode() takes exactly 2 arguments ({} given)", args.values().len());
         };
-        let mut writer =
-            Writer { vm, settings: self, out: TextBuf::default(), depth: vm.to_isize(depth)?.max(0) as usize };
+        let (depth, out) = (vm.to_isize(depth)?.max(0) as usize, TextBuf::with_capacity(1000));
+        let mut writer = Writer { vm, settings: self, out, depth, open: SmallVec::new() };
         writer.value(value)?;
         Ok((Str::from_buf(vm, writer.out)?,).into_value(vm))
     }
@@ -115,9 +128,12 @@ struct Writer<'a> {
     settings: &'a Encoder,
     out: TextBuf,
     depth: usize,
+    /// The ids of the outermost containers that are being written.
+    open: SmallVec<[RawValue; SHALLOW]>,
 }
 
 impl Writer<'_> {
+    #[inline(always)]
     fn string(&mut self, text: &Obj<Str>) -> PyResult<()> {
         if let Some(is_ascii) = self.settings.quotes_as_ascii {
             push_quoted(&mut self.out, text, is_ascii);
@@ -131,8 +147,10 @@ impl Writer<'_> {
     }
 
     /// Writes `None`, a `bool` or a number, or returns false. Subclasses of numbers are written as their bases are.
+    #[inline]
     fn scalar(vm: &Vm, out: &mut TextBuf, value: &Value, allow_nan: bool) -> PyResult<bool> {
         match (value.as_bool(), value.as_f64()) {
+            _ if value.raw().is_int() => vm.push_str(out, value)?,
             _ if value.is_none() => out.push_str("null"),
             (Some(truth), _) => out.push_str(if truth { "true" } else { "false" }),
             (_, Some(number)) if number.is_finite() => vm.push_repr(out, &Value::float(vm, number))?,
@@ -154,27 +172,42 @@ impl Writer<'_> {
         } else if Self::scalar(vm, &mut self.out, value, self.settings.allow_nan)? {
             return Ok(());
         }
-        vm.check_stack(" while encoding a JSON object")?;
-        vm.poll()?;
-        let (markers, id) = (self.settings.markers.downcast::<Dict>(), value.id().into_value(vm));
-        if let Some(markers) = markers {
-            if markers.contains(vm, &id)? {
-                raise!(vm, ValueError, "Circular reference detected");
-            }
-            markers.set(vm, id.clone(), value.clone())?;
-        }
-        if value.is_a::<List>() || value.is_a::<Tuple>() {
-            self.array(value)?;
-        } else if let Some(dict) = value.downcast::<Dict>() {
-            self.object(dict)?;
-        } else {
-            let stand_in = vm.call_with(&self.settings.default, &[value])?;
-            self.value(&stand_in).map_err(|error| while_writing(vm, error, value, "object"))?;
-        }
-        markers.map_or(Ok(()), |markers| markers.remove(vm, &id)?.map(drop).ok_or_else(|| vm.key_error(&id)))
+        self.compound(value)
     }
 
+    fn compound(&mut self, value: &Value) -> PyResult<()> {
+        let (vm, markers) = (self.vm, self.settings.markers.downcast::<Dict>());
+        vm.check_stack(" while encoding a JSON object")?;
+        vm.poll()?;
+        let Some(markers) = markers else { return self.contents(value) };
+        let id = || value.id().into_value(vm);
+        if self.open.contains(&value.raw()) || !markers.is_empty() && markers.contains(vm, &id())? {
+            raise!(vm, ValueError, "Circular reference detected");
+        } else if self.open.len() < SHALLOW {
+            self.open.push(value.raw());
+            return self.contents(value).map(|()| _ = self.open.pop());
+        }
+        markers.set(vm, id(), value.clone())?;
+        self.contents(value)?;
+        markers.remove(vm, &id())?.map(drop).ok_or_else(|| vm.key_error(&id()))
+    }
+
+    fn contents(&mut self, value: &Value) -> PyResult<()> {
+        if value.is_a::<List>() || value.is_a::<Tuple>() {
+            return self.array(value);
+        } else if let Some(dict) = value.downcast::<Dict>() {
+            return self.object(dict);
+        }
+        let stand_in = self.vm.call_with(&self.settings.default, &[value])?;
+        self.value(&stand_in).map_err(|error| while_writing(self.vm, error, value, "object"))
+    }
+
+    #[inline(always)]
     fn new_line(&mut self) -> PyResult<()> {
+        if self.settings.indent.is_none() { Ok(()) } else { self.indented_line() }
+    }
+
+    fn indented_line(&mut self) -> PyResult<()> {
         match self.settings.indent.downcast::<Str>() {
             Some(indent) => {
                 self.out.push_char('\n');
@@ -182,7 +215,6 @@ impl Writer<'_> {
                     (0..self.depth).for_each(|_| self.out.push_text(indent.text()));
                 }
             }
-            None if self.settings.indent.is_none() => {}
             None => {
                 raise!(self.vm, TypeError, "indent must be a string or None, not {}", self.settings.indent.type_name())
             }
@@ -191,11 +223,12 @@ impl Writer<'_> {
     }
 
     /// Writes what comes before a member, of which there have been `count`.
+    #[inline(always)]
     fn begin_member(&mut self, count: usize) -> PyResult<()> {
         if count == 0 {
             self.depth += 1
         } else {
-            self.out.push_text(self.settings.item_separator.text())
+            push_separator(&mut self.out, &self.settings.item_separator)
         }
         self.new_line()
     }
@@ -250,11 +283,20 @@ impl Writer<'_> {
         };
         self.begin_member(std::mem::replace(count, *count + 1))?;
         self.string(&name)?;
-        self.out.push_text(self.settings.key_separator.text());
+        push_separator(&mut self.out, &self.settings.key_separator);
         self.value(value).map_err(|error| match vm.repr(key) {
             Ok(key) => while_writing(vm, error, &dict.as_value(), &format!("item {key}")),
             Err(_) => error,
         })
+    }
+}
+
+/// Nearly all have two characters or one, and are copied without a call.
+#[inline(always)]
+fn push_separator(out: &mut TextBuf, separator: &Str) {
+    match separator.text() {
+        Text::Latin1(&[first, second]) => out.push_latin1(&[first, second]),
+        other => out.push_text(other),
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod decode;
 mod encode;
+mod keys;
 
 use decode::Scanner;
 use encode::Encoder;

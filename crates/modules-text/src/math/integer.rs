@@ -2,7 +2,7 @@
 
 use krait_bigint::{self as big, IntRef};
 use krait_runtime::prelude::*;
-use krait_runtime::types::{IntView, Integers};
+use krait_runtime::types::{IntView, Integers, NewInt};
 
 /// An argument, by `__index__`.
 struct Integer(Value);
@@ -43,11 +43,9 @@ fn pair_gcd(vm: &Vm, left: &Value, right: &Value) -> PyResult {
 
 /// The product of `count` integers from `top` downwards, by halves so that the factors are alike in size.
 fn falling_product(vm: &Vm, top: &Value, count: u64) -> PyResult {
-    if let Some(top) = top.as_tagged_int().filter(|_| count <= 34)
-        && let Some(product) =
-            (0..count as i64).try_fold(1i128, |product, step| product.checked_mul((top - step).into()))
-    {
-        return Ok(product.into_value(vm));
+    if let Some(top) = top.as_tagged_int().map(i64::cast_unsigned).filter(|_| count <= 128) {
+        let bits = count * u64::from(u64::BITS - top.leading_zeros());
+        return big::product((0..count).map(|step| top - step), bits, NewInt(vm));
     } else if count < 2 {
         return Ok(if count == 0 { Value::small_int(1) } else { top.clone() });
     }
@@ -63,6 +61,23 @@ fn checked_product(vm: &Vm, top: &Value, count: u64) -> PyResult {
         return Err(vm.memory_error());
     }
     falling_product(vm, top, count)
+}
+
+/// The ways to choose `count` of `n`, if they surely have at most 127 bits. Odd numbers have inverses modulo 2**128, so
+/// the numerator may wrap, once the twos are counted apart.
+fn small_combinations(n: u64, count: u64) -> Option<i128> {
+    if n > 127 && count.saturating_mul((u64::BITS - n.leading_zeros()).into()) > 127 {
+        return None;
+    }
+    let odd_part_and_twos = |top: u64| {
+        (0..count).map(|step| top - step).fold((1u128, 0), |(odd, twos), factor| {
+            (odd.wrapping_mul((factor >> factor.trailing_zeros()).into()), twos + factor.trailing_zeros())
+        })
+    };
+    let ((above, twos_above), (below, twos_below)) = (odd_part_and_twos(n), odd_part_and_twos(count));
+    // An odd number is its own inverse to three bits, and each step of Newton's method doubles that.
+    let inverse = (0..6).fold(below, |guess, _| guess.wrapping_mul(2u128.wrapping_sub(below.wrapping_mul(guess))));
+    Some((above.wrapping_mul(inverse) << (twos_above - twos_below)).cast_signed())
 }
 
 fn count_of(vm: &Vm, number: IntRef, what: &str) -> PyResult<u64> {
@@ -133,11 +148,7 @@ pub mod functions {
         }
         let others = vm.binary(BinaryOp::Subtract, &n.0, &k.0)?;
         let count = count_of(vm, view(&others).get().min(view(&k.0).get()), "min(n - k, k) must not")?;
-        let step =
-            |ways: i128, (chosen, n): (u64, u64)| Some(ways.checked_mul((n - chosen).into())? / i128::from(chosen + 1));
-        if let Some(ways) =
-            view(&n.0).get().to_u64().and_then(|n| (0..count).map(|chosen| (chosen, n)).try_fold(1, step))
-        {
+        if let Some(ways) = view(&n.0).get().to_u64().and_then(|n| small_combinations(n, count)) {
             return Ok(ways.into_value(vm));
         }
         let arrangements = checked_product(vm, &n.0, count)?;

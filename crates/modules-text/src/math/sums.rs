@@ -103,8 +103,11 @@ pub mod functions {
                 let (large, small) =
                     if carry.abs() < terms[index].abs() { (terms[index], carry) } else { (carry, terms[index]) };
                 carry = large + small;
-                terms[kept] = small - (carry - large);
-                kept += usize::from(terms[kept] != 0.0);
+                let loss = small - (carry - large);
+                if loss != 0.0 {
+                    terms[kept] = loss;
+                    kept += 1;
+                }
             }
             if !carry.is_finite() {
                 raise!(vm, OverflowError, "intermediate overflow in fsum");
@@ -123,7 +126,22 @@ pub mod functions {
     /// Return start times each item in turn.
     #[signature(iterable, /, *, start = 1)]
     fn prod(vm: &Vm, iterable: &Value, start: Value) -> PyResult {
-        vm.iterate(iterable)?.try_fold(start, |product, item| vm.binary(BinaryOp::Multiply, &product, &item?))
+        let (mut items, mut product) = (vm.iterate(iterable)?, start);
+        while let Some(mut item) = items.next().transpose()? {
+            if let Some(mut total) = product.as_f64().filter(|_| product.is_exactly::<Float>()) {
+                while let Some(factor) = item.as_tagged_float() {
+                    total *= factor;
+                    let Some(next) = items.next().transpose()? else { return Ok(Value::float(vm, total)) };
+                    item = next;
+                }
+                product = Value::float(vm, total);
+            }
+            let small =
+                product.as_tagged_int().zip(item.as_tagged_int()).and_then(|(left, right)| left.checked_mul(right));
+            product =
+                small.map_or_else(|| vm.binary(BinaryOp::Multiply, &product, &item), |it| Ok(Value::int(vm, it)))?;
+        }
+        Ok(product)
     }
 
     /// Return the sum of the products of corresponding items, with extra precision for floats.

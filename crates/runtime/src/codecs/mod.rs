@@ -24,7 +24,9 @@ pub fn decode_with(
     errors: &str,
     is_final: bool,
 ) -> PyResult<(Ref<Str>, usize)> {
-    if encoding.unit_size() == 1
+    if encoding == Encoding::Latin1 {
+        return Ok((Str::from_text(vm, Text::Latin1(input))?, input.len()));
+    } else if encoding.unit_size() == 1
         && let Some(text) = Str::from_ascii(vm, input)?
     {
         return Ok((text, input.len()));
@@ -32,8 +34,6 @@ pub fn decode_with(
         && let Some(text) = valid_utf8(input)
     {
         return Ok((Str::from_utf8(vm, text)?, input.len()));
-    } else if encoding == Encoding::Latin1 {
-        return Ok((Str::from_text(vm, Text::Latin1(input))?, input.len()));
     }
     decode_from(vm, encoding, input, 0, errors, is_final)
 }
@@ -83,7 +83,7 @@ pub fn encode_with(vm: &Vm, encoding: Encoding, text: &Str, errors: &str) -> PyR
     if text.is_ascii() && encoding.unit_size() == 1 || text.width() == 1 && encoding == Encoding::Latin1 {
         return vm.new_bytes(text.storage());
     } else if let Some(size) = encoding.size_of(text.text()) {
-        return Bytes::build(vm, size, |out| Ok(encoding.write(text.text(), out)));
+        return Bytes::encoded(vm, encoding, &[text.text()], size);
     }
     encode_after(vm, encoding, encoding.name(), TextBuf::new(), text, errors)
 }
@@ -92,10 +92,7 @@ pub fn encode_with(vm: &Vm, encoding: Encoding, text: &Str, errors: &str) -> PyR
 pub fn encode_marked(vm: &Vm, encoding: Encoding, text: &Str, errors: &str) -> PyResult<Ref<Bytes>> {
     const MARK: Text = Text::Ucs2(&[0xfeff]);
     if let Some(size) = encoding.size_of(text.text()) {
-        return Bytes::build(vm, encoding.unit_size() + size, |out| {
-            let start = encoding.write(MARK, out);
-            Ok(start + encoding.write(text.text(), &mut out[start..]))
-        });
+        return Bytes::encoded(vm, encoding, &[MARK, text.text()], encoding.unit_size() + size);
     }
     let mut mark = TextBuf::new();
     encoding.encode_unchecked(MARK, &mut mark);

@@ -2,6 +2,7 @@
 
 use super::handlers;
 use crate::prelude::*;
+use smallvec::SmallVec;
 use std::cell::{Cell, OnceCell, RefCell};
 
 #[derive(Default)]
@@ -46,16 +47,26 @@ pub fn unregister(vm: &Vm, searcher: &Value) {
 }
 
 /// The name in lower case, with an underscore for each run of punctuation inside it.
-fn normalized(name: &str) -> String {
-    let words =
-        name.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '.').filter(|word| !word.is_empty());
-    words.collect::<Vec<_>>().join("_").to_ascii_lowercase()
+fn normalized(name: &str) -> SmallVec<[u8; 32]> {
+    let (mut letters, mut is_apart) = (SmallVec::new(), false);
+    for byte in name.bytes() {
+        let is_kept = byte.is_ascii_alphanumeric() || byte == b'.';
+        if is_kept {
+            if is_apart && !letters.is_empty() {
+                letters.push(b'_');
+            }
+            letters.push(byte.to_ascii_lowercase());
+        }
+        is_apart = !is_kept;
+    }
+    letters
 }
 
 /// The `CodecInfo` of an encoding.
 pub fn lookup(vm: &Vm, encoding: &str) -> PyResult<Ref<Tuple>> {
     let registry = with_encodings(vm)?;
-    let (name, found) = (vm.intern(&normalized(encoding)), registry.found.get_or_init(|| Dict::new(vm)));
+    let name = Str::from_text(vm, Text::Latin1(&normalized(encoding)))?;
+    let found = registry.found.get_or_init(|| Dict::new(vm));
     if let Some(Ok(info)) = found.get_str(&name).map(Value::into_ref) {
         return Ok(info);
     }

@@ -18,7 +18,7 @@ pub fn apply(vm: &Vm, value: &Value, spec: &Str, write: Writer) -> PyResult<Ref<
     if spec.is_empty() {
         return vm.str(value);
     }
-    let mut out = TextBuf::new();
+    let mut out = TextBuf::with_capacity(spec.len());
     write(vm, &mut out, value, spec.text())?;
     Str::from_buf(vm, out)
 }

@@ -35,7 +35,7 @@ pub fn percent(vm: &Vm, template: Text, arguments: &Value, target: Target) -> Py
     let unused = tuple.map_or(std::slice::from_ref(arguments), |tuple| &tuple[..]);
     let (mapping, out) = (is_mapping.then_some(arguments), TextBuf::with_capacity(template.len() + 64));
     let mut formatter = Formatter { vm, target, template, position: 0, unused, mapping, keyed: None, out };
-    while let Some(offset) = find_percent(template.slice(formatter.position..)) {
+    while let Some(offset) = find_char(template.slice(formatter.position..), b'%'.into()) {
         formatter.out.push_text(template.slice(formatter.position..formatter.position + offset));
         formatter.position += offset + 1;
         formatter.directive()?;
@@ -46,15 +46,6 @@ pub fn percent(vm: &Vm, template: Text, arguments: &Value, target: Target) -> Py
         raise!(vm, TypeError, "not all arguments converted during {kind} formatting");
     }
     Ok(formatter.out)
-}
-
-/// Directives are mostly close together.
-#[inline(always)]
-fn find_percent(text: Text) -> Option<usize> {
-    match text {
-        Text::Latin1(bytes) if bytes.len() < 32 => bytes.iter().position(|&byte| byte == b'%'),
-        _ => find_char(text, b'%'.into()),
-    }
 }
 
 impl Formatter<'_> {
@@ -158,7 +149,7 @@ impl Formatter<'_> {
             return Ok(());
         } else if let Some((value, rest)) = self.unused.split_first()
             && (self.peek() == b's' && self.target == Target::Str
-                || self.peek() == b'd' && value.as_tagged_int().is_some())
+                || matches!(self.peek(), b'd' | b'i') && value.as_tagged_int().is_some())
         {
             (self.position, self.unused) = (self.position + 1, rest);
             return vm.push_str(&mut self.out, value);

@@ -20,16 +20,13 @@ enum Source {
 impl Iterator for Iteration<'_> {
     type Item = PyResult;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<PyResult> {
         let advance = |position: &mut usize| std::mem::replace(position, *position + 1);
         match &mut self.source {
             Source::List(list, position) => list.get(advance(position)).map(Ok),
             Source::Tuple(tuple, position) => tuple.get(advance(position)).cloned().map(Ok),
-            Source::Iterator(iterator) => {
-                let item = self.vm.poll().and_then(|()| self.vm.pull(iterator));
-                item.or_else(Error::catch::<StopIteration, _>).transpose()
-            }
+            Source::Iterator(iterator) => self.vm.next_with_poll(iterator).transpose(),
         }
     }
 }
@@ -60,6 +57,11 @@ impl Vm {
     #[inline]
     pub fn next(&self, iterator: &Value) -> PyResult<Option<Value>> {
         self.next_or_stop(iterator).or_else(Error::catch::<StopIteration, _>)
+    }
+
+    #[inline(never)]
+    fn next_with_poll(&self, iterator: &Value) -> PyResult<Option<Value>> {
+        self.poll().and_then(|()| self.pull(iterator)).or_else(Error::catch::<StopIteration, _>)
     }
 
     /// Like [`Self::next`], but a `StopIteration` that the iterator raises is passed on.

@@ -20,6 +20,7 @@ mod method;
 mod method_decorators;
 mod module;
 mod object;
+mod order;
 mod pickling;
 mod property;
 mod range;

@@ -54,7 +54,7 @@ impl Value {
 /// - `FLAVOR`, and `NOT_FOUND`, the message of `index`;
 /// - `view(&self)`, which has a `text` method too, and keeps the contents in place;
 /// - `part(this, vm, text)`, an instance for a part of the contents, and `built(vm, buffer)`, one for new contents;
-/// - `fill(vm, method, value)`, the code point to pad with.
+/// - `fill(vm, method, value)`, the code point to pad with, and `from_padded(this, vm, padded)`.
 macro_rules! stringlike_methods {
     ($class:ident, operand<$life:lifetime>: $operand:ty, needle: $needle:ty) => {
         const _: () = {
@@ -181,24 +181,29 @@ macro_rules! stringlike_methods {
                     Self::part(this, vm, split::strip_chars(view.text(), side, set.text()))
                 }
 
+                /// Without a `fill`, it pads with zeros after any sign.
+                #[inline(always)]
                 fn padded(
                     this: &Obj<Self>,
                     vm: &Vm,
-                    method: &str,
                     width: isize,
-                    fill: Option<&Value>,
-                    left_margin: fn(usize, usize) -> usize,
+                    fill: Option<u32>,
+                    left_margin: impl Fn(usize, usize) -> usize,
                 ) -> PyResult<Ref<Self>> {
-                    let fill = fill.map_or(Ok(b' '.into()), |fill| Self::fill(vm, method, fill))?;
-                    let (view, width, mut out) = (this.view(), width.max(0) as usize, TextBuf::new());
+                    let (view, width) = (this.view(), width.max(0) as usize);
                     let spare @ 1.. = width.saturating_sub(view.len()) else {
                         return Self::part(this, vm, view.text());
                     };
-                    let left = left_margin(spare, width);
-                    edit::pad(&mut out, view.text(), left, spare - left, fill);
-                    Self::built(vm, out)
+                    let (left, keeps_sign, fill) = (left_margin(spare, width), fill.is_none(), fill.unwrap_or(0x30));
+                    Self::from_padded(this, vm, edit::Padded { text: view.text(), width, left, fill, keeps_sign })
                 }
 
+                #[inline(always)]
+                fn fill_or_space(vm: &Vm, method: &str, fill: Option<&Value>) -> PyResult<Option<u32>> {
+                    fill.map_or(Ok(b' '.into()), |fill| Self::fill(vm, method, fill)).map(Some)
+                }
+
+                #[inline(always)]
                 fn replaced(this: &Obj<Self>, vm: &Vm, old: Text, new: Text, count: isize) -> PyResult<Ref<Self>> {
                     let view = this.view();
                     match edit::replace(view.text(), old, new, limit(count)) {
@@ -353,27 +358,25 @@ macro_rules! stringlike_methods {
                 /// Return a copy padded on both sides to width.
                 #[signature(width, fillchar = ' ', /)]
                 fn center(this: &Obj<Self>, vm: &Vm, width: isize, fillchar: Option<&Value>) -> PyResult<Ref<Self>> {
-                    Self::padded(this, vm, "center", width, fillchar, |spare, width| spare / 2 + (spare & width & 1))
+                    let fill = Self::fill_or_space(vm, "center", fillchar)?;
+                    Self::padded(this, vm, width, fill, |spare, width| spare / 2 + (spare & width & 1))
                 }
 
                 /// Return a copy padded on the right to width.
                 #[signature(width, fillchar = ' ', /)]
                 fn ljust(this: &Obj<Self>, vm: &Vm, width: isize, fillchar: Option<&Value>) -> PyResult<Ref<Self>> {
-                    Self::padded(this, vm, "ljust", width, fillchar, |_, _| 0)
+                    Self::padded(this, vm, width, Self::fill_or_space(vm, "ljust", fillchar)?, |_, _| 0)
                 }
 
                 /// Return a copy padded on the left to width.
                 #[signature(width, fillchar = ' ', /)]
                 fn rjust(this: &Obj<Self>, vm: &Vm, width: isize, fillchar: Option<&Value>) -> PyResult<Ref<Self>> {
-                    Self::padded(this, vm, "rjust", width, fillchar, |spare, _| spare)
+                    Self::padded(this, vm, width, Self::fill_or_space(vm, "rjust", fillchar)?, |spare, _| spare)
                 }
 
                 /// Return a copy padded to width with zeros, which go after any sign.
                 fn zfill(this: &Obj<Self>, vm: &Vm, width: isize) -> PyResult<Ref<Self>> {
-                    match this.view() {
-                        view if width <= view.len() as isize => Self::part(this, vm, view.text()),
-                        view => Self::built(vm, edit::zero_fill(view.text(), width as usize)),
-                    }
+                    Self::padded(this, vm, width, None, |spare, _| spare)
                 }
 
                 /// Return a copy with spaces for each tab, up to the next multiple of tabsize columns.
@@ -476,11 +479,12 @@ macro_rules! string_iterator {
         impl $iterator {
             #[inline]
             pub fn __next__(&self, vm: &Vm) -> Option<Value> {
-                let source = self.source.take()?;
-                let item = source.item_at(vm, self.position.get())?;
-                self.position.update(|position| position + 1);
-                self.source.set(Some(source));
-                Some(item)
+                let item = self.source.get()?.item_at(vm, self.position.get());
+                match item {
+                    Some(_) => self.position.update(|position| position + 1),
+                    None => self.source.set(None),
+                }
+                item
             }
 
             fn __length_hint__(&self) -> usize {

@@ -1,27 +1,83 @@
 //! The codecs that read and write backslash escapes.
 
-use super::Fault;
+use super::{Fault, push_in_batches};
+use crate::scan::find_byte;
 use crate::{Text, TextBuf, Unit};
 
 pub const HEX_DIGITS: &[u8; 16] = b"0123456789abcdef";
 
-fn push_hex(out: &mut TextBuf, letter: u8, code: u32, digits: u32) {
-    out.push_latin1(&[b'\\', letter]);
-    out.extend((0..digits).rev().map(|place| u32::from(HEX_DIGITS[(code >> (4 * place) & 15) as usize])));
+/// The value of each byte as a hexadecimal digit, or 255.
+pub static HEX_VALUES: [u8; 256] = {
+    let (mut values, mut value) = ([u8::MAX; 256], 0);
+    while value < 16 {
+        let digit = HEX_DIGITS[value as usize];
+        (values[digit as usize], values[digit.to_ascii_uppercase() as usize]) = (value, value);
+        value += 1;
+    }
+    values
+};
+
+/// The digits of a number below 0x10000.
+#[inline(always)]
+pub fn four_hex_digits(number: u32) -> [u8; 4] {
+    const PAIRS: [[u8; 2]; 256] = {
+        let (mut pairs, mut byte) = ([[0; 2]; 256], 0);
+        while byte < 256 {
+            pairs[byte] = [HEX_DIGITS[byte >> 4], HEX_DIGITS[byte & 15]];
+            byte += 1;
+        }
+        pairs
+    };
+    let ([a, b], [c, d]) = (PAIRS[number as usize >> 8 & 0xff], PAIRS[number as usize & 0xff]);
+    [a, b, c, d]
+}
+
+/// Writes the shortest of `\xhh`, `\uhhhh` and `\Uhhhhhhhh`, and returns its length. `out` has room for the longest.
+#[inline(always)]
+fn write_numeric_escape(code: u32, out: &mut [u8]) -> usize {
+    let (letter, first_digits, length) = match code {
+        ..=0xff => (b'x', code << 8, 4),
+        0x100..=0xffff => (b'u', code, 6),
+        _ => {
+            out[6..10].copy_from_slice(&four_hex_digits(code));
+            (b'U', code >> 16, 10)
+        }
+    };
+    out[2..6].copy_from_slice(&four_hex_digits(first_digits));
+    out[..2].copy_from_slice(&[b'\\', letter]);
+    length
+}
+
+/// Like [`write_numeric_escape`], with the shorter forms that a literal has for some characters.
+#[inline(always)]
+pub(crate) fn write_escape(code: u32, out: &mut [u8]) -> usize {
+    let letter = match code {
+        127.. => return write_numeric_escape(code, out),
+        32.. => code as u8,
+        9 => b't',
+        10 => b'n',
+        13 => b'r',
+        _ => return write_numeric_escape(code, out),
+    };
+    out[..2].copy_from_slice(&[b'\\', letter]);
+    2
 }
 
 /// Appends the shortest of `\xhh`, `\uhhhh` and `\Uhhhhhhhh`.
 pub fn push_escaped(out: &mut TextBuf, code: u32) {
-    match code {
-        ..=0xff => push_hex(out, b'x', code, 2),
-        0x100..=0xffff => push_hex(out, b'u', code, 4),
-        _ => push_hex(out, b'U', code, 8),
-    }
+    let mut escape = [0; 10];
+    let length = write_numeric_escape(code, &mut escape);
+    out.push_latin1(&escape[..length]);
 }
 
-/// Appends `text`, escaping the code points above `max_char`.
+/// Appends `text`, escaping the code points above `max_char`, which is at most 255.
 pub fn push_escaped_above(out: &mut TextBuf, text: Text<'_>, max_char: u32) {
-    text.chars().for_each(|code| if code > max_char { push_escaped(out, code) } else { out.push(code) });
+    push_in_batches::<10, 640>(out, text, |batch, bytes| {
+        batch.chars().fold(0, |used, code| {
+            bytes[used] = code as u8;
+            used + if code > max_char { write_numeric_escape(code, &mut bytes[used..]) } else { 1 }
+        })
+    });
 }
 
 /// Which escapes are understood.
@@ -60,7 +116,10 @@ impl Decoder {
         is_final: bool,
         out: &mut TextBuf,
     ) -> Result<usize, Fault> {
-        while let Some(offset) = memchr::memchr(b'\\', &input[position..]) {
+        out.reserve((input.len() - position) / 4);
+        // Escapes often come in runs.
+        let next_escape = |rest: &[u8]| if rest.first() == Some(&b'\\') { Some(0) } else { find_byte(rest, b'\\') };
+        while let Some(offset) = next_escape(&input[position..]) {
             out.push_latin1(&input[position..position + offset]);
             position += offset;
             match self.escape(&input[position + 1..], is_final, out) {
@@ -75,6 +134,7 @@ impl Decoder {
     }
 
     /// Decodes what follows one backslash, and returns its length.
+    #[inline(always)]
     fn escape(&mut self, rest: &[u8], is_final: bool, out: &mut TextBuf) -> Result<usize, Stop> {
         const MALFORMED: &str = "malformed \\N character escape";
         let (code, len) = match (self.dialect, rest) {
@@ -132,10 +192,12 @@ enum Stop {
 }
 
 /// Reads a letter and `count` hexadecimal digits, giving their value and length.
+#[inline(always)]
 fn hex(escape: &[u8], count: usize, reason: &'static str) -> Result<(u32, usize), Stop> {
     let code = (1..=count).try_fold(0, |code, index| {
         let byte = *escape.get(index).ok_or(Stop::CutShort(reason))?;
-        Ok(code << 4 | char::from(byte).to_digit(16).ok_or(Stop::Bad(index, reason))?)
+        let digit @ ..16 = HEX_VALUES[usize::from(byte)] else { return Err(Stop::Bad(index, reason)) };
+        Ok(code << 4 | u32::from(digit))
     })?;
     Ok((code, count + 1))
 }

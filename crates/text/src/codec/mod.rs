@@ -12,7 +12,7 @@ pub mod utf7;
 pub use handler::Handler;
 pub use utf::{is_surrogate, join_surrogates, measure_utf8, push_utf8, read_utf8, utf8_len, valid_utf8, write_utf8};
 
-use crate::search::position;
+use crate::scan::position;
 use crate::{Text, TextBuf, Unit, with_units};
 
 /// A stretch of input that a codec cannot convert.
@@ -26,6 +26,20 @@ pub struct Fault {
 impl Fault {
     pub fn new(start: usize, len: usize, reason: &'static str) -> Self {
         Self { start, end: start + len, reason }
+    }
+}
+
+/// Appends what `encode` writes for each stretch of `text`: at most `MOST` bytes for a code point, into `ROOM` of them.
+#[inline(always)]
+pub fn push_in_batches<const MOST: usize, const ROOM: usize>(
+    out: &mut TextBuf,
+    text: Text<'_>,
+    encode: impl Fn(Text<'_>, &mut [u8]) -> usize,
+) {
+    let mut bytes = [0; ROOM];
+    for start in (0..text.len()).step_by(ROOM / MOST) {
+        let len = encode(text.slice(start..text.len().min(start + ROOM / MOST)), &mut bytes);
+        out.push_latin1(&bytes[..len]);
     }
 }
 
@@ -145,7 +159,7 @@ impl Encoding {
         out.reserve(text.len() * self.unit_size());
         match self {
             Encoding::Ascii | Encoding::Latin1 => out.push_text(text),
-            _ => utf::push_in_batches(out, text, |text, out| self.write(text, out)),
+            _ => push_in_batches::<4, 1024>(out, text, |text, out| self.write(text, out)),
         }
     }
 

@@ -1,6 +1,7 @@
 //! UTF-8, UTF-16 and UTF-32.
 
-use super::{Endian, Fault};
+use super::{Endian, Fault, push_in_batches};
+use crate::scan::{BLOCK, hits};
 use crate::{Text, TextBuf, Unit, with_units};
 
 #[inline]
@@ -57,25 +58,32 @@ pub fn valid_utf8(bytes: &[u8]) -> Option<&str> {
 
 /// The number of code points in `text`, and the greatest in the class of its widest.
 pub fn measure_utf8(text: &str) -> (usize, u32) {
-    let max_char = match text.bytes().fold(0, u8::max) {
+    let (mut length, mut highest) = (0, 0);
+    // Counters of one byte let the compiler put more of them in a vector.
+    for block in text.as_bytes().chunks(240) {
+        let is_first = |byte: u8| u8::from(byte.cast_signed() >= -0x40);
+        let (count, top) = block.iter().fold((0u8, 0), |(count, top), &byte| (count + is_first(byte), byte.max(top)));
+        (length, highest) = (length + usize::from(count), top.max(highest));
+    }
+    let max_char = match highest {
         ..0x80 => 0x7f,
         0x80..0xc4 => u8::MAX_CHAR,
         0xc4..0xf0 => u16::MAX_CHAR,
         0xf0.. => u32::MAX_CHAR,
     };
-    (text.chars().count(), max_char)
+    (length, max_char)
 }
 
 /// `out` has the length and the width that [`measure_utf8`] gives.
 pub fn read_utf8<U: Unit>(text: &str, out: &mut [U]) {
     let (bytes, mut from, mut to) = (text.as_bytes(), 0, 0);
     while let Some(&first) = bytes.get(from) {
-        // Copying a whole word and keeping its ASCII prefix is quicker than finding that prefix first.
+        // Copying a whole block and keeping its ASCII prefix is quicker than finding that prefix first.
         if first < 0x80
-            && let (Some(word), Some(units)) = (bytes[from..].first_chunk::<8>(), out[to..].first_chunk_mut())
+            && let (Some(block), Some(units)) = (bytes[from..].first_chunk::<BLOCK>(), out[to..].first_chunk_mut())
         {
-            *units = word.map(U::from);
-            let run = (u64::from_le_bytes(*word) & 0x8080_8080_8080_8080).trailing_zeros() as usize / 8;
+            *units = block.map(U::from);
+            let run = (hits(|index| block[index] >= 0x80) | 1 << BLOCK).trailing_zeros() as usize;
             (from, to) = (from + run, to + run);
             continue;
         }
@@ -107,25 +115,43 @@ pub fn utf8_len(text: Text<'_>) -> (usize, bool) {
     with_units!(text, units => count(units))
 }
 
+/// A code point in UTF-8, and how many of the bytes that takes.
+#[inline(always)]
+fn sequence(code: u32) -> ([u8; 4], usize) {
+    let tail = |shift: u32| code >> shift & 0x3f;
+    let (word, length) = match code {
+        ..0x80 => (code, 1),
+        0x80..0x800 => (0x80c0 | code >> 6 | tail(0) << 8, 2),
+        0x800..0x1_0000 => (0x80_80e0 | code >> 12 | tail(6) << 8 | tail(0) << 16, 3),
+        _ => (0x8080_80f0 | code >> 18 | tail(12) << 8 | tail(6) << 16 | tail(0) << 24, 4),
+    };
+    (word.to_le_bytes(), length)
+}
+
 /// Writes UTF-8, surrogates included, and returns its length. `out` has room for it.
 pub fn write_utf8(text: Text<'_>, out: &mut [u8]) -> usize {
     fn write<U: Unit>(units: &[U], out: &mut [u8]) -> usize {
-        let mut used = 0;
-        for block in units.chunks(8) {
-            if let (Ok(block), Some(bytes)) = (<&[U; 8]>::try_from(block), out[used..].first_chunk_mut::<8>())
-                && block.iter().fold(0, |bits, unit| bits | unit.code()) < 0x80
-            {
-                (*bytes, used) = (block.map(|unit| unit.code() as u8), used + 8);
+        let (mut read, mut used) = (0, 0);
+        while let (Some(block), Some(room)) = (units[read..].first_chunk::<8>(), out[used..].first_chunk_mut::<36>()) {
+            read += 8;
+            if block.iter().fold(U::default(), |bits, &unit| bits | unit).code() < 0x80 {
+                room[..8].copy_from_slice(&block.map(|unit| unit.code() as u8));
+                used += 8;
                 continue;
             }
-            for code in block.iter().map(|unit| unit.code()) {
-                let tail = |shift: u32| 0x80 | (code >> shift & 0x3f) as u8;
-                match code {
-                    ..0x80 => put(out, &mut used, [code as u8]),
-                    0x80..0x800 => put(out, &mut used, [0xc0 | (code >> 6) as u8, tail(0)]),
-                    0x800..0x1_0000 => put(out, &mut used, [0xe0 | (code >> 12) as u8, tail(6), tail(0)]),
-                    _ => put(out, &mut used, [0xf0 | (code >> 18) as u8, tail(12), tail(6), tail(0)]),
-                }
+            // Each sequence is written as four bytes, and the next goes over those that it does not need.
+            used += block.iter().fold(0, |at, unit| {
+                let (bytes, length) = sequence(unit.code());
+                room[at..at + 4].copy_from_slice(&bytes);
+                at + length
+            });
+        }
+        for (bytes, length) in units[read..].iter().map(|unit| sequence(unit.code())) {
+            match length {
+                1 => put(out, &mut used, [bytes[0]]),
+                2 => put(out, &mut used, [bytes[0], bytes[1]]),
+                3 => put(out, &mut used, [bytes[0], bytes[1], bytes[2]]),
+                _ => put(out, &mut used, bytes),
             }
         }
         used
@@ -139,20 +165,9 @@ fn put<const N: usize>(out: &mut [u8], used: &mut usize, bytes: [u8; N]) {
     *used += N;
 }
 
-/// Appends what `encode` writes for each stretch of `text`: at most four bytes for a code point.
-#[inline(always)]
-pub(super) fn push_in_batches(out: &mut TextBuf, text: Text<'_>, encode: impl Fn(Text<'_>, &mut [u8]) -> usize) {
-    const BATCH: usize = 256;
-    let mut bytes = [0; 4 * BATCH];
-    for start in (0..text.len()).step_by(BATCH) {
-        let len = encode(text.slice(start..text.len().min(start + BATCH)), &mut bytes);
-        out.push_latin1(&bytes[..len]);
-    }
-}
-
 /// Appends the UTF-8 bytes of `text`, surrogates included.
 pub fn push_utf8(out: &mut TextBuf, text: Text<'_>) {
-    push_in_batches(out, text, write_utf8);
+    push_in_batches::<4, 1024>(out, text, write_utf8);
 }
 
 /// Reads the `N`-byte unit at `start`.
@@ -173,13 +188,15 @@ pub(super) fn decode16(
     out.reserve((input.len() - position) / 2);
     let unit_of =
         |&bytes: &[u8; 2]| if endian == Endian::Big { u16::from_be_bytes(bytes) } else { u16::from_le_bytes(bytes) };
-    for block in input[position..].as_chunks::<128>().0 {
-        let units: [u16; 64] = std::array::from_fn(|index| unit_of(&block.as_chunks().0[index]));
+    let mut units = [0; 128];
+    for block in input[position..].as_chunks().0.chunks(units.len()) {
+        let units = &mut units[..block.len()];
+        units.iter_mut().zip(block).for_each(|(unit, bytes)| *unit = unit_of(bytes));
         if units.iter().fold(false, |any, &unit| any | is_surrogate(unit.into())) {
             break;
         }
-        out.push_text(Text::Ucs2(&units));
-        position += block.len();
+        out.push_text(Text::Ucs2(units));
+        position += 2 * block.len();
     }
     while let Some(unit) = read::<2>(input, position, endian) {
         let (code, size) = match unit {

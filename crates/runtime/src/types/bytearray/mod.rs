@@ -35,6 +35,16 @@ impl ByteArray {
         let used = fill(&mut store.pin())?;
         store.resize(vm, used).map(|()| Ref::new(vm, Self { store }))
     }
+
+    /// Like [`Bytes::from_pieces`].
+    fn from_pieces<'a>(vm: &Vm, pieces: impl Iterator<Item = &'a [u8]> + Clone) -> PyResult<Ref<Self>> {
+        Self::build(vm, pieces.clone().fold(0, |length, piece| piece.len().saturating_add(length)), |out| {
+            Ok(pieces.fold(0, |used, piece| {
+                out[used..used + piece.len()].copy_from_slice(piece);
+                used + piece.len()
+            }))
+        })
+    }
 }
 
 impl std::ops::Deref for ByteArray {

@@ -97,8 +97,11 @@ pub fn zero_count(vm: &Vm, source: &Value) -> PyResult<Option<usize>> {
 pub fn collect_bytes(vm: &Vm, items: crate::ops::Iteration, noun: &str) -> PyResult<Vec<u8>> {
     let mut bytes = Vec::new();
     for item in items {
-        krait_text::room::reserve(&mut bytes, 1).then_some(()).ok_or_else(|| vm.memory_error())?;
-        bytes.push(Byte::convert(vm, &item?, noun)?);
+        let byte = Byte::convert(vm, &item?, noun)?;
+        if bytes.len() == bytes.capacity() && !krait_text::room::reserve(&mut bytes, 64) {
+            return Err(vm.memory_error());
+        }
+        bytes.push(byte);
     }
     Ok(bytes)
 }
@@ -162,7 +165,7 @@ pub fn fill_byte(vm: &Vm, method: &str, value: &Value) -> PyResult<u32> {
 }
 
 /// Defines the group `BYTESLIKE`, and what [`stringlike_methods`](crate::types::stringlike) needs. The class supplies
-/// `view`, `part`, and `build`, which is like [`Bytes::build`].
+/// `view`, `part`, and `build` and `from_pieces`, which are like those of [`Bytes`].
 macro_rules! byteslike_methods {
     ($class:ident) => {
         $crate::types::stringlike::stringlike_methods!($class, operand<'a>: Buffer, needle: Needle);
@@ -179,6 +182,13 @@ macro_rules! byteslike_methods {
                 Self::from_buf(vm, buffer)
             }
 
+            fn from_padded(_: &Obj<Self>, vm: &Vm, padded: krait_text::edit::Padded) -> PyResult<Ref<Self>> {
+                Self::build(vm, padded.width, |out| {
+                    padded.write(out);
+                    Ok(padded.width)
+                })
+            }
+
             fn fill(vm: &Vm, method: &str, value: &Value) -> PyResult<u32> {
                 common::fill_byte(vm, method, value)
             }
@@ -193,16 +203,6 @@ macro_rules! byteslike_methods {
                 Self::build(vm, items.len(), |out| {
                     out.iter_mut().zip(items).for_each(|(to, from)| *to = from);
                     Ok(out.len())
-                })
-            }
-
-            #[inline]
-            fn from_pieces<'a>(vm: &Vm, pieces: impl Iterator<Item = &'a [u8]> + Clone) -> PyResult<Ref<Self>> {
-                Self::build(vm, pieces.clone().fold(0, |length, piece| piece.len().saturating_add(length)), |out| {
-                    Ok(pieces.fold(0, |used, piece| {
-                        out[used..used + piece.len()].copy_from_slice(piece);
-                        used + piece.len()
-                    }))
                 })
             }
 

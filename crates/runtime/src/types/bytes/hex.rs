@@ -1,7 +1,7 @@
 //! Bytes as hexadecimal digits.
 
 use crate::prelude::*;
-use krait_text::codec::escape::HEX_DIGITS;
+use krait_text::codec::escape::{HEX_DIGITS, HEX_VALUES};
 use krait_text::split::Flavor;
 use smallvec::SmallVec;
 
@@ -34,6 +34,14 @@ pub fn hex_string(vm: &Vm, bytes: &[u8], separator: Option<&Value>, group: i32) 
     Str::from_text(vm, Text::Latin1(&out))
 }
 
+/// Reads the pairs of digits at the start, and says how many there were.
+#[inline]
+fn read_pairs(digits: &[u8], out: &mut [u8]) -> usize {
+    let values = digits.as_chunks::<2>().0.iter().map(|pair| pair.map(|digit| HEX_VALUES[usize::from(digit)]));
+    let bytes = values.map_while(|[high, low]| (high | low < 16).then_some(high << 4 | low));
+    out.iter_mut().zip(bytes).map(|(to, byte)| *to = byte).count()
+}
+
 pub fn from_hex(vm: &Vm, source: &Value) -> PyResult<Ref<Bytes>> {
     let buffer;
     let text = match source.downcast::<Str>() {
@@ -59,7 +67,12 @@ pub fn from_hex(vm: &Vm, source: &Value) -> PyResult<Ref<Bytes>> {
     }
     Bytes::build(vm, text.len() / 2, |out| {
         let (mut position, mut used) = (0, 0);
-        while let Some(code) = text.get(position) {
+        loop {
+            if let Text::Latin1(digits) = text.slice(position..) {
+                let count = read_pairs(digits, &mut out[used..]);
+                (position, used) = (position + 2 * count, used + count);
+            }
+            let Some(code) = text.get(position) else { return Ok(used) };
             if Flavor::Bytes.is_space(code) {
                 position += 1;
             } else {
@@ -67,6 +80,5 @@ pub fn from_hex(vm: &Vm, source: &Value) -> PyResult<Ref<Bytes>> {
                 (position, used) = (position + 2, used + 1);
             }
         }
-        Ok(used)
     })
 }

@@ -7,7 +7,7 @@ use crate::ops::ordering;
 use crate::prelude::*;
 use crate::types::hash_bytes;
 use crate::types::stringlike::string_iterator;
-use krait_text::edit;
+use krait_text::{edit, scan};
 
 byteslike_methods!(Bytes);
 string_iterator!(BytesIterator, "bytes_iterator", Bytes, "PyBytesIter_Type");
@@ -104,8 +104,10 @@ impl Bytes {
     fn __compare__(&self, vm: &Vm, other: &Value, op: CompareOp) -> PyResult {
         let is_equality = matches!(op, CompareOp::Eq | CompareOp::Ne);
         match other.downcast::<Self>() {
-            Some(other) if is_equality => return Ok(Value::bool((self[..] == other[..]) == (op == CompareOp::Eq))),
-            Some(other) => return Ok(ordering(op, self[..].cmp(other)).into()),
+            Some(other) if is_equality => {
+                return Ok(Value::bool(scan::are_equal(self, other) == (op == CompareOp::Eq)));
+            }
+            Some(other) => return Ok(ordering(op, scan::compare(self, other)).into()),
             None if is_equality && other.is_a::<Str>() => {
                 common::warn_of_mixing(vm, "Comparison between bytes and string")?
             }

@@ -3,6 +3,7 @@
 
 use crate::class::flags;
 use crate::prelude::*;
+use krait_text::codec::Encoding;
 use std::cell::Cell;
 
 /// bytes(source): an immutable sequence of bytes.
@@ -67,6 +68,28 @@ impl Bytes {
     pub fn build(vm: &Vm, capacity: usize, fill: impl FnOnce(&mut [u8]) -> PyResult<usize>) -> PyResult<Ref<Self>> {
         let mut writer = super::BytesWriter::with_capacity(vm, capacity)?;
         writer.fill(capacity, fill)?;
+        writer.finish(vm)
+    }
+
+    /// The pieces, one after another.
+    #[inline]
+    pub fn from_pieces<'a>(vm: &Vm, pieces: impl Iterator<Item = &'a [u8]> + Clone) -> PyResult<Ref<Self>> {
+        let length = pieces.clone().fold(0, |length, piece| piece.len().saturating_add(length));
+        let mut writer = super::BytesWriter::with_capacity(vm, length)?;
+        pieces.for_each(|piece| writer.push(piece));
+        writer.finish(vm)
+    }
+
+    /// The texts in one of Unicode's encodings, in which they take `size` bytes.
+    pub(crate) fn encoded(vm: &Vm, encoding: Encoding, texts: &[Text], size: usize) -> PyResult<Ref<Self>> {
+        let mut writer = super::BytesWriter::with_capacity(vm, size)?;
+        for &text in texts {
+            // SAFETY: an encoder reads none of its output, and has written as much of it as it says.
+            unsafe {
+                let count = encoding.write(text, writer.spare().assume_init_mut());
+                writer.advance(count);
+            }
+        }
         writer.finish(vm)
     }
 

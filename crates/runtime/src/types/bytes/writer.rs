@@ -58,6 +58,14 @@ impl BytesWriter {
         self.written += count;
     }
 
+    /// Writes bytes for which there is room.
+    #[inline(always)]
+    pub fn push(&mut self, bytes: &[u8]) {
+        // SAFETY: the target is as long as they are.
+        unsafe { crate::types::copy_bytes(bytes, self.spare()[..bytes.len()].as_mut_ptr().cast()) };
+        self.written += bytes.len();
+    }
+
     /// Has `fill` write into the first `room` bytes of [`Self::spare`], zeroed, and say how many of them to keep.
     #[inline]
     pub fn fill(&mut self, room: usize, fill: impl FnOnce(&mut [u8]) -> PyResult<usize>) -> PyResult<usize> {

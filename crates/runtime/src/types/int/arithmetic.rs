@@ -68,6 +68,7 @@ impl Int {
             None if exponent.get().is_negative() => {
                 float_power(vm, Self::to_f64(vm, base.get())?, Self::to_f64(vm, exponent.get())?)
             }
+            None if exponent.small() == Some(2) => Self::multiply(vm, base.get(), base.get()),
             None => Self::raise_to(vm, base.get(), exponent.get()),
         }
     }

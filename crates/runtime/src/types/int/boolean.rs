@@ -3,17 +3,17 @@
 use crate::prelude::*;
 use crate::types::IntView;
 
+#[inline(always)]
 fn logical(
     vm: &Vm,
-    operands: [&Value; 2],
+    [left, right]: [&Value; 2],
     on_truths: fn(bool, bool) -> bool,
     on_integers: fn(&Vm, IntView, IntView) -> PyResult,
 ) -> PyResult {
-    match (operands.map(Value::as_bool), operands.map(Value::as_int)) {
-        ([Some(left), Some(right)], _) => Ok(on_truths(left, right).into()),
-        (_, [Some(left), Some(right)]) => on_integers(vm, left, right),
-        _ => Ok(Value::not_implemented()),
+    if let (Some(left), Some(right)) = (left.as_bool(), right.as_bool()) {
+        return Ok(on_truths(left, right).into());
     }
+    left.as_int().zip(right.as_int()).map_or(Ok(Value::not_implemented()), |(left, right)| on_integers(vm, left, right))
 }
 
 #[builtin]

@@ -123,8 +123,13 @@ impl Builder for NewInt<'_> {
         let limbs = match &long {
             // SAFETY: the object is new, and has room for the limbs.
             Some(int) => unsafe {
-                int.first.as_ptr().write_bytes(0, len);
-                std::slice::from_raw_parts_mut(int.first.as_ptr(), len)
+                let first = int.first.as_ptr();
+                // Calling `memset` would take longer than a short sum does.
+                match len {
+                    ..=8 => [0, len - 4].into_iter().for_each(|at| first.add(at).cast::<[u64; 4]>().write([0; 4])),
+                    _ => first.write_bytes(0, len),
+                }
+                std::slice::from_raw_parts_mut(first, len)
             },
             None => &mut short[..len],
         };
@@ -145,14 +150,20 @@ impl Int {
     pub(crate) const SHARED: usize = 4;
 
     /// Zero, with room for `limbs`.
-    #[inline]
+    #[inline(always)]
     fn allocate(vm: &Vm, class: &Type, limbs: usize) -> PyResult<Ref<Self>> {
         if limbs >= 1 << 57 {
             raise!(vm, OverflowError, "too many digits in integer");
         }
         let size = Self::DIGITS_OFFSET + 4 * (limbs.max(1) * 64).div_ceil(30);
+        let zero = || Self { tag: Cell::new(1), first: Cell::new(0) };
         // SAFETY: nothing follows the payload of zero.
-        unsafe { Ref::with_items(vm, class, Self { tag: Cell::new(1), first: Cell::new(0) }, size) }
+        unsafe {
+            match class.is(Self::class()) {
+                true => Ref::with_items_in_place(vm, size, zero),
+                false => Ref::with_items(vm, class, zero(), size),
+            }
+        }
     }
 
     #[inline(always)]
@@ -161,7 +172,7 @@ impl Int {
     }
 
     /// An instance of `class` that is not a tag.
-    #[inline]
+    #[inline(always)]
     pub fn with_class(vm: &Vm, class: &Type, number: IntRef) -> PyResult<Ref<Self>> {
         let int = Self::allocate(vm, class, number.limbs().len())?;
         // SAFETY: the object is new, and has room for the limbs.
@@ -185,8 +196,12 @@ impl Int {
     }
 
     pub fn boxed_i128(vm: &Vm, number: i128) -> Value {
-        let limbs = [number.unsigned_abs() as u64, (number.unsigned_abs() >> 64) as u64];
-        heap::expect_memory(Self::with_class(vm, Self::class(), IntRef::new(number < 0, &limbs))).into()
+        let (low, high) = (number.unsigned_abs() as u64, (number.unsigned_abs() >> 64) as u64);
+        let int = heap::expect_memory(Self::allocate(vm, Self::class(), 2));
+        // SAFETY: the object is new, and has room for the limbs.
+        unsafe { int.first.as_ptr().cast::<[u64; 2]>().write([low, high]) };
+        int.set_size(if high != 0 { 2 } else { usize::from(low != 0) }, number < 0);
+        int.into()
     }
 
     #[inline(always)]

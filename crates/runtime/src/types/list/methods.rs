@@ -1,5 +1,6 @@
 //! What Python code can do with a list.
 
+use crate::class::slot;
 use crate::prelude::*;
 use crate::types::unfilled::repr_of_unfilled;
 use crate::types::{SliceBounds, SliceIndex, SliceRange, Subscript, clamp_index, resolve_index, search_range};
@@ -166,11 +167,19 @@ impl List {
             return self.append_copies(vm, list, 1);
         } else if let Some(tuple) = iterable.exact::<Tuple>() {
             return self.append_items(vm, tuple.iter().cloned());
+        } else if let Some(set) = iterable.as_exact_set() {
+            return self.append_items(vm, set.snapshot());
+        } else if let Some(bytes) = iterable.exact::<Bytes>() {
+            return self.append_items(vm, bytes.iter().map(|&byte| Value::small_int(byte.into())));
+        } else if let Some(text) = iterable.exact::<Str>().filter(|text| text.width() == 1) {
+            return self.append_items(vm, text.storage().iter().map(|&byte| vm.latin1_char(byte).to_value()));
         }
         let iterator = vm.iter(iterable)?;
         // A hint can be wrong, so a failure to reserve it is no error yet.
         let _ = self.reserve(vm, vm.length_hint(iterable, 0)?);
-        while let Some(item) = vm.pull(&iterator).or_else(Error::catch::<StopIteration, _>)? {
+        vm.check_stack("")?;
+        let next = iterator.class().slot(slot::__next__).unwrap_or(Vm::next_or_stop);
+        while let Some(item) = next(vm, &iterator).or_else(Error::catch::<StopIteration, _>)? {
             self.push(vm, item)?;
             vm.poll()?;
         }

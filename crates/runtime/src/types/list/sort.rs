@@ -2,7 +2,8 @@
 //! fail or contradict itself, and gets a natural merge sort that tolerates both and makes few comparisons.
 
 use crate::prelude::*;
-use std::cmp::Ordering;
+use krait_text::scan;
+use smallvec::SmallVec;
 
 /// Runs are extended by insertion to between half this length and this length.
 const MAX_INSERTION_RUN: usize = 64;
@@ -11,13 +12,19 @@ const STREAK: usize = 7;
 /// Under a limit, the standard library, which cannot be interrupted, sorts only this many items at a time.
 const PIECE: usize = 1 << 16;
 
+/// Short lists are sorted with little allocation.
+type Scratch<T> = SmallVec<[T; 16]>;
+
 impl List {
     /// The list looks empty meanwhile, and keeps its order if a comparison fails.
     pub fn sort_with(&self, vm: &Vm, key: Option<&Value>, reverse: bool) -> PyResult<()> {
-        let mut items = self.take_items();
-        let outcome = sort_values(vm, &mut items, key, reverse);
+        let (mut items, mut order) = (self.take_items(), Scratch::new());
+        let outcome = sort_values(vm, &mut items, key, reverse, &mut order);
         let (was_modified, intruders) = (self.capacity() != 0, self.take_items());
-        self.append_items(vm, items)?;
+        match order.is_empty() {
+            true => self.append_items(vm, items)?,
+            false => self.append_items(vm, order.iter().map(|&position| std::mem::take(&mut items[position])))?,
+        }
         drop(intruders);
         if outcome.is_ok() && was_modified {
             raise!(vm, ValueError, "list modified during sort");
@@ -30,17 +37,27 @@ fn needs_pieces(vm: &Vm, count: usize) -> bool {
     count > PIECE && vm.is_limited()
 }
 
-fn sort_values(vm: &Vm, items: &mut Vec<Value>, key: Option<&Value>, reverse: bool) -> PyResult<()> {
-    let call = |key, item| vm.check_stop().and_then(|()| vm.call(key, std::slice::from_ref(item)));
-    let keys = key.map(|key| items.iter().map(|item| call(key, item)).collect::<PyResult<Vec<_>>>()).transpose()?;
-    if keys.is_none() && !needs_pieces(vm, items.len()) && items.iter().all(|item| item.raw().is_int()) {
-        items.sort_unstable_by_key(|item| item.raw().0.cast_signed());
-        if reverse {
-            items.reverse();
+/// Either sorts the items, or puts their positions in `order`.
+fn sort_values(
+    vm: &Vm,
+    items: &mut [Value],
+    key: Option<&Value>,
+    reverse: bool,
+    order: &mut Scratch<usize>,
+) -> PyResult<()> {
+    if let Some(key) = key {
+        let mut keys = Scratch::with_capacity(items.len());
+        for item in &*items {
+            vm.check_stop()?;
+            keys.push(vm.call(key, std::slice::from_ref(item))?);
         }
-    } else if items.len() > 1 {
-        let order = sorted_positions(vm, keys.as_ref().unwrap_or(items), reverse)?;
-        *items = order.into_iter().map(|position| std::mem::take(&mut items[position])).collect();
+        return sort_positions(vm, &keys, reverse, order);
+    } else if needs_pieces(vm, items.len()) || !items.iter().all(|item| item.raw().is_int()) {
+        return sort_positions(vm, items, reverse, order);
+    }
+    items.sort_unstable_by_key(|item| item.raw().0.cast_signed());
+    if reverse {
+        items.reverse();
     }
     Ok(())
 }
@@ -51,11 +68,12 @@ fn order_by<'a, K>(
     vm: &Vm,
     keys: &'a [Value],
     reverse: bool,
+    order: &mut Scratch<usize>,
     extract: impl Fn(&'a Value) -> Option<K>,
     sort: impl FnOnce(&Vm, &mut [(K, usize)]) -> PyResult<()>,
-) -> Option<PyResult<Vec<usize>>> {
+) -> Option<PyResult<()>> {
     extract(keys.first()?)?;
-    let mut entries = Vec::with_capacity(keys.len());
+    let mut entries = Scratch::with_capacity(keys.len());
     for piece in keys.chunks(PIECE) {
         if let Err(error) = vm.check_stop() {
             return Some(Err(error));
@@ -72,7 +90,7 @@ fn order_by<'a, K>(
     orient(&mut entries);
     let outcome = sort(vm, &mut entries);
     orient(&mut entries);
-    Some(outcome.map(|()| entries.into_iter().map(|(_, position)| position).collect()))
+    Some(outcome.map(|()| order.extend(entries.iter().map(|entry| entry.1))))
 }
 
 /// An integer that is ordered as the float is.
@@ -82,24 +100,8 @@ fn float_rank(key: &Value) -> Option<i64> {
     Some(if number < 0.0 { -magnitude } else { magnitude })
 }
 
-/// Bytes behind their first eight as a number, which settles most comparisons without reading the bytes again.
-fn with_prefix(bytes: &[u8]) -> (u64, &[u8]) {
-    (bytes.iter().zip((0..8).rev()).fold(0, |prefix, (&byte, place)| prefix | u64::from(byte) << (8 * place)), bytes)
-}
-
-/// The order of two numbers or strings of the same type, in one step.
-#[inline(always)]
-fn simple_order(left: &Value, right: &Value) -> Option<Ordering> {
-    if let (Some(left), Some(right)) = (left.as_tagged_int(), right.as_tagged_int()) {
-        return Some(left.cmp(&right));
-    }
-    if let (Some(left), Some(right)) = (left.as_tagged_float(), right.as_tagged_float()) {
-        return left.partial_cmp(&right);
-    }
-    Some(left.exact::<Str>()?.text().cmp(&right.exact::<Str>()?.text()))
-}
-
-fn sorted_positions(vm: &Vm, keys: &[Value], reverse: bool) -> PyResult<Vec<usize>> {
+/// The positions in sorted order. It leaves `order` empty if that is how they are, or after an error.
+fn sort_positions(vm: &Vm, keys: &[Value], reverse: bool, order: &mut Scratch<usize>) -> PyResult<()> {
     fn totally<K: Ord + Copy>(vm: &Vm, entries: &mut [(K, usize)]) -> PyResult<()> {
         let length = if needs_pieces(vm, entries.len()) { PIECE } else { entries.len() };
         for piece in entries.chunks_mut(length) {
@@ -108,27 +110,24 @@ fn sorted_positions(vm: &Vm, keys: &[Value], reverse: bool) -> PyResult<Vec<usiz
         }
         if length < entries.len() { by_comparison(vm, entries, |left, right| Ok(left < right)) } else { Ok(()) }
     }
-    let less = |left: &Value, right: &Value| vm.compare_bool(left, right, CompareOp::Lt);
-    let tuple_less = |left: &[Value], right: &[Value]| {
-        for (left, right) in left.iter().zip(right) {
-            match simple_order(left, right) {
-                Some(Ordering::Equal) => {}
-                Some(order) => return Ok(order.is_lt()),
-                None if vm.equal(left, right)? => {}
-                None => return less(left, right),
-            }
-        }
-        Ok(left.len() < right.len())
+    let is_in_order = |[left, right]: &[Value; 2]| {
+        left.simple_order(right).is_some_and(|order| if reverse { order.is_ge() } else { order.is_le() })
     };
-    let as_tuple = |key| Value::exact::<Tuple>(key).map(|tuple| &tuple[..]);
-    let as_latin1 =
-        |key| Value::exact::<Str>(key).filter(|text| text.width() == 1).map(|text| with_prefix(text.storage()));
-    order_by(vm, keys, reverse, Value::as_tagged_int, totally)
-        .or_else(|| order_by(vm, keys, reverse, float_rank, totally))
-        .or_else(|| order_by(vm, keys, reverse, as_latin1, totally))
-        .or_else(|| order_by(vm, keys, reverse, as_tuple, |vm, entries| by_comparison(vm, entries, tuple_less)))
-        .or_else(|| order_by(vm, keys, reverse, Some, |vm, entries| by_comparison(vm, entries, less)))
-        .unwrap_or_else(|| Ok(Vec::new()))
+    if !needs_pieces(vm, keys.len()) && keys.array_windows().all(is_in_order) {
+        return Ok(());
+    }
+    // The first eight bytes, as a number, settle most comparisons without reading the bytes again.
+    let ranked = |bytes| (scan::rank(bytes), bytes);
+    let as_latin1 = |key| Value::exact::<Str>(key).filter(|text| text.width() == 1).map(|text| ranked(text.storage()));
+    let as_bytes = |key| Value::exact::<Bytes>(key).map(|bytes| ranked(bytes));
+    let generally =
+        |vm: &Vm, entries: &mut [(&Value, usize)]| by_comparison(vm, entries, |left, right| vm.is_less(left, right));
+    order_by(vm, keys, reverse, order, Value::as_tagged_int, totally)
+        .or_else(|| order_by(vm, keys, reverse, order, float_rank, totally))
+        .or_else(|| order_by(vm, keys, reverse, order, as_latin1, totally))
+        .or_else(|| order_by(vm, keys, reverse, order, as_bytes, totally))
+        .or_else(|| order_by(vm, keys, reverse, order, Some, generally))
+        .unwrap_or(Ok(()))
 }
 
 fn by_comparison<K: Copy>(vm: &Vm, entries: &mut [(K, usize)], less: impl Fn(K, K) -> PyResult<bool>) -> PyResult<()> {

@@ -7,37 +7,38 @@ use crate::types::unusable_key;
 
 /// Calls `visit` with each item and its hash until it returns false, and returns whether it never did.
 /// Sets and dicts already know the hashes.
-#[inline]
+#[inline(always)]
 fn all_keys(vm: &Vm, iterable: &Value, mut visit: impl FnMut(Value, i64) -> PyResult<bool>) -> PyResult<bool> {
-    let mut position = 0;
-    let mut items = None;
-    let (set, dict) = (iterable.as_set(), iterable.exact::<Dict>());
-    if set.is_none() && dict.is_none() {
-        items = Some(vm.iterate(iterable)?);
+    if let Some(set) = iterable.as_set() {
+        return all(set.hashed_keys().map(Ok), &mut visit);
+    } else if let Some(dict) = iterable.exact::<Dict>() {
+        return all(dict.hashed_keys().map(Ok), &mut visit);
     }
-    loop {
-        let next = match (&mut items, set, dict) {
-            (Some(items), ..) => {
-                items.next().map(|key| key.and_then(|key| Ok((SetTable::hash_key(vm, &key)?, key)))).transpose()?
-            }
-            (_, Some(set), _) => set.entry_from(&mut position),
-            (.., dict) => dict.and_then(|dict| dict.entry_from(&mut position)).map(|(hash, key, _)| (hash, key)),
-        };
-        let Some((hash, key)) = next else { return Ok(true) };
+    all(vm.iterate(iterable)?.map(|key| key.and_then(|key| Ok((SetTable::hash_key(vm, &key)?, key)))), &mut visit)
+}
+
+#[inline(always)]
+fn all(
+    entries: impl Iterator<Item = PyResult<(i64, Value)>>,
+    visit: &mut impl FnMut(Value, i64) -> PyResult<bool>,
+) -> PyResult<bool> {
+    for entry in entries {
+        let (hash, key) = entry?;
         if !visit(key, hash)? {
             return Ok(false);
         }
     }
+    Ok(true)
 }
 
 impl SetTable {
-    #[inline]
+    #[inline(always)]
     fn hash_key(vm: &Vm, key: &Value) -> PyResult<i64> {
         vm.hash(key).map_err(|error| unusable_key(vm, key, "set element", error))
     }
 
     /// A `set` can be looked for, as the equal `frozenset`.
-    #[inline]
+    #[inline(always)]
     fn hash_wanted(vm: &Vm, key: &Value) -> PyResult<i64> {
         Self::hash_key(vm, key).or_else(|error| {
             key.downcast::<Set>().filter(|_| error.is::<TypeError>()).map(|set| set.hash()).ok_or(error)
@@ -167,13 +168,9 @@ impl SetTable {
     }
 
     /// Whether the membership in `other` of each key is as `expected`.
+    #[inline(always)]
     fn all_in(&self, vm: &Vm, other: &Self, expected: bool) -> PyResult<bool> {
-        for (hash, key) in self.hashed_keys() {
-            if other.contains_hashed(vm, &key, hash)? != expected {
-                return Ok(false);
-            }
-        }
-        Ok(true)
+        all(self.hashed_keys().map(Ok), &mut |key, hash| Ok(other.contains_hashed(vm, &key, hash)? == expected))
     }
 
     pub(super) fn is_disjoint(&self, vm: &Vm, iterable: &Value) -> PyResult<bool> {
@@ -194,6 +191,7 @@ impl SetTable {
         all_keys(vm, iterable, |key, hash| self.contains_hashed(vm, &key, hash))
     }
 
+    #[inline]
     pub(super) fn compare(&self, vm: &Vm, other: &Self, op: CompareOp) -> PyResult<bool> {
         let tested = if op == CompareOp::Ne { CompareOp::Eq } else { op };
         let (part, whole) = if matches!(op, CompareOp::Gt | CompareOp::Ge) { (other, self) } else { (self, other) };

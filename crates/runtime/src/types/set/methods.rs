@@ -35,12 +35,19 @@ impl From<SetTable> for FrozenSet {
 
 impl Value {
     /// The contents of a `set` or a `frozenset`, or of an instance of a subclass.
-    #[inline]
+    #[inline(always)]
     pub fn as_set(&self) -> Option<&SetTable> {
-        let exact = || self.exact::<Set>().map(|set| &set.table).or_else(|| Some(&self.exact::<FrozenSet>()?.table));
-        let derived =
-            || self.downcast::<Set>().map(|set| &set.table).or_else(|| Some(&self.downcast::<FrozenSet>()?.table));
-        if self.class().is_builtin() { exact() } else { derived() }
+        self.as_exact_set().or_else(|| if self.class().is_builtin() { None } else { self.as_derived_set() })
+    }
+
+    /// The contents of a `set` or a `frozenset` itself.
+    #[inline(always)]
+    pub fn as_exact_set(&self) -> Option<&SetTable> {
+        self.exact::<Set>().map(|set| &set.table).or_else(|| Some(&self.exact::<FrozenSet>()?.table))
+    }
+
+    fn as_derived_set(&self) -> Option<&SetTable> {
+        self.downcast::<Set>().map(|set| &set.table).or_else(|| Some(&self.downcast::<FrozenSet>()?.table))
     }
 }
 
@@ -48,12 +55,14 @@ impl Value {
 struct AnySet<'a>(&'a Value, &'a SetTable);
 
 impl<'a> FromArg<'a> for AnySet<'a> {
+    #[inline(always)]
     fn from_arg(_: &Vm, value: &'a Value) -> Result<Self, ArgError> {
         value.as_set().map(|table| Self(value, table)).ok_or(ArgError::Expected("set"))
     }
 }
 
 /// A set of the same built-in kind as `model`.
+#[inline(always)]
 fn like(vm: &Vm, model: &Value, table: SetTable) -> Value {
     if model.is_a::<Set>() { Set::from(table).into_value(vm) } else { FrozenSet::from(table).into_value(vm) }
 }

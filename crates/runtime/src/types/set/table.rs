@@ -1,6 +1,9 @@
 //! A set's storage: an open-addressed table. Programs see the order of its slots, so it probes and grows exactly as
 //! CPython's does.
 //!
+//! Which slots hold keys is random, so a walk that tested each would mostly be mispredicted. It reads a bitmap instead: a
+//! field for a small table, and the end of the block for a larger one.
+//!
 //! Comparing keys can run Python code that changes the set; a search that sees this starts again. Removed keys are
 //! released only when the table is consistent.
 #![allow(unsafe_code)]
@@ -13,6 +16,8 @@ use std::cell::Cell;
 const MIN_SLOTS: usize = 8;
 /// How many neighbouring slots are tried before each jump.
 const NEIGHBOURS: usize = 9;
+/// How many slots one word of the bitmap covers.
+const GROUP: usize = u64::BITS as usize;
 /// The hash of a slot whose key has been removed. Searches go on past it.
 const VACATED: i64 = -1;
 
@@ -37,13 +42,16 @@ pub struct SetTable {
     slots: Cell<*mut Slot>,
     /// Where `pop` starts looking.
     finger: Cell<usize>,
+    /// The bitmap, if one word is enough.
+    small_bitmap: Cell<u64>,
 }
 
 impl Default for SetTable {
     #[inline]
     fn default() -> Self {
         let slots = Cell::new(NO_SLOTS.as_ptr().cast_mut());
-        Self { filled: 0.into(), length: 0.into(), mask: (MIN_SLOTS - 1).into(), slots, finger: 0.into() }
+        let (filled, length, finger, small_bitmap) = Default::default();
+        Self { filled, length, mask: (MIN_SLOTS - 1).into(), slots, finger, small_bitmap }
     }
 }
 
@@ -59,6 +67,10 @@ fn probe<R>(hash: i64, mask: usize, mut visit: impl FnMut(usize) -> Option<R>) -
         perturbation >>= 5;
         index = (index * 5 + 1).wrapping_add(perturbation) & mask;
     }
+}
+
+fn block_size_for(slots: usize) -> usize {
+    slots * size_of::<Slot>() + if slots > GROUP { slots / 8 } else { 0 }
 }
 
 /// Where a search ends.
@@ -85,7 +97,7 @@ impl SetTable {
 
     /// The bytes that the table's block takes.
     pub(super) fn block_size(&self) -> usize {
-        if self.has_block() { (self.mask.get() + 1) * size_of::<Slot>() } else { 0 }
+        if self.has_block() { block_size_for(self.mask.get() + 1) } else { 0 }
     }
 
     #[inline(always)]
@@ -99,37 +111,40 @@ impl SetTable {
     #[inline(always)]
     unsafe fn write(&self, index: usize, slot: Slot) {
         // SAFETY: the caller's promise.
-        unsafe { self.slots.get().add(index).write(slot) }
+        unsafe { self.slots.get().add(index).write(slot) };
+        let bit = 1 << (index % GROUP);
+        self.bitmap_word(index).update(|bits| if slot.key.is_null() { bits & !bit } else { bits | bit });
     }
 
-    /// One bit for each of the [`MIN_SLOTS`] slots from `start`, a multiple of that, whose key passes the test. Which slots
-    /// are in use is random, so testing them with a branch each would mostly be mispredicted.
+    /// The word of the bitmap that covers a slot. It is not kept across a change of block.
     #[inline(always)]
-    fn slots_where(&self, start: usize, test: impl Fn(RawValue) -> bool) -> u32 {
-        // SAFETY: the number of slots is a multiple of the group's size, and the start is masked.
-        let group =
-            unsafe { &*self.slots.get().add(start & self.mask.get() & !(MIN_SLOTS - 1)).cast::<[Slot; MIN_SLOTS]>() };
-        group.iter().rev().fold(0, |bits, slot| bits << 1 | u32::from(test(slot.key)))
+    fn bitmap_word(&self, index: usize) -> &Cell<u64> {
+        let mask = self.mask.get();
+        if mask < GROUP {
+            return &self.small_bitmap;
+        }
+        // SAFETY: the bitmap follows the slots, and the index is masked.
+        unsafe { &*self.slots.get().add(mask + 1).cast::<Cell<u64>>().add((index & mask) / GROUP) }
     }
 
-    /// The slots whose key passes the test. If the table changes meanwhile, some may not.
+    /// The indices of the slots that hold keys. If the table changes meanwhile, some may not.
     #[inline(always)]
-    fn each_slot_where(&self, test: impl Fn(RawValue) -> bool + Copy) -> impl Iterator<Item = Slot> {
-        let (mut end, mut bits) = (0, 0u32);
+    fn live_indices(&self) -> impl Iterator<Item = usize> {
+        let (mut start, mut bits) = (0, self.bitmap_word(0).get());
         std::iter::from_fn(move || {
             while bits == 0 {
-                bits = self.slots_where(Some(end).filter(|&start| start <= self.mask.get())?, test);
-                end += MIN_SLOTS;
+                start += GROUP;
+                bits = (start <= self.mask.get()).then(|| self.bitmap_word(start).get())?;
             }
-            let index = end - MIN_SLOTS + bits.trailing_zeros() as usize;
+            let index = start + bits.trailing_zeros() as usize;
             bits &= bits - 1;
-            Some(self.slot(index))
+            Some(index)
         })
     }
 
     #[inline(always)]
     fn live_slots(&self) -> impl Iterator<Item = Slot> {
-        self.each_slot_where(|key| !key.is_null())
+        self.live_indices().map(|index| self.slot(index))
     }
 
     #[inline(always)]
@@ -199,6 +214,7 @@ impl SetTable {
         Ok(self.take_at(index).is_some())
     }
 
+    #[inline(always)]
     fn take_at(&self, index: usize) -> Option<Value> {
         // SAFETY: a table with a key has a block, and the key passes to the caller.
         unsafe {
@@ -210,11 +226,9 @@ impl SetTable {
     }
 
     pub fn take_any(&self) -> Option<Value> {
-        let start = self.finger.get() & self.mask.get();
-        (start..=start + self.mask.get()).take_while(|_| !self.is_empty()).find_map(|index| {
-            self.finger.set(index + 1);
-            self.take_at(index)
-        })
+        let index = self.live_index_from(self.finger.get() & self.mask.get()).or_else(|| self.live_index_from(0))?;
+        self.finger.set(index + 1);
+        self.take_at(index)
     }
 
     fn is_crowded_by(&self, additional: usize) -> bool {
@@ -222,7 +236,7 @@ impl SetTable {
     }
 
     /// Takes over a key that the table lacks. The table has a block with room, and no vacated slots.
-    #[inline]
+    #[inline(always)]
     fn place_absent(&self, slot: Slot) {
         let index = probe(slot.hash, self.mask.get(), |index| self.slot(index).key.is_null().then_some(index));
         // SAFETY: callers have just built the block, and probing stays within it.
@@ -239,12 +253,16 @@ impl SetTable {
     #[inline(never)]
     fn rebuild(&self, vm: &Vm, least: usize) -> PyResult<()> {
         let count = (least + 1).next_power_of_two().max(MIN_SLOTS);
-        let block =
-            vm.heap().allocate(count * size_of::<Slot>(), false).ok_or_else(|| vm.memory_error())?.cast::<Slot>();
-        // SAFETY: the block has room for the slots, and zeroes make them unused.
-        unsafe { block.write_bytes(0, count) };
+        let block = vm.heap().allocate(block_size_for(count), false).ok_or_else(|| vm.memory_error())?;
+        // SAFETY: the block has room for the slots and the bitmap, and zeroes make them unused.
+        unsafe {
+            match count {
+                MIN_SLOTS => block.cast().write(NO_SLOTS),
+                _ => block.write_bytes(0, block_size_for(count)),
+            }
+        }
         let old = std::mem::ManuallyDrop::new(Self::default());
-        old.slots.set(block.as_ptr());
+        old.slots.set(block.as_ptr().cast());
         old.mask.set(count - 1);
         self.swap(&old);
         old.live_slots().for_each(|slot| self.place_absent(slot));
@@ -281,7 +299,7 @@ impl SetTable {
             other.live_slots().for_each(|slot| self.place_absent(shared(slot)));
             return Ok(());
         }
-        for index in (0..=other.mask.get()).filter(|&index| !other.slot(index).key.is_null()) {
+        for index in other.live_indices() {
             // SAFETY: this table has an empty block of the same size.
             unsafe { self.write(index, shared(other.slot(index))) };
         }
@@ -290,31 +308,46 @@ impl SetTable {
         Ok(())
     }
 
+    #[inline(always)]
     pub(super) fn swap(&self, other: &Self) {
         self.filled.swap(&other.filled);
         self.length.swap(&other.length);
         self.mask.swap(&other.mask);
         self.slots.swap(&other.slots);
+        self.small_bitmap.swap(&other.small_bitmap);
     }
 
     pub fn clear(&self) {
-        self.swap(&Self::default());
+        if self.has_block() {
+            self.swap(&Self::default());
+        }
+    }
+
+    #[inline(always)]
+    fn live_index_from(&self, mut position: usize) -> Option<usize> {
+        while position <= self.mask.get() {
+            match self.bitmap_word(position).get() >> (position % GROUP) {
+                0 => position = (position + 1).next_multiple_of(GROUP),
+                bits => return Some(position + bits.trailing_zeros() as usize),
+            }
+        }
+        None
     }
 
     /// The hash and key of the first slot in use at or after `position`, which moves past it.
-    #[inline]
+    #[inline(always)]
     pub fn entry_from(&self, position: &mut usize) -> Option<(i64, Value)> {
-        while *position <= self.mask.get() {
-            let bits = self.slots_where(*position, |key| !key.is_null()) >> (*position % MIN_SLOTS);
-            if bits != 0 {
-                *position += bits.trailing_zeros() as usize + 1;
-                let slot = self.slot(*position - 1);
-                // SAFETY: the table owns the key.
-                return Some((slot.hash, unsafe { slot.key.borrow() }.clone()));
-            }
-            *position = (*position + 1).next_multiple_of(MIN_SLOTS);
-        }
-        None
+        let index = self.live_index_from(*position)?;
+        *position = index + 1;
+        // SAFETY: the table owns the key.
+        Some((self.slot(index).hash, unsafe { self.slot(index).key.borrow() }.clone()))
+    }
+
+    /// The keys, if no Python code runs before the last has been taken.
+    #[inline(always)]
+    pub(crate) fn snapshot(&self) -> impl ExactSizeIterator<Item = Value> {
+        let mut keys = self.iter();
+        (0..self.len()).map(move |_| keys.next().unwrap_or_default())
     }
 
     /// It is safe, though it may skip or repeat keys, if the set changes meanwhile.
@@ -326,6 +359,7 @@ impl SetTable {
             .map(|slot| (slot.hash, unsafe { slot.key.borrow() }.clone()))
     }
 
+    #[inline(always)]
     pub fn iter(&self) -> impl Iterator<Item = Value> {
         self.hashed_keys().map(|(_, key)| key)
     }
@@ -343,12 +377,12 @@ impl Trace for SetTable {
 }
 
 impl Drop for SetTable {
+    #[inline]
     fn drop(&mut self) {
         if self.has_block() {
             // SAFETY: the table owns the keys and the block, and nothing can reach it.
             unsafe {
-                self.each_slot_where(|key| key.is_pointer() & !key.is_null())
-                    .for_each(|slot| drop(Value::from_raw(slot.key)));
+                self.live_slots().for_each(|slot| drop(Value::from_raw(slot.key)));
                 heap::free(self.slots.get().cast());
             }
         }

@@ -1,11 +1,12 @@
 //! Making strings out of others, written straight into the new object.
 #![allow(unsafe_code)]
 
+use super::object::filled;
 use crate::heap;
 use crate::prelude::*;
 use crate::types::SliceRange;
-use krait_text::edit::repeat_prefix;
-use std::borrow::Cow;
+use krait_text::edit::{Padded, repeat_prefix};
+use krait_text::{Unit, view, with_units};
 use std::slice::from_raw_parts_mut;
 
 /// Copies bytes to a place that they do not overlap. Most are so few that calling `memcpy` would be the greater cost.
@@ -27,7 +28,8 @@ pub(crate) unsafe fn copy_bytes(source: &[u8], target: *mut u8) {
     // SAFETY: the caller's promise.
     unsafe {
         match source.len() {
-            length @ 17.. => target.copy_from_nonoverlapping(source.as_ptr(), length),
+            length @ 33.. => target.copy_from_nonoverlapping(source.as_ptr(), length),
+            16.. => copy_ends::<u128>(source, target),
             8.. => copy_ends::<u64>(source, target),
             4.. => copy_ends::<u32>(source, target),
             // A load that spans two recent stores stalls, and overlapping pairs would.
@@ -72,11 +74,18 @@ impl Str {
         }
     }
 
+    /// [`Self::from_ascii_unchecked`], out of line.
+    #[inline(never)]
+    unsafe fn from_known_ascii(vm: &Vm, bytes: &[u8]) -> PyResult<Ref<Self>> {
+        // SAFETY: the caller's promise.
+        unsafe { Self::from_ascii_unchecked(vm, bytes) }
+    }
+
     /// The string, if the bytes are ASCII.
     #[inline]
     pub fn from_ascii(vm: &Vm, bytes: &[u8]) -> PyResult<Option<Ref<Self>>> {
         // SAFETY: that was just checked.
-        bytes.is_ascii().then(|| unsafe { Self::from_ascii_unchecked(vm, bytes) }).transpose()
+        (view::max_char(bytes) == 0x7f).then(|| unsafe { Self::from_ascii_unchecked(vm, bytes) }).transpose()
     }
 
     pub fn from_int(vm: &Vm, number: i64) -> Ref<Self> {
@@ -85,12 +94,12 @@ impl Str {
     }
 
     /// An exact `str` for `text`, which is a part of this one.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn part(this: &Obj<Self>, vm: &Vm, text: Text) -> PyResult<Ref<Self>> {
         match text {
             _ if text.len() == this.len() && this.class().is(Self::class()) => Ok(this.to_ref()),
             // SAFETY: a part of an ASCII string is ASCII.
-            Text::Latin1(bytes) if this.is_ascii() => unsafe { Self::from_ascii_unchecked(vm, bytes) },
+            Text::Latin1(bytes) if this.is_ascii() => unsafe { Self::from_known_ascii(vm, bytes) },
             _ => Self::from_text(vm, text),
         }
     }
@@ -111,15 +120,33 @@ impl Str {
     }
 
     fn stepped_slice(&self, vm: &Vm, range: SliceRange) -> PyResult<Ref<Self>> {
-        if !self.is_ascii() || range.len < 2 {
-            return Self::from_buf(vm, range.indices().map(|position| self.text().at(position)).collect());
+        fn pick<S: Unit, T: Unit>(source: &[S], range: SliceRange, out: &mut [T]) {
+            let put = |(to, from): (&mut T, &S)| *to = T::truncate(from.code());
+            match range.step {
+                -1 => out.iter_mut().zip(source[..=range.start as usize].iter().rev()).for_each(put),
+                _ => out.iter_mut().zip(range.indices().map(|position| &source[position])).for_each(put),
+            }
         }
-        // SAFETY: every byte is written, with one of an ASCII string.
-        unsafe {
-            let (text, source) = (Self::allocate(vm, Self::class(), range.len, 0x7f)?, self.storage());
-            range.indices().enumerate().for_each(|(to, from)| text.ascii_data().add(to).write(source[from]));
-            Ok(text)
+        if range.len < 2 {
+            return self.substring(vm, range.indices().next().map_or(0..0, |only| only..only + 1));
         }
+        with_units!(self.text(), source => {
+            let max_char = match self.is_ascii() || range.len == source.len() {
+                true => self.max_char(),
+                false => range.indices().fold(0, |bits, position| bits | source[position].code()),
+            };
+            // SAFETY: as many code points are picked as there is room for.
+            unsafe { filled!(vm, Self::class(), range.len, max_char, out => pick(source, range, out)) }
+        })
+    }
+
+    /// The text of `padded` is this string's.
+    pub(crate) fn from_padded(this: &Obj<Self>, vm: &Vm, padded: Padded) -> PyResult<Ref<Self>> {
+        if padded.width == 1 {
+            return Ok(Self::from_char(vm, padded.fill));
+        }
+        // SAFETY: the string and the padding, of which there is some, fill it.
+        unsafe { filled!(vm, Self::class(), padded.width, this.max_char().max(padded.fill), out => padded.write(out)) }
     }
 
     /// A copy of an ASCII string with each character converted.
@@ -278,12 +305,14 @@ impl Str {
     pub fn join_iterable(&self, vm: &Vm, iterable: &Value) -> PyResult<Ref<Self>> {
         let items = match (iterable.exact::<List>(), iterable.exact::<Tuple>()) {
             // SAFETY: no Python code runs while the items are in use.
-            (Some(list), _) => Cow::Borrowed(unsafe { list.as_slice() }),
-            (_, Some(tuple)) => Cow::Borrowed(&tuple[..]),
-            _ if vm.is_iterable(iterable) => Cow::Owned(vm.collect(iterable)?),
+            (Some(list), _) => unsafe { list.as_slice() },
+            (_, Some(tuple)) => &tuple[..],
+            _ if vm.is_iterable(iterable) => {
+                return self.join_iterable(vm, List::from_iterable(vm, &vm.iter(iterable)?)?.as_value());
+            }
             _ => raise!(vm, TypeError, "can only join an iterable"),
         };
-        Self::join_slice(vm, Some(self), &items)
+        Self::join_slice(vm, Some(self), items)
     }
 
     pub fn repeat(&self, vm: &Vm, count: usize) -> PyResult<Ref<Self>> {

@@ -40,7 +40,7 @@ impl Str {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn item_at(&self, vm: &Vm, position: usize) -> Option<Value> {
         self.text().get(position).map(|code| Self::from_char(vm, code).into())
     }

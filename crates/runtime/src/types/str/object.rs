@@ -8,6 +8,7 @@ use crate::class::flags;
 use crate::heap;
 use crate::prelude::*;
 use krait_text::codec::{measure_utf8, read_utf8, utf8_len, write_utf8};
+use krait_text::{Unit, scan, view, with_units};
 use std::cell::Cell;
 use std::ptr;
 use std::sync::OnceLock;
@@ -46,10 +47,28 @@ pub fn hash_bytes(bytes: &[u8]) -> i64 {
         return 0;
     }
     let random = |salt: u8| std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), salt);
-    let &(first, second) = HASH_KEY.get_or_init(|| (random(0), random(1)));
-    let hash = siphasher::sip::SipHasher13::new_with_keys(first, second).hash(bytes).cast_signed();
+    let &key = HASH_KEY.get_or_init(|| (random(0), random(1)));
+    let hash = krait_text::hash::sip13(key, bytes).cast_signed();
     if hash == -1 { -2 } else { hash }
 }
+
+/// Makes a string of a class, with so many code points up to a maximum. The last expression writes them all, and is
+/// compiled once for each width. It takes an `unsafe` block, for the promise that [`Str::allocate`] needs.
+macro_rules! filled {
+    ($vm:expr, $class:expr, $length:expr, $max_char:expr, $units:ident => $fill:expr) => {
+        Str::allocate($vm, $class, $length, $max_char).inspect(|text| match text.width() {
+            1 => filled!(@as u8, text, $units => $fill),
+            2 => filled!(@as u16, text, $units => $fill),
+            _ => filled!(@as u32, text, $units => $fill),
+        })
+    };
+    (@as $unit:ty, $text:ident, $units:ident => $fill:expr) => {{
+        let $units = std::slice::from_raw_parts_mut($text.data().cast::<$unit>(), $text.len());
+        $fill
+    }};
+}
+
+pub(super) use filled;
 
 impl Str {
     pub const ASCII_DATA_OFFSET: usize = 40;
@@ -67,47 +86,47 @@ impl Str {
     /// the same class as `max_char`: ASCII, Latin-1, the first plane or beyond.
     #[inline(always)]
     pub unsafe fn allocate(vm: &Vm, class: &Type, length: usize, max_char: u32) -> PyResult<Ref<Self>> {
-        if max_char < 0x80 && class.is(Self::class()) {
-            let payload =
-                || Self { length, hash: Cell::new(-1), state: Cell::new(1 << Self::WIDTH_SHIFT | Self::COMPACT_ASCII) };
-            // SAFETY: the block has room for the header, the data and the NUL.
-            return unsafe {
-                Ref::with_items_in_place(vm, length.saturating_add(Self::ASCII_DATA_OFFSET + 1), payload)
-                    .inspect(|text| text.ascii_data().add(length).write(0))
-            };
+        if !class.is(Self::class()) {
+            // SAFETY: the caller's promise.
+            return unsafe { Self::allocate_apart(vm, class, length, max_char) };
         }
-        // SAFETY: the caller's promise.
-        unsafe { Self::allocate_extended(vm, class, length, max_char) }
+        let (state, width) = Self::state_and_width(max_char);
+        let offset = if max_char < 0x80 { Self::ASCII_DATA_OFFSET } else { Self::COMPACT_DATA_OFFSET };
+        let size = length.saturating_add(1).saturating_mul(width).saturating_add(offset);
+        let payload = || Self { length, hash: Cell::new(-1), state: Cell::new(state | Self::COMPACT) };
+        // SAFETY: the block has room for the header, the data and the NUL.
+        unsafe {
+            let text = Ref::with_items_in_place(vm, size, payload)?;
+            if max_char >= 0x80 {
+                text.extension().cast::<[usize; 2]>().write([0; 2]);
+            }
+            Self::write_nul(text.as_value().raw().pointer().cast::<u8>().add(size - width), width);
+            Ok(text)
+        }
     }
 
-    /// [`Self::allocate`], for a string that is not compact ASCII.
-    unsafe fn allocate_extended(vm: &Vm, class: &Type, length: usize, max_char: u32) -> PyResult<Ref<Self>> {
-        let width: usize = if max_char < 0x100 {
-            1
-        } else if max_char < 0x10000 {
-            2
-        } else {
-            4
+    #[inline(always)]
+    fn state_and_width(max_char: u32) -> (u32, usize) {
+        let (ascii, width) = match max_char {
+            ..0x80 => (Self::ASCII, 1),
+            0x80..0x100 => (0, 1),
+            0x100..0x1_0000 => (0, 2),
+            _ => (0, 4),
         };
-        let bytes = length.saturating_add(1).saturating_mul(width);
-        let is_compact = class.is(Self::class());
-        let state = (width as u32) << Self::WIDTH_SHIFT
-            | if max_char < 0x80 { Self::ASCII } else { 0 }
-            | if is_compact { Self::COMPACT } else { 0 };
+        (ascii | width << Self::WIDTH_SHIFT, width as usize)
+    }
+
+    /// [`Self::allocate`], for an instance of a subclass.
+    unsafe fn allocate_apart(vm: &Vm, class: &Type, length: usize, max_char: u32) -> PyResult<Ref<Self>> {
+        let (state, width) = Self::state_and_width(max_char);
         // Until it has its storage the payload poses as one that owns nothing, in case it is dropped.
         let payload = Self { length, hash: Cell::new(-1), state: Cell::new(Self::COMPACT_ASCII) };
-        // SAFETY: the block has room for the header and, if compact, the data. The extension is written at once.
+        // SAFETY: the block has room for the header, and the extension is written at once.
         unsafe {
-            let text = Ref::with_items(
-                vm,
-                class,
-                payload,
-                if is_compact { bytes.saturating_add(Self::COMPACT_DATA_OFFSET) } else { 64 },
-            )?;
-            text.extension().cast::<[usize; 2]>().write([0; 2]);
-            if !is_compact {
-                (*text.extension()).data = vm.heap().allocate(bytes, false).ok_or_else(|| vm.memory_error())?.as_ptr();
-            }
+            let text = Ref::with_items(vm, class, payload, 64)?;
+            let data = vm.heap().allocate(length.saturating_add(1).saturating_mul(width), false);
+            let data = data.ok_or_else(|| vm.memory_error())?.as_ptr();
+            text.extension().write(Extension { utf8_length: 0.into(), utf8: ptr::null_mut::<u8>().into(), data });
             text.state.set(state);
             text.terminate();
             Ok(text)
@@ -175,11 +194,17 @@ impl Str {
     #[inline(always)]
     unsafe fn terminate(&self) {
         // SAFETY: the caller's promise.
+        unsafe { Self::write_nul(self.data().add(self.length * self.width()), self.width()) }
+    }
+
+    #[inline(always)]
+    unsafe fn write_nul(place: *mut u8, width: usize) {
+        // SAFETY: the caller passes room for one aligned unit.
         unsafe {
-            match self.width() {
-                1 => self.data().add(self.length).write(0),
-                2 => self.data().cast::<u16>().add(self.length).write(0),
-                _ => self.data().cast::<u32>().add(self.length).write(0),
+            match width {
+                1 => place.write(0),
+                2 => place.cast::<u16>().write(0),
+                _ => place.cast::<u32>().write(0),
             }
         }
     }
@@ -303,7 +328,7 @@ impl Str {
             || self.length == other.length
                 && self.state.get() & other.state.get() & Self::INTERNED == 0
                 && self.width() == other.width()
-                && self.storage() == other.storage()
+                && scan::are_equal(self.storage(), other.storage())
     }
 
     #[inline(always)]
@@ -316,44 +341,45 @@ impl Str {
     }
 
     /// An exact `str`. The empty one and those of one Latin-1 character are shared.
-    #[inline]
+    #[inline(always)]
     pub fn from_text(vm: &Vm, text: Text) -> PyResult<Ref<Self>> {
-        match text.len() {
-            0 => Ok(name!(vm, "").to_ref()),
-            1 => Ok(Self::from_char(vm, text.at(0))),
-            _ if let Text::Latin1(bytes) = text
-                && let Some(ascii) = Self::from_ascii(vm, bytes)? =>
-            {
-                Ok(ascii)
-            }
-            _ => Self::with_class(vm, Self::class(), text),
+        with_units!(text, units => Self::from_units(vm, units))
+    }
+
+    /// [`Self::from_text`], with arguments that fit in registers.
+    #[inline(never)]
+    fn from_units<U: Unit>(vm: &Vm, source: &[U]) -> PyResult<Ref<Self>> {
+        match *source {
+            [] => Ok(name!(vm, "").to_ref()),
+            [only] => Ok(Self::from_char(vm, only.code())),
+            // SAFETY: the code points are copied at once.
+            _ => unsafe {
+                filled!(vm, Self::class(), source.len(), view::max_char(source), out => copy_units(source, out))
+            },
         }
     }
 
     /// A new instance of `class`.
     pub fn with_class(vm: &Vm, class: &Type, text: Text) -> PyResult<Ref<Self>> {
-        // SAFETY: the code points are copied at once, at the width that `allocate` chose.
-        unsafe {
-            let result = Self::allocate(vm, class, text.len(), text.max_char())?;
-            match result.width() {
-                1 => text.copy_to::<u8>(std::slice::from_raw_parts_mut(result.data(), text.len())),
-                2 => text.copy_to::<u16>(std::slice::from_raw_parts_mut(result.data().cast(), text.len())),
-                _ => text.copy_to::<u32>(std::slice::from_raw_parts_mut(result.data().cast(), text.len())),
-            }
-            Ok(result)
-        }
+        // SAFETY: the code points are copied at once.
+        unsafe { filled!(vm, class, text.len(), text.max_char(), out => text.copy_to(out)) }
     }
 
     pub fn from_buf(vm: &Vm, buffer: TextBuf) -> PyResult<Ref<Self>> {
         if buffer.overflowed() { Err(vm.memory_error()) } else { Self::from_text(vm, buffer.as_text()) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn from_char(vm: &Vm, code: u32) -> Ref<Self> {
         match u8::try_from(code) {
             Ok(byte) => vm.latin1_char(byte).to_ref(),
-            Err(_) => heap::expect_memory(Self::with_class(vm, Self::class(), Text::Ucs4(&[code]))),
+            Err(_) => Self::from_wide_char(vm, code),
         }
+    }
+
+    fn from_wide_char(vm: &Vm, code: u32) -> Ref<Self> {
+        // SAFETY: the code point is written at once.
+        heap::expect_memory(unsafe { filled!(vm, Self::class(), 1, code, out => out[0] = Unit::truncate(code)) })
     }
 
     pub fn from_utf8(vm: &Vm, text: &str) -> PyResult<Ref<Self>> {
@@ -364,36 +390,49 @@ impl Str {
         if length == 1 {
             return Ok(Self::from_char(vm, text.chars().next().map_or(0, u32::from)));
         }
-        // SAFETY: the code points are written at once, at the width that `allocate` chose.
+        // SAFETY: the code points are written at once.
+        unsafe { filled!(vm, Self::class(), length, max_char, out => read_utf8(text, out)) }
+    }
+
+    /// Frees the blocks of a string that is not compact, or that has kept its UTF-8.
+    #[inline(never)]
+    fn free_blocks(&mut self) {
+        // SAFETY: such a string has an extension, and owns the blocks that it points to.
         unsafe {
-            let result = Self::allocate(vm, Self::class(), length, max_char)?;
-            match result.width() {
-                1 => read_utf8::<u8>(text, std::slice::from_raw_parts_mut(result.data(), length)),
-                2 => read_utf8::<u16>(text, std::slice::from_raw_parts_mut(result.data().cast(), length)),
-                _ => read_utf8::<u32>(text, std::slice::from_raw_parts_mut(result.data().cast(), length)),
-            }
-            Ok(result)
+            let separate = if self.state.get() & Self::COMPACT == 0 { self.data() } else { ptr::null_mut() };
+            // An ASCII string that C has filled in may use its data as its UTF-8.
+            let utf8 = Some((*self.extension()).utf8.get()).filter(|&utf8| utf8 != separate);
+            [utf8.unwrap_or(ptr::null_mut()), separate]
+                .into_iter()
+                .filter(|block| !block.is_null())
+                .for_each(|block| heap::free(block));
         }
     }
 }
 
+/// [`Text::copy_to`], without a call if there are few.
+#[inline(always)]
+fn copy_units<S: Unit, T: Unit>(source: &[S], target: &mut [T]) {
+    if size_of::<S>() != size_of::<T>() || source.len() != target.len() {
+        return S::text(source).copy_to(target);
+    }
+    // SAFETY: the two have the same size, and units are plain numbers.
+    unsafe {
+        let bytes = std::slice::from_raw_parts(source.as_ptr().cast(), size_of_val(source));
+        super::copy_bytes(bytes, target.as_mut_ptr().cast());
+    }
+}
+
 impl Drop for Str {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
-        if self.is_interned() {
+        if self.is_extensible() {
+            return;
+        } else if self.is_interned() {
             Vm::current().interpreter().strings.forget(self);
         }
         if !self.is_compact_ascii() {
-            // SAFETY: the string has an extension, and owns the blocks that it points to.
-            unsafe {
-                let separate = if self.state.get() & Self::COMPACT == 0 { self.data() } else { ptr::null_mut() };
-                // An ASCII string that C has filled in may use its data as its UTF-8.
-                let utf8 = Some((*self.extension()).utf8.get()).filter(|&utf8| utf8 != separate);
-                [utf8.unwrap_or(ptr::null_mut()), separate]
-                    .into_iter()
-                    .filter(|block| !block.is_null())
-                    .for_each(|block| heap::free(block));
-            }
+            self.free_blocks();
         }
     }
 }
