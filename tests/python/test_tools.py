@@ -47,7 +47,7 @@ class Explain(InFolder):
         self.assertIn("== Running ==\n['-x']\n", output)
 
     def test_hot_code_and_why_it_was_left(self):
-        source = "def twice(x):\n    return x + x\nfor i in range(500): twice(i)\nfor i in range(20): twice('a')"
+        source = "def twice(x):\n    return x + x\nfor i in range(1500): twice(i)\nfor i in range(20): twice('a')"
         _, output, _ = run("--explain", "-c", source)
         hot = output.partition("== Hot: twice, from its start ==")[2]
         self.assertRegex(hot, r"(?s)seen: int, int.*-- IR --.*Int\(Add\).*-- Machine code --.* jo ")

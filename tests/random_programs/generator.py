@@ -166,6 +166,6 @@ class Writer:
         functions = [self.function(f"function{index}", kind) for index, kind in enumerate([*kinds, "def"])]
         patches = {self.random.randrange(500, 2500): self.random.randrange(20) for _ in range(self.random.randrange(5))}
         classes = self.random.choices(range(11), k=self.random.choice([1, 2, 12]))
-        start = f"run(function{len(kinds)}, 1200, {classes}, {self.random.randrange(400, 1300)})"
+        start = f"run(function{len(kinds)}, 2200, {classes}, {self.random.randrange(1000, 2300)})"
         ending = [f"due_patches.update({patches})", start, "note = lambda *values: None", ""]
         return "\n".join([PRELUDE, *functions, *ending])

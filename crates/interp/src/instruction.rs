@@ -147,7 +147,8 @@ pub mod seen {
     /// Also set when a quick path has failed for such operands, as on overflow.
     pub const OTHER: u8 = 128;
 
-    /// For `ForIter`, these replace the first two; `LIST` and `TUPLE` stand for their iterators.
+    /// For `ForIter`, these replace the first two; `LIST` and `TUPLE` stand for their iterators. For `Send` and for
+    /// awaiting, the second stands for a generator or a coroutine that was ready to be entered.
     pub const RANGE: u8 = 1;
     pub const GENERATOR: u8 = 2;
 

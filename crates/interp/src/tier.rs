@@ -24,23 +24,26 @@ pub struct EntryPoint {
     /// How often code for this point has been compiled.
     pub compilations: Cell<u32>,
     launcher: Cell<Option<Launcher>>,
-    /// What compiled code calls with a frame in which it has put nothing but the arguments.
+    /// What compiled code calls, with the frame as its first argument and the entry point as its third. At a function's
+    /// start, it has put nothing in the frame but the arguments.
     pub address: Cell<usize>,
     /// The compiler's own record of the code.
     pub owner: Field<Option<Rc<dyn Any>>>,
 }
 
-/// Stands in for the code of a function that has none.
-unsafe extern "C" fn leave_at_start(frame: Activation) -> RawValue {
-    // SAFETY: only the parameters have been filled.
-    unsafe { clear_registers(frame, frame.code().parameter_count() as usize, frame.unit().variables as usize) };
-    frame.set_position(&frame.unit().instructions[0]);
+/// Stands in for the code of an entry point that has none.
+unsafe extern "C" fn leave_to_interpreter(frame: Activation, _: usize, entry: &EntryPoint) -> RawValue {
+    if std::ptr::eq(entry, &frame.unit().start) {
+        // SAFETY: only the parameters have been filled.
+        unsafe { clear_registers(frame, frame.code().parameter_count() as usize, frame.unit().variables as usize) };
+        frame.set_position(&frame.unit().instructions[0]);
+    }
     RawValue::NULL
 }
 
 impl EntryPoint {
     pub fn new(countdown: i32) -> Self {
-        let address = Cell::new((leave_at_start as *const ()).addr());
+        let address = Cell::new((leave_to_interpreter as *const ()).addr());
         Self {
             countdown: countdown.into(),
             compilations: 0.into(),
@@ -60,7 +63,7 @@ impl EntryPoint {
     pub fn detach(&self, countdown: i32) {
         self.countdown.set(countdown);
         self.launcher.set(None);
-        self.address.set((leave_at_start as *const ()).addr());
+        self.address.set((leave_to_interpreter as *const ()).addr());
         self.owner.set(None);
     }
 

@@ -7,6 +7,7 @@ use crate::sites::SiteStore;
 use crate::tier::EntryPoint;
 use crate::translate;
 use krait_runtime::prelude::*;
+use smallvec::{SmallVec, smallvec};
 use std::any::Any;
 use std::cell::{Cell, OnceCell};
 
@@ -50,6 +51,8 @@ pub struct Point {
     pub class: Cell<u32>,
     /// The format of the last of those objects that had packed items.
     pub item_format: Cell<u8>,
+    /// Whether it has raised, or has met operands for which it is not [plain](Vm::hash_plainly).
+    pub is_irregular: Cell<bool>,
     /// For the compiler's own record.
     pub failures: Cell<u8>,
 }
@@ -132,26 +135,26 @@ impl Unit {
 
 impl Instruction {
     /// Everything that it reads.
-    pub fn operands(&self) -> Vec<Source> {
+    pub fn operands(&self) -> SmallVec<[Source; 6]> {
         use crate::instruction::Op::*;
         use crate::sites::{CallSite, OperationSite};
         let (a, b) = (self.source_a(), self.source_b());
         match self.op {
             Enter | Jump | LoadGlobal | CopyFreeVariables | MakeGenerator | Probe | Swap | Leave | LeaveInlined => {
-                vec![]
+                smallvec![]
             }
-            Constant | Yield | Return => vec![b],
+            Constant | Yield | Return => smallvec![b],
             Move | Take | CheckBound | Unary | Branch | LoadAttribute | LoadMethod | StoreGlobal | LoadCell
-            | Unpack | ForIter => vec![a],
-            Binary | Test | BranchTest | GetItem | StoreAttribute | StoreCell | Append | Send => vec![a, b],
-            SetItem => vec![self.source_c(), a, b],
+            | Unpack | ForIter => smallvec![a],
+            Binary | Test | BranchTest | GetItem | StoreAttribute | StoreCell | Append | Send => smallvec![a, b],
+            SetItem => smallvec![self.source_c(), a, b],
             Call => {
                 // SAFETY: the site is of the kind that the operation names.
                 let site = unsafe { self.site::<CallSite>() };
                 [a, site.receiver].into_iter().chain(site.arguments.iter().copied()).collect()
             }
             // SAFETY: as above.
-            Operation | BuildTuple => unsafe { self.site::<OperationSite>() }.sources.to_vec(),
+            Operation | BuildTuple => unsafe { self.site::<OperationSite>() }.sources[..].into(),
         }
     }
 

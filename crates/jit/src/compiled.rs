@@ -22,6 +22,7 @@ pub enum Home {
     Register(Register),
     Stack { offset: i32, is_float: bool },
     Frame,
+    Thread,
     Virtual(Shape, Box<[Id]>),
 }
 
@@ -32,6 +33,7 @@ impl Home {
             Op::Float(bits) => Self::Float(bits),
             Op::Entry(register) => Self::Register(register),
             Op::Frame => Self::Frame,
+            Op::Thread => Self::Thread,
             Op::Virtual(shape) => Self::Virtual(shape, node.inputs[..].into()),
             _ => Self::Stack { offset, is_float: node.is_float },
         }
@@ -101,8 +103,8 @@ pub struct Compiled {
     pub this: Weak<Self>,
     pub entry: *const EntryPoint,
     pub entry_pc: u32,
-    pub homes: Vec<Home>,
-    pub states: Vec<FrameState>,
+    pub homes: Box<[Home]>,
+    pub states: Box<[FrameState]>,
     pub scopes: Vec<Scope>,
     /// One for each scope.
     pub calls: Box<[outline::Call]>,

@@ -17,6 +17,7 @@ use krait_interp::sites::UnpackSite;
 use krait_runtime::heap::expect_memory;
 use krait_runtime::prelude::*;
 use krait_runtime::types::Range;
+use smallvec::SmallVec;
 use std::rc::Rc;
 
 /// Finds the values of a frame state.
@@ -31,6 +32,7 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     /// The value, without a reference of its own.
+    #[inline]
     unsafe fn word(&mut self, id: Id) -> RawValue {
         if let Some((_, made)) = self.made.iter().find(|(other, _)| *other == id) {
             return made.raw();
@@ -40,23 +42,14 @@ impl Reader<'_> {
             Home::Word(word) => (word, false),
             Home::Float(bits) => (bits, true),
             Home::Register(register) => return unsafe { self.frame.get(register) },
-            Home::Frame => return RawValue::NULL,
+            Home::Frame | Home::Thread => return RawValue::NULL,
             Home::Stack { offset, is_float } => match site.unsaved.iter().find(|(_, value)| *value == id) {
                 Some(&(register, _)) => {
                     (unsafe { (*self.stack.sub(SAVED_DISTANCE).cast::<Saved>())[usize::from(register)] }, is_float)
                 }
                 None => (unsafe { self.stack.offset(offset as isize).cast::<u64>().read() }, is_float),
             },
-            Home::Virtual(shape, ref items) => {
-                let items: Vec<_> = items.iter().map(|&item| unsafe { self.word(item).borrow() }.clone()).collect();
-                let object = match (shape, &items[..]) {
-                    (Shape::Range, [start, stop, step]) => {
-                        Ref::new(vm, expect_memory(Range::new(vm, start.clone(), stop.clone(), step.clone()))).into()
-                    }
-                    _ => vm.new_tuple(items).into(),
-                };
-                return self.made.push_mut((id, object)).1.raw();
-            }
+            Home::Virtual(shape, ref items) => return unsafe { self.materialise(id, shape, items) },
         };
         match bits {
             _ if !is_float => RawValue(bits),
@@ -66,6 +59,20 @@ impl Reader<'_> {
         }
     }
 
+    #[inline(never)]
+    unsafe fn materialise(&mut self, id: Id, shape: Shape, items: &[Id]) -> RawValue {
+        let vm = self.vm;
+        let items: Vec<_> = items.iter().map(|&item| unsafe { self.word(item).borrow() }.clone()).collect();
+        let object = match (shape, &items[..]) {
+            (Shape::Range, [start, stop, step]) => {
+                Ref::new(vm, expect_memory(Range::new(vm, start.clone(), stop.clone(), step.clone()))).into()
+            }
+            _ => vm.new_tuple(items).into(),
+        };
+        self.made.push_mut((id, object)).1.raw()
+    }
+
+    #[inline]
     unsafe fn owned(&mut self, slot: Slot) -> RawValue {
         unsafe {
             let word = self.word(slot.value);
@@ -79,8 +86,8 @@ struct Restored {
     compiled: Rc<Compiled>,
     is_in_progress: bool,
     /// Outermost first, each with the instance that its current call is constructing.
-    frames: Vec<(Activation, Option<Value>)>,
-    garbage: Vec<Option<Value>>,
+    frames: SmallVec<[(Activation, Option<Value>); 2]>,
+    garbage: SmallVec<[Option<Value>; 4]>,
     /// The end of the last frame, if the code has reserved room for inlined ones.
     top: Option<*mut u8>,
 }
@@ -92,15 +99,16 @@ unsafe fn restore(vm: &Vm, thread: &Vm, frame: Activation, site: &Site) -> Resto
     let stack = unsafe { (*frame.pointer()).native }.cast_const();
     let mut reader = Reader { vm, site, frame, stack, made: Vec::new() };
     // All are read before any is written, since some are still in the frame's registers.
-    let values: Vec<_> = slots.iter().map(|slot| slot.map(|slot| unsafe { reader.owned(slot) })).collect();
+    let values: SmallVec<[_; 32]> = slots.iter().map(|slot| slot.map(|slot| unsafe { reader.owned(slot) })).collect();
     let garbage = garbage.iter().rev().map(|&slot| unsafe { Value::from_nullable(reader.owned(slot)) }).collect();
     let callers = |&(scope, _): &(&crate::ir::Scope, u32)| {
         scope.call.map(|(caller, pc, _)| (&compiled.scopes[caller.index()], pc))
     };
-    let scopes: Vec<_> = std::iter::successors(Some((&compiled.scopes[scope.index()], *pc)), callers).collect();
+    let scopes: SmallVec<[_; 4]> =
+        std::iter::successors(Some((&compiled.scopes[scope.index()], *pc)), callers).collect();
     let mut top =
         (compiled.reserved_bytes > 0).then(|| unsafe { stack.add(compiled.saved_top).cast::<*mut u8>().read() });
-    let (mut frames, mut innermost) = (Vec::with_capacity(scopes.len()), frame);
+    let (mut frames, mut innermost) = (SmallVec::new(), frame);
     for (scope, pc) in scopes.into_iter().rev() {
         let unit = scope.unit();
         unsafe {
@@ -177,7 +185,7 @@ unsafe fn resume(vm: &Vm, restored: Restored, mut returned: Returned) -> usize {
     unsafe {
         // A compiled callee may have left its own frame unfinished.
         if frames.last().is_some_and(|(innermost, _)| innermost.pointer() != vm.frame.get()) {
-            returned.0 = finish_in_interpreter(vm);
+            returned = helpers::finish_callee(vm);
         }
         top.inspect(|&top| vm.frames.top.set(top));
         let pending = vm.pending_exception.take();

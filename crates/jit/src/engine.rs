@@ -13,11 +13,12 @@ use krait_interp::tier::{Compiler, EntryPoint, Tier};
 use krait_runtime::class::Dependent;
 use krait_runtime::prelude::*;
 use std::cell::{Cell, OnceCell, RefCell};
+use std::io::Write;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-const CALL_THRESHOLD: i32 = 400;
-const LOOP_THRESHOLD: i32 = 800;
+const CALL_THRESHOLD: i32 = 1200;
+const LOOP_THRESHOLD: i32 = 1200;
 const STRESS_THRESHOLD: i32 = 2;
 /// Code is given up after this many avoidable exits, and the interpreter then watches for as many passes. Both double
 /// with each compilation of the entry point, so that compiling takes a bounded share of the time.
@@ -35,6 +36,8 @@ pub struct Engine {
     polls: Cell<u32>,
     space: OnceCell<Option<Rc<CodeSpace>>>,
     pub stats: RefCell<Option<Stats>>,
+    /// The file in which `perf` looks for the names of generated code.
+    pub symbol_map: RefCell<Option<std::fs::File>>,
 }
 
 impl Engine {
@@ -59,6 +62,10 @@ impl Engine {
             }
         }
         if let Some(compiled) = compiled {
+            self.symbol_map.borrow_mut().take_if(|map| {
+                let (block, name, line) = (&compiled.block, &frame.code().qualname, frame.as_ref().line().unwrap_or(0));
+                map.write_all(format!("{:x} {:x} py::{name}:{line}\n", block.address, block.length).as_bytes()).is_err()
+            });
             entry.attach(x64::stubs::enter, compiled.block.address, compiled);
         }
     }
@@ -73,8 +80,11 @@ impl Engine {
         let space = self.space.get_or_init(CodeSpace::new).as_ref()?;
         let (graph, assumptions) = build::build(vm, frame, self.is_stressed.get())?;
         let mut starts = Vec::new();
-        let output = x64::generate(&graph, record.is_some().then_some(&mut starts))?;
-        let block = space.install(&output.code)?;
+        if cfg!(debug_assertions) {
+            crate::validate::validate(&graph);
+        }
+        let mut output = x64::generate(&graph, space.reach(), record.is_some().then_some(&mut starts))?;
+        let block = space.install(output.code.len(), |address| output.place_at(address))?;
         if let Some(record) = record {
             record.describe(vm, &graph, &output, &starts);
         }
@@ -83,8 +93,8 @@ impl Engine {
             this: this.clone(),
             entry,
             entry_pc: frame.unit().index_of(frame.position()) as u32,
-            homes,
-            states: graph.states,
+            homes: homes.into(),
+            states: graph.states.into(),
             calls: outline::Call::of_scopes(&graph.scopes),
             scopes: graph.scopes,
             sites: sites.into(),

@@ -26,6 +26,8 @@ pub struct Compilation {
     pub notes: Vec<(usize, String)>,
     /// The names of addresses that the code holds.
     pub symbols: HashMap<u64, String>,
+    /// The names of the functions that it calls directly, by the offset after the call.
+    pub callees: HashMap<u64, String>,
     /// How often it was left, by reason, function and line.
     pub exits: BTreeMap<(Reason, String, i32), u64>,
     pub is_withdrawn: bool,
@@ -105,6 +107,11 @@ impl Compilation {
         self.symbols.remove(&0);
         let functions = helpers::names().chain(stubs::names());
         self.symbols.extend(functions.map(|(address, name)| (address as u64, format!("<{name}>"))));
+        let callees = output
+            .near_calls
+            .iter()
+            .filter_map(|&(end, to)| Some((end as u64, self.symbols.get(&(to as u64))?.clone())));
+        self.callees = callees.collect();
         self.symbols.extend(output.sites.iter().map(|site| {
             let address = std::ptr::from_ref::<Site>(site).addr() as u64;
             (address, format!("<{}>", printer.exit(site.state, site.reason)))
@@ -140,6 +147,7 @@ impl Printer<'_> {
             Op::Entry(register) => listing::register(outermost.code(), outermost.unit(), register),
             Op::Virtual(shape) => format!("{shape:?}({})", self.operands(id)),
             Op::Frame => "frame".into(),
+            Op::Thread => "thread".into(),
             _ => format!("v{}", id.0),
         }
     }
@@ -165,14 +173,16 @@ impl Printer<'_> {
             Branch(check, [yes, no]) => format!("Branch({}, b{}, b{})", Self::check(check), yes.0, no.0),
             Jump(target) => format!("Jump(b{})", target.0),
             Call(helper, _) => format!("Call({})", Self::function(helper as usize)),
-            Leave(helper, _) => format!("Leave({})", Self::function(helper as usize)),
+            Leave(Ending::Helper(helper), _) => format!("Leave({})", Self::function(helper as usize)),
+            Leave(Ending::Yield, _) => "Yield".into(),
+            Leave(Ending::Continue(_), _) => "Continue".into(),
             CallFloat(_) => "CallFloat".into(),
             CallFunction { .. } => "CallFunction".into(),
             _ => format!("{op:?}"),
         };
         let result = match op {
             Store(_) | StoreItem(..) | Guard(..) | Retain | Release | Poll | GuardRoom => String::new(),
-            Jump(_) | Branch(..) | Exit | Return | Leave(..) => String::new(),
+            _ if op.is_terminator() => String::new(),
             _ => format!("v{} = ", id.0),
         };
         format!("{result}{operation} {}", self.operands(id)).trim_end().into()

@@ -4,7 +4,8 @@
 use krait_interp::instruction::{Instruction, Op};
 use krait_interp::sites::AttributeSite;
 use krait_interp::unit::Unit;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use rustc_hash::FxHasher;
+use std::hash::{Hash, Hasher};
 
 /// The bits of `Point::failures`: things that the compiler is not to try there again.
 pub mod failure {
@@ -52,8 +53,14 @@ pub fn has_never_run(instruction: &Instruction) -> bool {
 
 /// A number that changes when the interpreter learns something new about the instruction.
 pub fn fingerprint(unit: &Unit, index: usize) -> u32 {
-    let (instruction, point, mut hasher) = (&unit.instructions[index], &unit.points[index], DefaultHasher::new());
-    (instruction.seen[0].get(), instruction.seen[1].get(), point.class.get(), point.item_format.get())
+    let (instruction, point, mut hasher) = (&unit.instructions[index], &unit.points[index], FxHasher::default());
+    (
+        instruction.seen[0].get(),
+        instruction.seen[1].get(),
+        point.class.get(),
+        point.item_format.get(),
+        point.is_irregular.get(),
+    )
         .hash(&mut hasher);
     if let Some(site) = attribute_site(instruction) {
         (site.has_missed.get(), site.is_megamorphic()).hash(&mut hasher);

@@ -6,6 +6,7 @@
 use crate::helpers::{Helper, LeaveHelper};
 use crate::kinds::Ty;
 use krait_interp::instruction::{Instruction, Register};
+use krait_interp::tier::EntryPoint;
 use krait_interp::unit::Unit;
 use krait_runtime::prelude::*;
 use smallvec::SmallVec;
@@ -28,7 +29,7 @@ ids!(Id BlockId StateId ScopeId);
 /// The bits of an unboxed float variable that has no value: a NaN that no arithmetic produces.
 pub const UNBOUND_FLOAT: u64 = 0x7ff4_0000_dead_0001;
 
-/// An immutable object of numbers that has not been allocated, because nothing has needed its address yet.
+/// An immutable object of numbers and constants that has not been allocated, because nothing has needed its address yet.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Shape {
     Tuple,
@@ -76,8 +77,22 @@ pub enum Check {
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Raw {
     Add,
+    Subtract,
     And,
     ShiftRight,
+    /// Signed.
+    Maximum,
+}
+
+/// What becomes of a frame that has been put in the interpreter's form.
+#[derive(Clone, Copy, Debug)]
+pub enum Ending {
+    /// A helper finishes with it.
+    Helper(LeaveHelper),
+    /// Its generator is suspended.
+    Yield,
+    /// It goes on at another entry point, with that one's code if it has any.
+    Continue(*const EntryPoint),
 }
 
 pub type FloatFunction = extern "C" fn(f64, f64) -> f64;
@@ -91,6 +106,7 @@ pub enum Op {
     Entry(Register),
     Virtual(Shape),
     Frame,
+    Thread,
 
     Phi,
     Copy,
@@ -125,12 +141,13 @@ pub enum Op {
     Decide(Check, bool),
     /// The node's type says whether the operand may be a tag or null.
     Retain,
+    /// It has no state if destroying the object runs no other code.
     Release,
     /// Its input is 1 if it is to call out whether or not anything is due.
     Poll,
-    /// An uninitialised block of this size for an object that the collector examines.
-    Allocate(u32),
-    /// Calls a helper with a word of data and the inputs. If that gives null, exits.
+    /// An uninitialised block of this size, and whether it is for an object that the collector examines.
+    Allocate(u32, bool),
+    /// Calls a helper with a word of data and the inputs. If that gives null, exits if it has a state.
     Call(Helper, usize),
     /// The second word that the preceding call returned.
     Second,
@@ -140,6 +157,8 @@ pub enum Op {
     CallFunction {
         must_return_none: bool,
     },
+    /// Runs a suspended generator that discards what it is sent. The second word says whether it has ended.
+    Resume,
 
     /// Its inputs are those of the target's phis.
     Jump(BlockId),
@@ -148,11 +167,15 @@ pub enum Op {
     Exit,
     /// Pops the frame, whose variables have been released.
     Return,
-    /// Hands the frame, in the interpreter's form at this position, and the input to a helper that finishes with it.
-    Leave(LeaveHelper, *const Instruction),
+    /// Hands on the input, and the frame in the interpreter's form at this position.
+    Leave(Ending, *const Instruction),
 }
 
 impl Op {
+    pub fn is_terminator(self) -> bool {
+        matches!(self, Self::Jump(_) | Self::Branch(..) | Self::Exit | Self::Return | Self::Leave(..))
+    }
+
     /// Whether it can be left out when its value is unused.
     pub fn is_removable(self) -> bool {
         use Op::*;

@@ -41,6 +41,15 @@ impl Ty {
         }
     }
 
+    /// An instance, which is a tag if it is a number.
+    pub fn usual_instance(class: &Type) -> Self {
+        match class {
+            _ if class.is(Int::class()) => Self::of(INT),
+            _ if class.is(Float::class()) => Self::of(FLOAT),
+            _ => Self::instance(class),
+        }
+    }
+
     pub fn may_be(self, kinds: u8) -> bool {
         self.kinds & kinds != 0
     }

@@ -1,12 +1,16 @@
 //! Where compiled code finds things in the runtime's structures.
 
+use krait_interp::generator::{self, Body};
+use krait_interp::instruction::Instruction;
 use krait_interp::tier::EntryPoint;
 use krait_interp::unit::Unit;
+use krait_runtime::class::slot;
 use krait_runtime::frame::Frame;
 use krait_runtime::heap::{FreeBlock, Page};
+use krait_runtime::native::NativeFunction;
 use krait_runtime::object::Header;
 use krait_runtime::prelude::*;
-use krait_runtime::types::{Enumerate, GlobalCell, ListIterator, RangeIterator, TupleIterator};
+use krait_runtime::types::{Enumerate, FrozenSet, GlobalCell, ListIterator, RangeIterator, Set, TupleIterator};
 use std::mem::offset_of;
 
 macro_rules! offsets {
@@ -22,6 +26,11 @@ offsets! { 0;
     VM_TOP: Vm, frames.top;
     VM_END: Vm, frames.end;
     VM_STACK_LIMIT: Vm, compiled_stack_limit;
+    VM_HANDLED: Vm, handled;
+    VM_ORIGIN_DEPTH: Vm, coroutine_origin_depth;
+    INSTRUCTION_FLAGS: Instruction, flags;
+    INSTRUCTION_SITE: Instruction, data;
+    ENTRY_ADDRESS: EntryPoint, address;
     FRAME_POSITION: Frame, position;
     FRAME_PREVIOUS: Frame, previous;
     FRAME_FUNCTION: Frame, function;
@@ -38,12 +47,19 @@ offsets! { 0;
     BLOCK_NEXT: FreeBlock, next;
 }
 
-offsets! { offset_of!(Unit, start);
-    UNIT_ADDRESS: EntryPoint, address;
-}
+// A unit starts with the entry point of its first instruction.
+const _: () = assert!(offset_of!(Unit, start) == 0);
 
 offsets! { size_of::<Header>();
     FUNCTION_GLOBALS: Function, globals;
+    FUNCTION_NAME: Function, name;
+    FUNCTION_QUALNAME: Function, qualname;
+    GENERATOR_STATE: Body, state;
+    GENERATOR_HANDLED: Body, handled;
+    GENERATOR_OUTER_HANDLED: Body, handled.outer;
+    GENERATOR_CODE: Body, code;
+    GENERATOR_NAME: Body, name;
+    GENERATOR_QUALNAME: Body, qualname;
     FUNCTION_CODE: Function, code;
     FUNCTION_CLOSURE: Function, closure;
     CODE_UNIT: Code, entry;
@@ -63,7 +79,14 @@ const _: () = assert!(
         && offset_of!(ListIterator, list) == offset_of!(TupleIterator, tuple)
 );
 
+pub const GENERATOR_FRAME: i32 = (size_of::<Header>() + generator::FRAME_OFFSET) as i32;
+pub const NATIVE_DEFINITION: i32 = (size_of::<Header>() + NativeFunction::DEFINITION_OFFSET) as i32;
+pub const NATIVE_RECEIVER: i32 = (size_of::<Header>() + NativeFunction::RECEIVER_OFFSET) as i32;
+
 // These are CPython's.
+pub const SET_LENGTH: i32 = 24;
+pub const STR_STATE: i32 = 32;
+pub const STR_INTERNED: u64 = 1;
 pub const FLAGS: i32 = 4;
 pub const CLASS: i32 = 8;
 pub const LENGTH: i32 = 16;
@@ -78,4 +101,12 @@ pub const FRESH_HEADER: u64 = 1 | (Header::FRESH as u64) << 32;
 
 pub const fn register(index: usize) -> i32 {
     (size_of::<Frame>() + index * size_of::<Value>()) as i32
+}
+
+/// Where the instances of the class keep what `len` gives, if they do.
+pub fn length_offset(class: &Type) -> Option<i32> {
+    let sequences =
+        [List::class(), Tuple::class(), Str::class(), Dict::class(), Bytes::class()].map(|base| (base, LENGTH));
+    let mut bases = sequences.into_iter().chain([Set::class(), FrozenSet::class()].map(|base| (base, SET_LENGTH)));
+    bases.find(|(base, _)| class.shares_slot(slot::__len__, base) && class.is_subtype(base)).map(|(_, offset)| offset)
 }

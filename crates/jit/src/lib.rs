@@ -18,6 +18,7 @@ mod layout;
 mod liveness;
 pub mod outline;
 mod stats;
+mod validate;
 mod x64;
 
 pub use explain::Compilation;
@@ -32,11 +33,14 @@ pub fn install(vm: &Vm, is_stressed: bool) {
     vm.state::<Engine>().install(vm, is_stressed);
 }
 
-/// Starts keeping what [`report`] says, and writing the names of compiled code to `symbol_map` in `perf`'s format.
-pub fn keep_stats(vm: &Vm, symbol_map: Option<std::fs::File>) {
-    let mut stats = stats::Stats::default();
-    stats.symbol_map = symbol_map;
-    vm.state::<Engine>().stats.replace(Some(stats));
+/// Starts keeping what [`report`] says.
+pub fn keep_stats(vm: &Vm) {
+    vm.state::<Engine>().stats.replace(Some(stats::Stats::default()));
+}
+
+/// Starts writing the names of compiled code to a file, in `perf`'s format.
+pub fn write_symbols(vm: &Vm, map: std::fs::File) {
+    vm.state::<Engine>().symbol_map.replace(Some(map));
 }
 
 /// Starts keeping a record of each compilation of code that runs under `globals`.

@@ -12,6 +12,8 @@ pub struct Liveness {
     /// The last use that wants it in a register.
     last_reads: Vec<u32>,
     block_starts: Vec<u32>,
+    /// The positions of the calls of helpers, in order.
+    helper_calls: Vec<u32>,
 }
 
 impl Liveness {
@@ -22,6 +24,7 @@ impl Liveness {
             ends: zeroes.clone(),
             last_reads: zeroes,
             block_starts: vec![0; graph.blocks.len()],
+            helper_calls: Vec::new(),
         };
         let (mut positions, mut block_ends) = ((2..).step_by(2), vec![0; graph.blocks.len()]);
         for &id in &graph.order {
@@ -30,6 +33,7 @@ impl Liveness {
             block.phis.iter().for_each(|phi| this.starts[phi.index()] = start);
             for (node, position) in block.nodes.iter().zip(&mut positions) {
                 (this.starts[node.index()], block_ends[id.index()]) = (position, position + 1);
+                this.helper_calls.extend(matches!(graph[*node].op, Op::Call(..)).then_some(position));
             }
         }
         let span =
@@ -85,6 +89,12 @@ impl Liveness {
 
     pub fn last_read(&self, id: Id) -> u32 {
         self.last_reads[id.index()]
+    }
+
+    /// Whether a helper is called between `position` and the last read of the value.
+    pub fn is_read_after_helper(&self, id: Id, position: u32) -> bool {
+        let next = self.helper_calls.get(self.helper_calls.partition_point(|&call| call <= position));
+        next.is_some_and(|&call| call < self.last_read(id))
     }
 
     pub fn block_start(&self, block: BlockId) -> u32 {

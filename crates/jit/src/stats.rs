@@ -7,7 +7,6 @@ use crate::ir::Reason;
 use krait_interp::frame::Activation;
 use std::collections::BTreeMap;
 use std::fmt;
-use std::io::Write;
 use std::time::Duration;
 
 const PLACES_SHOWN: usize = 12;
@@ -22,8 +21,6 @@ pub struct Stats {
     bytes: usize,
     /// By reason, function and line.
     exits: BTreeMap<(Reason, String, i32), u64>,
-    /// The file in which `perf` looks for the names of generated code.
-    pub symbol_map: Option<std::fs::File>,
     pub explainer: Option<Explainer>,
 }
 
@@ -33,9 +30,6 @@ impl Stats {
         let Some(block) = block else { return self.refused += 1 };
         *if std::ptr::eq(frame.position(), frame.unit().first) { &mut self.functions } else { &mut self.loops } += 1;
         self.bytes += block.length;
-        let (name, line) = (&frame.code().qualname, frame.as_ref().line().unwrap_or(0));
-        self.symbol_map
-            .take_if(|map| writeln!(map, "{:x} {:x} py::{name}:{line}", block.address, block.length).is_err());
     }
 
     pub fn note_withdrawal(&mut self, compiled: &Compiled) {

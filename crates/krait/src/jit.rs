@@ -8,11 +8,13 @@ pub fn start(vm: &Vm, config: &Config) {
     #[cfg(target_arch = "x86_64")]
     if config.jit != JitMode::Off {
         krait_jit::install(vm, config.jit == JitMode::Stress);
-        let wants_symbols = config.perf_map;
-        if config.jit == JitMode::Stats || wants_symbols {
-            let symbol_map =
-                wants_symbols.then(|| std::fs::File::create_new(format!("/tmp/perf-{}.map", std::process::id())));
-            krait_jit::keep_stats(vm, symbol_map.and_then(Result::ok));
+        if config.jit == JitMode::Stats {
+            krait_jit::keep_stats(vm);
+        }
+        if config.perf_map
+            && let Ok(map) = std::fs::File::create_new(format!("/tmp/perf-{}.map", std::process::id()))
+        {
+            krait_jit::write_symbols(vm, map);
         }
     }
 }

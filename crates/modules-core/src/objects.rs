@@ -77,6 +77,7 @@ pub mod functions {
     }
 
     /// A number that no other object has while this one lives.
+    #[effects(read_only)]
     fn id(obj: &Value) -> u64 {
         obj.id()
     }

@@ -104,6 +104,16 @@ impl Subclasses {
     }
 }
 
+/// Whether `isinstance` of the class goes straight to `_abc_instancecheck`, through the library's own method.
+fn has_own_instance_check(vm: &Vm, class: &Obj<Type>) -> bool {
+    let method = class.class().lookup(vm, name!(vm, "__instancecheck__"));
+    method.as_ref().and_then(Value::exact::<Function>).is_some_and(|method| {
+        let module = method.globals.get_str(name!(vm, "__name__"));
+        method.code.get().qualname.text() == "ABCMeta.__instancecheck__"
+            && module.as_ref().and_then(Value::exact::<Str>).is_some_and(|module| module.text() == "abc")
+    })
+}
+
 fn abstract_method_names(vm: &Vm, class: &Value) -> PyResult<Ref<FrozenSet>> {
     let (mut names, namespace) = (Vec::new(), vm.getattr(class, name!(vm, "__dict__"))?);
     for item in vm.collect(&vm.call_method(&namespace, name!(vm, "items"), &[])?)? {
@@ -172,6 +182,7 @@ pub mod module {
         }
         Subclasses::of(vm, class)?.registered.add(vm, &subclass)?;
         vm.state::<Registrations>().0.update(|count| count + 1);
+        vm.forget_instance_answers();
         let kind = class.downcast::<Type>().map_or(0, |class| class.raw().flags.get() & COLLECTION_KINDS);
         if kind != 0 && !registered.has_flag(flags::IMMUTABLE) {
             mark_collection(vm, registered, kind);
@@ -185,6 +196,9 @@ pub mod module {
         let actual = instance.class().to_value();
         let claimed = claimed.unwrap_or_else(|| actual.clone());
         if let Some(answer) = data.cached_answer(vm, &claimed).filter(|&answer| answer || claimed.same_word(&actual)) {
+            if let Some(class) = class.downcast::<Type>().filter(|class| has_own_instance_check(vm, class)) {
+                vm.remember_instance_answer(instance.class(), class, answer);
+            }
             return Ok(answer.into());
         }
         let check = |subclass| vm.call_method(class, name!(vm, "__subclasscheck__"), std::slice::from_ref(subclass));
@@ -220,6 +234,7 @@ pub mod module {
 
     /// Forget the answers that a class has given.
     fn _reset_caches(vm: &Vm, class: &Value) -> PyResult<()> {
+        vm.forget_instance_answers();
         Subclasses::of(vm, class).map(|data| [&data.accepted, &data.rejected].into_iter().for_each(WeakClasses::clear))
     }
 }

@@ -92,7 +92,7 @@ fn counts(vm: &Vm, entries: [(&str, usize); 3]) -> Value {
 }
 
 fn for_each_referent(object: &Value, mut visit: impl FnMut(&Header)) {
-    object.header().inspect(|object| lifecycle::trace_object(object, &mut Visitor(&mut visit)));
+    object.header().inspect(|object| lifecycle::trace_object(object, &mut Visitor::Other(&mut visit)));
 }
 
 /// The collector that frees reference cycles.

@@ -95,7 +95,10 @@ impl Vm {
 
     #[cold]
     pub fn error_with_message(&self, class: &Type, message: std::fmt::Arguments) -> Error {
-        self.new_error(class, &[message.to_string().into_value(self)])
+        // Most messages fit, which spares growing it piece by piece.
+        let mut text = String::with_capacity(120);
+        _ = std::fmt::Write::write_fmt(&mut text, message);
+        self.new_error(class, &[text.into_value(self)])
     }
 
     #[cold]

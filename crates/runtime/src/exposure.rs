@@ -190,7 +190,7 @@ fn expose_reachable(vm: &Vm, root: RawValue) {
         {
             let mut note = |field: &Header| pending.extend(field.is_private().then(|| RawValue::from_pointer(field)));
             // SAFETY: the layout is that of the object's own class.
-            unsafe { trace(header, &mut Visitor(&mut note)) };
+            unsafe { trace(header, &mut Visitor::Other(&mut note)) };
         }
         next = pending.pop();
     }

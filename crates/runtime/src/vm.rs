@@ -224,15 +224,13 @@ impl Vm {
 
     #[inline(always)]
     pub fn has_stack_to_spare(&self) -> bool {
-        let marker = 0u8;
-        ptr::from_ref(&marker).addr() > self.stack_limit
+        stack_position() > self.stack_limit
     }
 
     /// Compiled code calls on the native stack, and leaves enough of it that interpreted code can go on below.
     #[inline(always)]
     pub fn has_stack_for_compiled_code(&self) -> bool {
-        let marker = 0u8;
-        ptr::from_ref(&marker).addr() > self.compiled_stack_limit
+        stack_position() > self.compiled_stack_limit
     }
 
     /// Guards native recursion. `context` ends the message, as in `" in comparison"`.
@@ -263,8 +261,27 @@ fn stack_limits() -> (usize, usize) {
     if STACK_LIMIT.get() == 0 {
         STACK_LIMIT.set(native_stack_limit());
     }
-    let limit = STACK_LIMIT.get();
-    (limit, limit.midpoint(ptr::from_ref(&limit).addr()))
+    let (limit, halfway) = (STACK_LIMIT.get(), STACK_LIMIT.get().midpoint(stack_position()));
+    crate::object::lifecycle::UNCOUNTED_LIMIT.set(halfway);
+    (limit, halfway)
+}
+
+/// About where the native stack has grown to.
+#[inline(always)]
+pub(crate) fn stack_position() -> usize {
+    cfg_select! {
+        // Taking a variable's address would keep the caller from ending in a jump.
+        target_arch = "x86_64" => {
+            let position;
+            // SAFETY: it only reads the stack pointer.
+            unsafe { std::arch::asm!("mov {}, rsp", out(reg) position, options(nomem, nostack, preserves_flags)) };
+            position
+        }
+        _ => {
+            let marker = 0u8;
+            ptr::from_ref(&marker).addr()
+        }
+    }
 }
 
 /// The lowest address and the size of the process's first stack, if the caller is on it. The C library would read them

@@ -162,7 +162,7 @@ unsafe fn describe_builtin(vm: &Vm, class: &Type) {
             .info()
             .layout
             .trace
-            .inspect(|trace| trace(&*object, &mut Visitor(&mut forward)));
+            .inspect(|trace| trace(&*object, &mut Visitor::Other(&mut forward)));
         outcome
     }
     unsafe extern "C" fn clear(object: Ptr) -> c_int {

@@ -18,7 +18,7 @@ type Dealloc = unsafe extern "C" fn(Ptr);
 
 pub unsafe fn traverse_with(traverse: Traverse, object: Ptr, visitor: &mut Visitor) {
     unsafe extern "C" fn visit(referent: Ptr, visitor: *mut c_void) -> c_int {
-        referent.as_ref().inspect(|referent| ((*visitor.cast::<Visitor>()).0)(referent));
+        referent.as_ref().inspect(|referent| (*visitor.cast::<Visitor>()).visit_object(referent));
         0
     }
     traverse(object, visit, std::ptr::from_mut(visitor).cast());
@@ -35,10 +35,10 @@ unsafe fn trace(object: &Header, visitor: &mut Visitor) {
     let mut class = Some(object.class().object().header()).filter(|_| object.class().is_heap_type());
     let mut filter = |referent: &Header| {
         if class.take_if(|class| std::ptr::eq(*class, referent)).is_none() {
-            (visitor.0)(referent);
+            visitor.visit_object(referent);
         }
     };
-    traverse_with(traverse, std::ptr::from_ref(object).cast_mut(), &mut Visitor(&mut filter));
+    traverse_with(traverse, std::ptr::from_ref(object).cast_mut(), &mut Visitor::Other(&mut filter));
 }
 
 unsafe fn clear(object: &Header) {

@@ -249,6 +249,16 @@ pub fn test_truth(vm: &Vm, test: Test, left: &Value, right: &Value) -> PyResult<
     }
 }
 
+/// [`test_truth`] for equality and membership, if it is [plain](Vm::hash_plainly).
+#[inline(always)]
+fn test_plainly(vm: &Vm, test: Test, left: &Value, right: &Value) -> Option<bool> {
+    match test {
+        Test::Eq | Test::Ne => Some(vm.compare_equal_plainly(left, right)? == (test == Test::Eq)),
+        Test::In | Test::NotIn => Some(vm.contains_plainly(right, left)? == (test == Test::In)),
+        _ => None,
+    }
+}
+
 #[inline]
 pub fn unary(vm: &Vm, op: Unary, operand: &Value) -> PyResult {
     match op {
@@ -317,11 +327,16 @@ steps! {
         m.complete(result?)
     }
 
-    /// For `in`, `is`, and comparisons that have met no numbers. It records nothing.
-    fn branch_on_objects(m) {
-        let (left, right) = (m.operand(m.pc.source_a()), m.operand(m.pc.source_b()));
-        let is_taken = test_truth(m.vm, Test::ALL[usize::from(m.pc.c)], &left, &right)? == m.pc.has(flag::WHEN_TRUE);
-        Ok(m.ahead(if is_taken { m.pc.dst as isize } else { 1 }))
+    /// For `in`, `is`, and comparisons that have met no numbers. It records only that they are not plain.
+    fn branch_on_objects<const IS_PLAIN: bool>(m) {
+        let (kind, left, right) = (Test::ALL[usize::from(m.pc.c)], m.operand(m.pc.source_a()), m.operand(m.pc.source_b()));
+        let plain = IS_PLAIN.then(|| test_plainly(m.vm, kind, &left, &right)).flatten();
+        if IS_PLAIN && plain.is_none() {
+            m.note_irregular();
+            m.specialise(branch_on_objects::<false>);
+        }
+        let truth = plain.map_or_else(|| test_truth(m.vm, kind, &left, &right), Ok)?;
+        Ok(m.ahead(if truth == m.pc.has(flag::WHEN_TRUE) { m.pc.dst as isize } else { 1 }))
     }
 
     fn any_test(m) {
@@ -331,7 +346,7 @@ steps! {
             (_, None) if matches!(kind, Test::Is | Test::IsNot) && pc.has(flag::B_CONSTANT) && right.header().is_some() => {
                 Some(identity_test as Handler).filter(|_| right.retagged().is_none())
             }
-            (kinds, op) if pc.op == Op::BranchTest && (op.is_none() || kinds & (seen::INT | seen::FLOAT) == 0) => Some(branch_on_objects as Handler),
+            (kinds, op) if pc.op == Op::BranchTest && (op.is_none() || kinds & (seen::INT | seen::FLOAT) == 0) => Some(branch_on_objects::<true> as Handler),
             _ if left.0.is_pointer() || right.0.is_pointer() => None,
             (kinds, Some(op)) if kinds & seen::FLOAT == 0 && pc.op == Op::BranchTest => {
                 specialised!(int_branch, pc, if pc.has(flag::WHEN_TRUE) { op } else { op.negated() }, CompareOp: Lt Le Eq Ne Gt Ge)
@@ -344,12 +359,16 @@ steps! {
         if pc.seen[0].get() & seen::OTHER != 0 {
             m.observe_first(&left);
         }
+        let plain = test_plainly(m.vm, kind, &left, &right);
+        if plain.is_none() {
+            m.note_irregular();
+        }
         if pc.op == Op::Test {
-            let result = test(m.vm, kind, &left, &right);
+            let result = plain.map_or_else(|| test(m.vm, kind, &left, &right), |truth| Ok(truth.into()));
             drop((right, left));
             return m.complete(result?);
         }
-        let is_taken = test_truth(m.vm, kind, &left, &right)? == pc.has(flag::WHEN_TRUE);
+        let is_taken = plain.map_or_else(|| test_truth(m.vm, kind, &left, &right), Ok)? == pc.has(flag::WHEN_TRUE);
         Ok(m.ahead(if is_taken { pc.dst as isize } else { 1 }))
     }
 }

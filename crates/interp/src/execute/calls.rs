@@ -6,7 +6,7 @@ use super::*;
 use crate::call::{clear_registers, direct_call, plain_initialiser, push_frame};
 use crate::frame::kind;
 use crate::sites::{CallSite, OperationSite};
-use krait_runtime::native::{MethodDescriptor, NativeFunction};
+use krait_runtime::native::{MethodDescriptor, NativeDef, NativeFunction};
 use std::mem::MaybeUninit;
 
 pub const ANY: usize = usize::MAX;
@@ -91,6 +91,9 @@ fn begin_other_call(vm: &Vm, callee: &Value, first: Option<&Value>, args: Args) 
     if let Some(first) = first {
         return vm.call_with_first(callee, first, args).map(Begun::Finished);
     }
+    if let Some(class) = callee.exact::<Type>().filter(|class| class.is_builtin() && !class.is(Type::class())) {
+        return vm.instantiate(class, args).map(Begun::Finished);
+    }
     if let Some(class) = callee.downcast::<Type>().filter(|class| class.is_heap_type())
         && let Some(initialiser) = plain_initialiser(vm, class)
     {
@@ -116,11 +119,18 @@ impl<'a> Machine<'a> {
         self.vm.poll().and_then(|()| unsafe { self.complete(result) })
     }
 
-    /// Whether the callee is the built-in that the site has been specialised for.
+    #[inline(always)]
+    unsafe fn expects(self, definition: &NativeDef) -> bool {
+        unsafe { self.pc.site::<CallSite>() }.expected.get().is_some_and(|expected| std::ptr::eq(expected, definition))
+    }
+
+    /// Whether this calls the built-in function that the site has been specialised for.
     #[inline(always)]
     unsafe fn calls_expected(self) -> bool {
         unsafe {
-            self.pc.site::<CallSite>().expected.peek().as_ref().is_some_and(|expected| expected.raw() == self.a())
+            self.a().borrow().exact::<NativeFunction>().is_some_and(|function| self.expects(function.definition()))
+                && self.frame.read(self.pc.site::<CallSite>().receiver).is_null()
+                && (!self.pc.has(flag::A_OWNED) || (*self.a().pointer()).reference_count() > 1)
         }
     }
 }
@@ -147,45 +157,31 @@ handlers! {
         pass_arguments::<N>(site, m.frame, m.vm, unit)
     }
 
-    /// Lists, tuples and strings all keep their length in the same place.
+    /// Lists, tuples, strings and dicts all keep their length in the same place.
     fn call_len(m) {
-        let site = m.pc.site::<CallSite>();
-        let (source, sized) = (*site.arguments.get_unchecked(0), m.frame.read(*site.arguments.get_unchecked(0)));
-        if !m.calls_expected() || !sized.is_pointer() || (*sized.pointer()).class().current_version() != site.last_answer.get().0[0] {
+        let source = *m.pc.site::<CallSite>().arguments.get_unchecked(0);
+        let (sized, kind) = (m.frame.read(source), kind_of(&m.frame.read(source).borrow()));
+        if !m.calls_expected() || kind & (seen::LIST | seen::TUPLE | seen::STR | seen::DICT) == 0 {
+            m.pc.seen[0].set(m.pc.seen[0].get() & !seen::SAMPLED);
             return m.defer(any_call::<1>);
         }
         let length = *sized.pointer().byte_add(List::LENGTH_OFFSET).cast::<u64>();
         if !m.try_consume_source(source) {
             return m.defer(any_call::<1>);
         }
+        m.observe(1, kind);
         m.try_consume(m.a(), flag::A_OWNED);
         m.finish(RawValue(length << 1 | 1))
     }
 
-    /// The site remembers the last answer, by the versions of the two classes.
-    fn call_isinstance(m) {
-        let site = m.pc.site::<CallSite>();
-        let (subject, class) = (*site.arguments.get_unchecked(0), *site.arguments.get_unchecked(1));
-        let wanted = m.frame.read(class).borrow().exact::<Type>().map(|class| class.current_version());
-        let (versions, answer) = site.last_answer.get();
-        let is_known = m.calls_expected() && m.frame.read(site.receiver).is_null() && wanted == Some(versions[1]);
-        // A class that has a version has other owners.
-        if !is_known || m.frame.read(subject).borrow().class().current_version() != versions[0] || m.frame.read(subject).is_pointer() && !m.try_consume_source(subject) {
-            return m.defer(check_instance);
-        }
-        m.try_consume_source(class);
-        m.try_consume(m.a(), flag::A_OWNED);
-        m.finish(Value::bool(answer).into_raw())
+    fn observe_last_operand(m) {
+        let sources = &m.pc.site::<OperationSite>().sources;
+        note_subject(m.pc, m.frame, m.vm, m.frame.read(*sources.get_unchecked(sources.len() - 1)));
+        if sources.len() == 1 { operation::<1>(m.pc, m.frame, m.vm) } else { operation::<ANY>(m.pc, m.frame, m.vm) }
     }
 
-    /// A site that keeps meeting other classes gives up remembering.
-    fn check_instance(m) {
-        let site = m.pc.site::<CallSite>();
-        if site.forgotten_answers.replace(site.forgotten_answers.get().wrapping_add(1)) == u8::MAX {
-            m.specialise(any_call::<2>);
-        }
-        remember_answer(site, m.frame, m.vm);
-        m.defer(any_call::<2>)
+    fn call_isinstance(m) {
+        if m.calls_expected() { check_instance(m.pc, m.frame, m.vm) } else { m.defer(any_call::<2>) }
     }
 
     fn call_native<const N: usize>(m) {
@@ -202,7 +198,8 @@ handlers! {
     fn call_append(m) {
         let site = m.pc.site::<CallSite>();
         let receiver = m.frame.read(site.receiver);
-        if !m.calls_expected() || receiver.is_null() || !items::has_room_to_append(receiver) || !m.try_consume_source(site.receiver) {
+        let is_expected = m.a().borrow().exact::<MethodDescriptor>().is_some_and(|method| m.expects(method.definition()));
+        if !is_expected || receiver.is_null() || !items::has_room_to_append(receiver) || !m.try_consume_source(site.receiver) {
             return m.defer(any_call::<1>);
         }
         receiver.borrow().cast::<List>().push_into_room(Value::from_raw(m.frame.take(*site.arguments.get_unchecked(0))));
@@ -212,11 +209,9 @@ handlers! {
 }
 
 #[inline(never)]
-unsafe fn remember_answer(site: &CallSite, frame: Activation, vm: &Vm) {
-    let [subject, class] = [0, 1].map(|index| unsafe { frame.read(site.arguments[index]).borrow() });
-    let Some(class) = class.exact::<Type>().filter(|_| subject.class().reports_itself(vm)) else { return };
-    if let (Some(first), Some(second)) = (subject.class().version(vm), class.version(vm)) {
-        site.last_answer.set(([first, second], subject.class().is_subtype(class)));
+unsafe fn note_subject(pc: &Instruction, frame: Activation, vm: &Vm, subject: RawValue) {
+    if !subject.is_null() {
+        Machine { pc, frame, vm }.observe_subject(&*unsafe { subject.borrow() });
     }
 }
 
@@ -249,37 +244,38 @@ fn sample_call(m: Machine, callee: &Value, has_receiver: bool, arguments: &[Valu
     m.observe(0, seen::OTHER | seen::SAMPLED);
     arguments.iter().for_each(|argument| m.observe(1, kind_of(argument)));
     arguments.first().inspect(|argument| m.observe_class(argument));
-    let (handler, expected): (Handler, _) = match crate::call::identify_builtin(m.vm, callee) {
-        _ if m.pc.seen[0].get() & seen::FUNCTION != 0 => return,
-        Some(("builtins", "len"))
-            if site.receiver == Source::NULL
-                && site.names.is_none()
-                && let [sized] = arguments
-                && matches!(kind_of(sized), seen::LIST | seen::TUPLE | seen::STR) =>
-        {
-            site.last_answer.set(([sized.class().version(m.vm).unwrap_or(u32::MAX); 2], false));
-            (call_len, Some(callee))
-        }
-        Some(("builtins", "isinstance")) if arguments.len() == 2 && site.names.is_none() => {
-            (call_isinstance, Some(callee))
-        }
-        Some(("list", "append")) if arguments.len() == 1 && site.names.is_none() => (call_append, Some(callee)),
-        _ if site.names.is_some() || arguments.len() > MAX_COUNTED => (counted!(any_call, arguments.len()), None),
-        _ if callee.is_exactly::<NativeFunction>() => (counted!(call_native, arguments.len()), None),
-        _ if callee.is_exactly::<MethodDescriptor>() => (counted!(call_native_method, arguments.len()), None),
-        _ => (counted!(any_call, arguments.len()), None),
+    let (function, method) = (callee.exact::<NativeFunction>(), callee.exact::<MethodDescriptor>());
+    let definition = function.map(|function| function.definition()).or(method.map(|method| method.definition()));
+    let identity = crate::call::identify_builtin(m.vm, callee).filter(|_| site.names.is_none());
+    let is_plain = match (identity, arguments) {
+        (Some(("dict", "get")), [key, ..]) => m.vm.hash_plainly(key).is_some(),
+        _ => site.expected.get().is_none_or(|expected| definition.is_some_and(|it| std::ptr::eq(expected, it))),
     };
-    site.expected.set(expected.cloned());
+    if !is_plain {
+        m.note_irregular();
+    }
+    let handler: Handler = match (identity, arguments) {
+        _ if m.pc.seen[0].get() & seen::FUNCTION != 0 => return,
+        (Some(("builtins", "len")), [_]) if m.pc.seen[1].get() & seen::OTHER == 0 => call_len,
+        (Some(("builtins", "isinstance")), [_, _]) => call_isinstance,
+        (Some(("list", "append")), [_]) if method.is_some() => call_append,
+        _ if site.names.is_some() || arguments.len() > MAX_COUNTED => counted!(any_call, arguments.len()),
+        _ if function.is_some() => counted!(call_native, arguments.len()),
+        _ if method.is_some() => counted!(call_native_method, arguments.len()),
+        _ => counted!(any_call, arguments.len()),
+    };
+    site.expected.set(definition);
     m.specialise(handler);
 }
 
 pub fn initial_operation(instruction: &Instruction) -> Handler {
-    use krait_bytecode::Opcode::{CallFunctionEx, GetAwaitable, GetIter, MakeCell, WithExceptStart};
+    use krait_bytecode::Opcode::*;
     let site = unsafe { instruction.site::<OperationSite>() };
     match site.opcode {
         CallFunctionEx | MakeCell | WithExceptStart => operation::<ANY>,
         GetIter if !matches!(site.sources[0], Source::Constant(_)) => control::get_iterator,
         GetAwaitable if matches!(site.sources[0], Source::Owned(_)) => generators::get_awaitable,
+        GetYieldFromIter | FormatSimple | LoadSuperAttr => observe_last_operand,
         _ => counted!(operation, site.sources.len()),
     }
 }
@@ -302,6 +298,18 @@ steps! {
         }
     }
 
+    fn check_instance(m) {
+        let answer = with_operands::<2, _>(m.frame, &m.pc.site::<CallSite>().arguments, |values| {
+            m.observe_class(&values[0]);
+            m.vm.is_instance_plainly(&values[0], &values[1]).map_or_else(|| {
+                m.note_irregular();
+                m.vm.is_instance(&values[0], &values[1])
+            }, Ok)
+        });
+        m.frame.consume(m.pc.source_a());
+        m.complete(answer?.into())
+    }
+
     fn run_native<const N: usize>(m) {
         let result = with_operands::<N, _>(m.frame, &m.pc.site::<CallSite>().arguments, |values| {
             let callee = m.a().borrow();
@@ -322,7 +330,7 @@ steps! {
 
     fn operation<const N: usize>(m) {
         let site = m.pc.site::<OperationSite>();
-        m.pc.seen[0].set(seen::OTHER);
+        m.observe(0, seen::OTHER);
         m.complete(with_operands::<N, _>(m.frame, &site.sources, |values| (site.operation)(m.vm, m.frame, site.arg, values))?)
     }
 }

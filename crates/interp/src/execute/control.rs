@@ -127,6 +127,9 @@ handlers! {
         let (kind, truth) = match condition.exact::<List>() {
             Some(list) => (seen::LIST, !list.is_empty()),
             None if condition.is_none() => (seen::OTHER, false),
+            None if let Some(text) = condition.exact::<Str>() => (seen::STR, !text.is_empty()),
+            None if let Some(tuple) = condition.exact::<Tuple>() => (seen::TUPLE, !tuple.is_empty()),
+            None if let Some(dict) = condition.exact::<Dict>() => (seen::DICT, !dict.is_empty()),
             None if let Some(truth) = condition.as_bool() => (seen::BOOL, truth),
             None if class.slot(slot::__bool__).is_none() && class.slot(slot::__len__).is_none() => (seen::OTHER, true),
             None => return m.defer(any_branch),
@@ -220,9 +223,7 @@ steps! {
 
     fn get_iterator(m) {
         let iterable = Value::from_raw(m.frame.take(m.pc.site::<OperationSite>().sources[0]));
-        if m.pc.seen[0].replace(seen::OTHER) == 0 {
-            m.observe(1, kind_of(&iterable));
-        }
+        m.observe_subject(&iterable);
         m.complete(match iterable.is_exactly::<List>() {
             true => Ref::new(m.vm, ListIterator { index: 0.into(), list: iterable.into_ref().ok().into() }).into(),
             false => m.vm.iter(&iterable).inspect(|_| drop(iterable))?,

@@ -35,17 +35,21 @@ handlers! {
     /// A coroutine that has not started is its own iterator. The operand is a temporary.
     fn get_awaitable(m) {
         let awaited = m.frame.read(*m.pc.site::<crate::sites::OperationSite>().sources.get_unchecked(0));
-        m.observe(0, seen::OTHER);
         match awaited.borrow().exact::<generator::Coroutine>() {
-            Some(coroutine) if coroutine.body.state.get() == generator::State::Created => m.finish(awaited),
+            Some(coroutine) if coroutine.body.state.get() == generator::State::Created => {
+                m.observe(0, seen::GENERATOR);
+                m.finish(awaited)
+            }
             _ => m.defer(calls::operation::<1>),
         }
     }
 
     fn send(m) {
-        m.observe(0, seen::OTHER);
         match Body::of_delegate(&m.a().borrow()) {
-            Some(body) if m.can_enter(body) && m.frame.read(m.pc.source_b()).borrow().is_none() => m.enter(body),
+            Some(body) if m.can_enter(body) && m.frame.read(m.pc.source_b()).borrow().is_none() => {
+                m.observe(0, seen::GENERATOR);
+                m.enter(body)
+            }
             _ => m.defer(any_send),
         }
     }
@@ -65,6 +69,7 @@ handlers! {
 steps! {
     fn any_send(m) {
         let (receiver, sent) = (m.a().borrow(), Value::from_raw(m.frame.take(m.pc.source_b())));
+        m.observe(0, seen::OTHER);
         if let Some(body) = Body::of_delegate(&receiver).filter(|body| body.accepts(&sent) && body.inner_generator().is_none()) {
             return body.enter(m.vm, sent, 0);
         }

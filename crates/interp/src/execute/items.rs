@@ -48,6 +48,18 @@ fn python_method(vm: &Vm, container: &Value, name: &Str) -> Option<Ref<Function>
     Some(container.class()).filter(|class| class.is_heap_type())?.lookup(vm, name)?.into_ref().ok()
 }
 
+/// `container[key]`. It records a dict for which that is not plain.
+#[inline(always)]
+fn subscript(m: Machine, container: &Value, key: &Value) -> PyResult {
+    if let Some(dict) = Dict::with_own(container, slot::__getitem__) {
+        match dict.get_plainly(m.vm, key).flatten() {
+            Some(value) => return Ok(unsafe { value.borrow() }.clone()),
+            None => m.note_irregular(),
+        }
+    }
+    m.vm.getitem(container, key)
+}
+
 pub fn initial_build_tuple(instruction: &Instruction) -> Handler {
     calls::counted!(build_tuple, unsafe { instruction.site::<OperationSite>() }.sources.len())
 }
@@ -196,13 +208,22 @@ steps! {
     /// For a site that has only seen dicts.
     fn get_entry(m) {
         let (container, key) = (m.operand(m.pc.source_a()), m.operand(m.pc.source_b()));
-        let result = match container.exact::<Dict>() {
-            Some(dict) => dict.get(m.vm, &key).and_then(|found| found.ok_or_else(|| m.vm.key_error(&key))),
-            None => {
-                m.specialise(any_get_item);
-                m.vm.getitem(&container, &key)
-            }
-        };
+        if !container.is_exactly::<Dict>() {
+            m.specialise(any_get_item);
+        }
+        let result = subscript(m, &container, &key);
+        drop((key, container));
+        m.complete(result?)
+    }
+
+    /// For a site that has only seen strings.
+    fn get_character(m) {
+        let (container, key) = (m.operand(m.pc.source_a()), m.operand(m.pc.source_b()));
+        let character = container.exact::<Str>().and_then(|text| m.vm.character_plainly(text, &key));
+        let result = character.map(Value::from).map_or_else(|| {
+            m.specialise(any_get_item);
+            m.vm.getitem(&container, &key)
+        }, Ok);
         drop((key, container));
         m.complete(result?)
     }
@@ -218,6 +239,7 @@ steps! {
         match (kind, m.pc.has(flag::B_CONSTANT)) {
             (seen::DICT, _) if m.pc.seen[0].get() == kind => m.specialise(get_entry),
             _ if !key.0.is_int() => {}
+            (seen::STR, _) if m.pc.seen[0].get() == kind => m.specialise(get_character),
             (seen::LIST, false) => m.specialise(get_item::<true, false>),
             (seen::LIST, true) => m.specialise(get_item::<true, true>),
             (seen::TUPLE, false) => m.specialise(get_item::<false, false>),
@@ -227,7 +249,7 @@ steps! {
             }
             _ => {}
         }
-        let result = m.vm.getitem(&container, &key);
+        let result = subscript(m, &container, &key);
         drop((key, container));
         m.complete(result?)
     }

@@ -209,12 +209,22 @@ impl<'a> Machine<'a> {
         }
     }
 
+    /// Observed code has none, and keeps no record.
+    #[inline(always)]
+    fn point(self) -> Option<&'a Point> {
+        let unit = self.frame.unit();
+        unit.points.get(unit.index_of(self.pc))
+    }
+
+    #[inline(always)]
+    fn note_irregular(self) {
+        self.point().inspect(|point| point.is_irregular.set(true));
+    }
+
     /// Records the class of the first operand.
     #[inline(always)]
     fn observe_class(self, value: &Value) {
-        let unit = self.frame.unit();
-        // Observed code keeps no record.
-        let Some(point) = unit.points.get(unit.index_of(self.pc)) else { return };
+        let Some(point) = self.point() else { return };
         let version = value.class().current_version();
         if (point.class.get() != version || version == 0) && point.class.get() != MANY_CLASSES {
             note_class(self.vm, point, value);
@@ -230,6 +240,17 @@ impl<'a> Machine<'a> {
             self.observe_class(value);
         }
         kind
+    }
+
+    /// For an `Operation`, whose first record says only that it has run: the operand that decides what it does.
+    #[inline(always)]
+    fn observe_subject(self, value: &Value) {
+        let kind = kind_of(value);
+        self.observe(0, seen::OTHER);
+        self.observe(1, kind);
+        if kind == seen::OTHER {
+            self.observe_class(value);
+        }
     }
 
     #[inline(always)]

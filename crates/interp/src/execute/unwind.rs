@@ -57,6 +57,7 @@ unsafe fn catch<'a>(vm: &Vm, frame: Activation, mut error: Error) -> PyResult<&'
     let position = frame.position();
     let unit = frame.unit().owner_of(position);
     let index = unit.index_of(position);
+    unit.points[index].is_irregular.set(true);
     let is_reraise = position.op == Op::Operation && position.has(flag::RERAISES);
     if !is_reraise || error.exception().traceback.is_none() {
         Traceback::extend(vm, error.exception(), frame);

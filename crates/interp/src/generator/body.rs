@@ -27,7 +27,7 @@ pub enum State {
     Finished,
 }
 
-/// The whole payload of each of the three classes.
+/// The whole payload of each of the three classes. In a new one, all is zero but the code and the names.
 #[repr(C)]
 pub struct Body {
     pub state: Cell<State>,
@@ -36,9 +36,11 @@ pub struct Body {
     pub(super) is_closed: Cell<bool>,
     pub(super) is_awaited: Cell<bool>,
     pub handled: HandledException,
-    pub(super) code: Ref<Code>,
-    pub(super) name: Field<Ref<Str>>,
-    pub(super) qualname: Field<Ref<Str>>,
+    pub code: Ref<Code>,
+    pub name: Field<Ref<Str>>,
+    pub qualname: Field<Ref<Str>>,
+    /// Null, or the generator that the frame has stopped to wait for, and keeps alive.
+    pub(super) inner: Cell<*const Self>,
     /// A coroutine's origin, or an asynchronous generator's finaliser.
     pub(super) extra: Field<Option<Value>>,
 }
@@ -98,6 +100,7 @@ unsafe fn create_as<T: Class>(vm: &Vm, frame: Activation, wrap: fn(Body) -> T) -
         code: code.to_ref(),
         name: function.name.get().into(),
         qualname: function.qualname.get().into(),
+        inner: Cell::new(ptr::null()),
         extra: extra.into(),
     };
     // SAFETY: the block has room for the frame, whose references move with it. Until then the body says it has none.
@@ -120,6 +123,7 @@ unsafe fn create_as<T: Class>(vm: &Vm, frame: Activation, wrap: fn(Body) -> T) -
 ///
 /// # Safety
 /// The frame is a generator's, and its stack is empty.
+#[inline]
 pub unsafe fn finish(vm: &Vm, frame: Activation, result: PyResult) -> PyResult {
     // SAFETY: the caller's promise.
     unsafe {
@@ -170,6 +174,7 @@ impl Body {
         debug_assert!(self.is_suspended());
         let frame = self.frame();
         self.state.set(State::Running);
+        self.inner.set(ptr::null());
         self.handled.outer.set(vm.handled.replace(&self.handled));
         // SAFETY: the frame is suspended, so complete and unlinked.
         unsafe {
@@ -305,6 +310,7 @@ impl Trace for Body {
 }
 
 impl Drop for Body {
+    #[inline(always)]
     fn drop(&mut self) {
         if self.is_suspended() {
             self.discard(Vm::current());

@@ -24,9 +24,14 @@ impl Receiverless {
     }
 }
 
-/// If the attribute is about to be called, gives something to call with the receiver first.
 pub fn load_super_attribute(vm: &Vm, frame: Activation, arg: u32, operands: &[Value]) -> PyResult {
-    let ([callee, class, receiver], name) = (operands, name_at(frame, arg >> 2)) else { return Err(malformed(vm)) };
+    super_attribute(vm, name_at(frame, arg >> 2), arg, operands)
+}
+
+/// If the attribute is about to be called, gives something to call with the receiver first.
+#[inline]
+pub fn super_attribute(vm: &Vm, name: &Str, arg: u32, operands: &[Value]) -> PyResult {
+    let [callee, class, receiver] = operands else { return Err(malformed(vm)) };
     let (for_call, has_arguments) = (arg & 1 != 0, arg & 2 != 0);
     let (attribute, is_method) = match callee.same_word(&Super::class().as_value()) {
         true => Super::attribute(vm, class, receiver, name)?,

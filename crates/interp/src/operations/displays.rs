@@ -13,6 +13,10 @@ pub fn get_slice(vm: &Vm, _: Activation, _: u32, operands: &[Value]) -> PyResult
     if let Some(list) = container.exact::<List>() {
         let bounds = SliceBounds::new(vm, start, stop, step)?;
         return Ok(list.slice(vm, bounds.within(list.len()))?.into());
+    } else if let Some(text) = container.exact::<Str>() {
+        return Ok(text.slice(vm, SliceBounds::new(vm, start, stop, step)?.within(text.len()))?.into());
+    } else if let Some(tuple) = container.exact::<Tuple>() {
+        return Ok(tuple.slice(vm, SliceBounds::new(vm, start, stop, step)?.within(tuple.len()))?.into());
     }
     vm.getitem(container, Slice::new(vm, start.clone(), stop.clone(), step.clone()).as_value())
 }

@@ -8,7 +8,7 @@ use krait_runtime::heap::Page;
 use krait_runtime::native::FieldDescriptor;
 use krait_runtime::object::Header;
 use krait_runtime::prelude::*;
-use krait_runtime::types::{ClassMethod, GlobalCell, Property, StaticMethod};
+use krait_runtime::types::{ClassMethod, GlobalCell, Property, StaticMethod, TupleGetter};
 use std::cell::Cell;
 use std::rc::Rc;
 
@@ -36,8 +36,10 @@ pub enum Access {
     Plain,
     /// The result of calling the function `value` with the receiver.
     Property,
-    /// Through `value`, a data descriptor of a built-in class.
+    /// Through `value`, a data descriptor.
     Descriptor,
+    /// The receiver is a tuple, and the attribute is its item at the position `offset`.
+    Item,
     /// For a store: an entry of `__slots__` at `offset`, which C may read.
     ExposedSlot,
     /// The receiver is a module, and the site's cell is for its dict.
@@ -143,6 +145,7 @@ impl AttributeSite {
                     dict.is_none_or(|dict| dict.find_str(&self.name).is_none())
                         .then_some((entry.value, entry.access == Access::Method))
                 }
+                Access::Item => Some((receiver.cast::<Tuple>().get(entry.offset as usize)?.raw(), false)),
                 Access::DictEntry => {
                     present(entry.dict(object())?.value_at_hint(entry.offset as usize, self.name.as_value().raw())?)
                 }
@@ -161,22 +164,39 @@ impl AttributeSite {
     }
 
     /// `receiver.name`, and whether it is a method that has been left unbound, as it may be if `for_call`.
-    #[inline]
+    #[inline(always)]
     pub fn load(&self, vm: &Vm, receiver: &Value, for_call: bool) -> PyResult<(Value, bool)> {
+        let entry = self.entry_for(receiver);
+        match entry.and_then(|entry| self.read(&entry, receiver)) {
+            // SAFETY: the value is alive until other code runs.
+            Some((value, is_method)) if for_call || !is_method => Ok((unsafe { value.borrow() }.clone(), is_method)),
+            found => self.load_otherwise(vm, receiver, for_call, found.map(|(method, _)| method)),
+        }
+    }
+
+    /// `method` is what the cache has found, if that only needs binding.
+    #[inline(never)]
+    fn load_otherwise(
+        &self,
+        vm: &Vm,
+        receiver: &Value,
+        for_call: bool,
+        method: Option<RawValue>,
+    ) -> PyResult<(Value, bool)> {
         let entry = self.entry_for(receiver);
         if let Some(entry) = &entry {
             // SAFETY: the values are alive until other code runs, and are retained first.
             let owned = |value: RawValue| unsafe { value.borrow() }.clone();
-            match self.read(entry, receiver) {
-                Some((value, is_method)) if for_call || !is_method => return Ok((owned(value), is_method)),
-                Some((method, _)) if owned(method).is_exactly::<Function>() => {
+            match method {
+                Some(method) if owned(method).is_exactly::<Function>() => {
                     return Ok((BoundMethod::new(vm, owned(method), receiver.clone()), false));
                 }
+                Some(method) => return Ok((vm.bind(owned(method), receiver)?, false)),
                 _ if entry.access == Access::Descriptor
                     && let descriptor = owned(entry.value)
                     && let Some(get) = descriptor.class().slot(slot::__get__) =>
                 {
-                    let result = get(vm, &descriptor, Some(receiver), None);
+                    let result = get(vm, &descriptor, Some(receiver), Some(&receiver.class().to_value()));
                     return Ok((result.map_err(|error| AttributeError::describe(error, receiver, &self.name))?, false));
                 }
                 _ if entry.access == Access::Property => {
@@ -238,7 +258,7 @@ impl AttributeSite {
     }
 
     /// Makes or renews the entry for the receiver's class.
-    #[inline(never)]
+    #[inline(always)]
     fn learn(
         &self,
         vm: &Vm,
@@ -252,9 +272,19 @@ impl AttributeSite {
         if old.is_some_and(|old| old.access != Access::ModuleGlobal) {
             self.has_missed.set(true);
         }
-        if old.is_some_and(is_settled) || self.evictions.get() >= MAX_EVICTIONS {
-            return;
+        if !old.is_some_and(is_settled) && self.evictions.get() < MAX_EVICTIONS {
+            self.add_entry(vm, receiver, old, plan);
         }
+    }
+
+    #[inline(never)]
+    fn add_entry(
+        &self,
+        vm: &Vm,
+        receiver: &Value,
+        old: Option<CacheEntry>,
+        plan: fn(&Self, &Vm, &Value) -> Option<CacheEntry>,
+    ) {
         let Some(version) = receiver.class().version_for_cache(vm) else { return self.has_missed.set(true) };
         let entry = CacheEntry { version, ..plan(self, vm, receiver).unwrap_or(UNUSED) };
         let is_free = |way: &&Cell<CacheEntry>| Type::with_version(vm, way.get().version).is_none();
@@ -294,21 +324,21 @@ impl AttributeSite {
         if class.slot(slot::__getattribute__).is_some() {
             return None;
         }
-        // An instance of a mutable class could become a descriptor at any time, without this class's version changing.
-        if let Some(descriptor) = inherited
-            .as_ref()
-            .filter(|found| found.class().is_data_descriptor() || !found.class().has_flag(flags::IMMUTABLE))
-        {
+        inherited.as_ref().map_or(Some(()), |found| found.class().pin_kind_for(vm, class))?;
+        if let Some(descriptor) = inherited.as_ref().filter(|found| found.class().is_data_descriptor()) {
             let getter = descriptor
                 .exact::<Property>()
                 .and_then(|property| property.getter.get())
                 .filter(Value::is_exactly::<Function>);
             let getter = getter.filter(|_| class.slot(slot::__getattr__).is_none());
             let property = getter.map(|getter| CacheEntry { access: Access::Property, value: getter.raw(), ..UNUSED });
-            let is_native = descriptor.class().info().spec.is_some() && class.slot(slot::__getattr__).is_none();
-            let native =
-                is_native.then(|| CacheEntry { access: Access::Descriptor, value: descriptor.raw(), ..UNUSED });
-            return property.or_else(|| Self::declared_slot(class, descriptor)).or(native);
+            let item = descriptor.exact::<TupleGetter>().filter(|_| class.derives_from::<Tuple>());
+            let item = item.and_then(|item| {
+                Some(CacheEntry { access: Access::Item, offset: item.index.try_into().ok()?, ..UNUSED })
+            });
+            let other = CacheEntry { access: Access::Descriptor, value: descriptor.raw(), ..UNUSED };
+            let other = Some(other).filter(|_| class.slot(slot::__getattr__).is_none());
+            return property.or_else(|| Self::declared_slot(class, descriptor)).or(item).or(other);
         }
         let layout = &class.info().instances;
         let word = match layout.dict {
@@ -333,7 +363,7 @@ impl AttributeSite {
         let (access, value) = match found.exact::<StaticMethod>() {
             Some(method) => (Access::Plain, method.function.get()),
             None if found.class().has_flag(flags::METHOD_DESCRIPTOR) => (Access::Method, found),
-            None => (Access::Plain, Some(found).filter(|found| found.class().is_always_plain_data())?),
+            None => (Access::Plain, Some(found).filter(|found| found.class().slot(slot::__get__).is_none())?),
         };
         Some(CacheEntry {
             access,
@@ -346,6 +376,7 @@ impl AttributeSite {
     fn plan_class_load(&self, vm: &Vm, class: &Type) -> Option<CacheEntry> {
         let version = class.version_for_cache(vm)?;
         let (Some(found), true) = class.lookup_with_stability(vm, &self.name) else { return None };
+        found.class().pin_kind_for(vm, class)?;
         let (access, value) = match (found.exact::<StaticMethod>(), found.exact::<ClassMethod>()) {
             (Some(method), _) => (Access::OfClass, method.function.get()),
             (_, Some(method)) => {
@@ -361,16 +392,14 @@ impl AttributeSite {
 
     fn plan_store(&self, vm: &Vm, receiver: &Value) -> Option<CacheEntry> {
         let class = receiver.class();
-        match (class.lookup(vm, &self.name), class.info().instances.dict) {
+        let inherited = class.lookup(vm, &self.name);
+        inherited.as_ref().map_or(Some(()), |found| found.class().pin_kind_for(vm, class))?;
+        match (inherited, class.info().instances.dict) {
             _ if class.slot(slot::__setattr__).is_some() => None,
-            (Some(found), _) if found.class().is_data_descriptor() || found.class().is_heap_type() => {
+            (Some(found), _) if found.class().is_data_descriptor() => {
                 let access = if class.is_described_to_c() { Access::ExposedSlot } else { Access::Slot };
-                let native = found.class().is_builtin().then(|| CacheEntry {
-                    access: Access::Descriptor,
-                    value: found.raw(),
-                    ..UNUSED
-                });
-                Self::declared_slot(class, &found).map(|entry| CacheEntry { access, ..entry }).or(native)
+                let other = CacheEntry { access: Access::Descriptor, value: found.raw(), ..UNUSED };
+                Some(Self::declared_slot(class, &found).map_or(other, |entry| CacheEntry { access, ..entry }))
             }
             (_, DictPlace::Inline(word)) => self.slot_entry(class, word),
             _ => None,

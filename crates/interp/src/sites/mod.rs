@@ -11,6 +11,7 @@ pub use store::{HasOperands, Operands, SiteStore};
 
 use crate::instruction::{Destination, Source};
 use crate::operations::Operation;
+use krait_runtime::native::NativeDef;
 use krait_runtime::prelude::*;
 use std::cell::Cell;
 
@@ -20,12 +21,8 @@ pub struct CallSite {
     pub receiver: Source,
     /// The names of the last arguments.
     pub names: Option<Ref<Tuple>>,
-    /// The built-in that the instruction's handler does the work of, if any.
-    pub expected: Field<Option<Value>>,
-    /// For `isinstance`: the versions of the instance's class and of the other, and the answer for those. For `len`,
-    /// the first is that of the class expected.
-    pub last_answer: Cell<([u32; 2], bool)>,
-    pub forgotten_answers: Cell<u8>,
+    /// The built-in function or method that it called when it was last sampled, if any.
+    pub expected: Cell<Option<&'static NativeDef>>,
     pub arguments: Operands,
 }
 
@@ -36,8 +33,7 @@ unsafe impl HasOperands for CallSite {
 
 impl CallSite {
     pub fn new(receiver: Source, arguments: Operands, names: Option<Ref<Tuple>>) -> Self {
-        let last_answer = Cell::new(([u32::MAX; 2], false));
-        Self { receiver, arguments, names, expected: Field::default(), last_answer, forgotten_answers: Cell::new(0) }
+        Self { receiver, arguments, names, expected: Cell::new(None) }
     }
 }
 

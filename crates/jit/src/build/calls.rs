@@ -1,9 +1,9 @@
 //! Calls: inlined, straight to compiled code, or through the interpreter's own way of calling.
 
+use super::parameters::Parameter;
 use super::*;
-use crate::helpers;
+use crate::helpers::{self, leaves};
 use crate::layout::*;
-use krait_bytecode::code_flags;
 use krait_interp::call::plain_initialiser;
 use krait_interp::instruction::seen;
 use krait_interp::sites::CallSite;
@@ -11,6 +11,7 @@ use krait_runtime::class::instance::DictPlace;
 use krait_runtime::class::slot;
 use krait_runtime::heap::{GRANULE, MAX_EXACT_SIZE};
 use krait_runtime::native::{MethodDescriptor, NativeDef, NativeFunction};
+use krait_runtime::types::{Enumerate, Range, Set};
 
 impl<'a> Builder<'a> {
     pub(super) fn call(&mut self) {
@@ -26,11 +27,16 @@ impl<'a> Builder<'a> {
                     Some(callee) => {
                         builder.call_constant(&callee, &arguments, site.names.as_ref().map(|names| &***names))
                     }
-                    None => builder.call_some_function(callee, &arguments),
+                    None if site.names.is_some() => false,
+                    None => {
+                        builder.call_made_function(callee, &arguments)
+                            || builder.call_some_function(callee, &arguments)
+                            || builder.call_bound_append(callee, &arguments)
+                    }
                 };
             if !is_built {
-                let mut inputs = vec![callee];
-                inputs.extend(arguments.iter().map(|&source| builder.word_operand(source)));
+                let mut inputs = builder.word_operands(&arguments);
+                inputs.insert(0, callee);
                 let helper: helpers::Helper = if has_none { helpers::call } else { helpers::call_method };
                 let result = builder.call_helper_with(helper, builder.instruction().data as usize, &inputs, Ty::VALUE);
                 builder.finish_with(Slot::owned(result));
@@ -53,6 +59,9 @@ impl<'a> Builder<'a> {
         if names.is_none() && self.call_intrinsic(callee, arguments) {
             return true;
         }
+        if let Some(class) = callee.exact::<Type>().filter(|class| class.is_builtin() && !class.is(Type::class())) {
+            return names.is_none() && self.instantiate(class, arguments);
+        }
         if let Some(class) = callee.downcast::<Type>() {
             // SAFETY: the code depends on whatever holds the class.
             return self.construct(unsafe { &*std::ptr::from_ref(class) }, arguments, names);
@@ -73,48 +82,42 @@ impl<'a> Builder<'a> {
     }
 
     fn call_native(&mut self, definition: &'static NativeDef, operands: &[Source]) -> bool {
-        let inputs: Vec<_> = operands.iter().map(|&source| self.word_operand(source)).collect();
-        let result = self.call_helper_with(
-            helpers::call_native,
-            std::ptr::from_ref(definition).expose_provenance(),
-            &inputs,
-            Ty::VALUE,
-        );
+        let (inputs, data) = (self.word_operands(operands), std::ptr::from_ref(definition).expose_provenance());
+        if definition.effects.may_write {
+            let result = self.call_helper_with(helpers::call_native, data, &inputs, Ty::VALUE);
+            self.finish_with(Slot::owned(result));
+        } else {
+            let result = self.emit_checked(Op::Call(leaves::call_reader, data), &inputs, Ty::VALUE, Reason::Exception);
+            self.finish_owned(result);
+        }
+        true
+    }
+
+    /// For a built-in class.
+    fn instantiate(&mut self, class: &Type, arguments: &[Source]) -> bool {
+        let exact = [List::class(), Tuple::class(), Dict::class(), Set::class(), Range::class(), Enumerate::class()];
+        let ty = if exact.into_iter().any(|other| other.is(class)) { Ty::instance(class) } else { Ty::VALUE };
+        let inputs = self.word_operands(arguments);
+        let result =
+            self.call_helper_with(helpers::instantiate, std::ptr::from_ref(class).expose_provenance(), &inputs, ty);
         self.finish_with(Slot::owned(result));
         true
     }
 
-    /// The value of each of the function's parameters, if they can be told now.
-    fn bind(
-        &self,
-        function: &Function,
-        arguments: &[Source],
-        names: Option<&Tuple>,
-    ) -> Option<(&'a Unit, Vec<Source>)> {
-        // SAFETY: the function keeps its code alive, and the compiled code depends on the function.
-        let code: &'a Obj<Code> = unsafe { &*function.code.get().as_value().raw().pointer().cast() };
-        let (positional, names) = (code.arg_count as usize, names.map_or(&[][..], |names| names));
-        let (given, keywords) = arguments.split_at(arguments.len() - names.len());
-        if code.has_flag(code_flags::VARARGS | code_flags::VARKEYWORDS)
-            || !code.has_flag(code_flags::OPTIMIZED)
-            || given.len() > positional
-        {
-            return None;
-        }
-        let mut parameters: Vec<_> =
-            (0..positional + code.kwonly_arg_count as usize).map(|index| given.get(index).copied()).collect();
-        for (name, &source) in names.iter().zip(keywords) {
-            let index = (code.posonly_arg_count as usize..parameters.len())
-                .find(|&index| code.local_names()[index].same_word(name))?;
-            parameters[index].replace(source).is_none().then_some(())?;
-        }
-        let defaults = function.defaults.get();
-        for (parameter, default) in
-            parameters[..positional].iter_mut().rev().zip(defaults.iter().flat_map(|tuple| tuple.iter().rev()))
-        {
-            parameter.get_or_insert(Source::Constant(default.raw()));
-        }
-        Some((Unit::existing(code)?, parameters.into_iter().collect::<Option<_>>()?))
+    /// For a site that calls what `items.append` gave earlier.
+    fn call_bound_append(&mut self, callee: Id, arguments: &[Source]) -> bool {
+        let site: &CallSite = self.site();
+        let append = List::class().lookup(self.vm, name!(self.vm, "append"));
+        let append = append.and_then(|method| Some(method.exact::<MethodDescriptor>()?.definition()));
+        let expected = site.expected.get().zip(append).filter(|&(expected, append)| std::ptr::eq(expected, append));
+        let (Some((append, _)), &[item], true) = (expected, arguments, self.is_regular()) else { return false };
+        let callee = self.guard_type(callee, Ty::instance(NativeFunction::class()));
+        let definition = self.load(callee, NATIVE_DEFINITION, Ty::RAW);
+        let is_append = self.equals(definition, std::ptr::from_ref(append).addr() as u64);
+        self.guard(is_append, true, Reason::Type);
+        let list = self.load(callee, NATIVE_RECEIVER, Ty::of(kinds::OBJECT));
+        self.append(list, item);
+        true
     }
 
     pub(super) fn call_known(&mut self, function: &Obj<Function>, arguments: &[Source], names: Option<&Tuple>) -> bool {
@@ -128,13 +131,18 @@ impl<'a> Builder<'a> {
         &mut self,
         function: &Obj<Function>,
         unit: &'a Unit,
-        parameters: &[Source],
+        parameters: &[Parameter],
         instance: Option<(&Type, usize)>,
     ) {
         self.assumptions.functions.push(function);
+        let (callee, code) = (self.constant(&function.as_value()), function.code.get());
+        if instance.is_none() && self.create_generator(callee, &code, parameters) {
+            return;
+        }
         let (is_inlined, unit_address) = (self.should_inline(function, unit), self.address(unit));
+        let needs_words = |parameter: &&Parameter| !is_inlined || !matches!(parameter, Parameter::Given(_));
+        self.prepare_words(parameters.iter().skip(instance.is_some().into()).filter(needs_words));
         if !is_inlined {
-            parameters.iter().skip(instance.is_some().into()).for_each(|&source| _ = self.word_operand(source));
             self.emit_checked(Op::GuardRoom, &[unit_address], Ty::NOTHING, Reason::StackSpace);
         }
         if let Some((class, size)) = instance {
@@ -146,13 +154,14 @@ impl<'a> Builder<'a> {
         if is_inlined {
             return self.inline(function, unit, parameters);
         }
-        let (callee, code) = (self.constant(&function.as_value()), self.address::<Obj<Code>>(&*function.code.get()));
+        let code = self.address::<Obj<Code>>(&*code);
         self.retain(callee);
         self.push_and_call([callee, code, unit_address], parameters, instance.is_some());
     }
 
-    fn push_and_call(&mut self, callee: [Id; 3], parameters: &[Source], must_return_none: bool) {
-        let inputs = [&callee[..], &self.give_away_all(parameters)].concat();
+    fn push_and_call(&mut self, callee: [Id; 3], parameters: &[Parameter], must_return_none: bool) {
+        let inputs =
+            Vec::from_iter(callee.into_iter().chain(parameters.iter().map(|parameter| self.give_parameter(parameter))));
         self.discard_operands();
         let result = self.call_out(Op::CallFunction { must_return_none }, &inputs, Ty::VALUE);
         let instance = self.replace(self.instance_register(), None);
@@ -164,7 +173,8 @@ impl<'a> Builder<'a> {
         if self.seen(0) != seen::FUNCTION {
             return false;
         }
-        arguments.iter().for_each(|&source| _ = self.word_operand(source));
+        let parameters = Vec::from_iter(arguments.iter().copied().map(Parameter::Given));
+        self.prepare_words(&parameters);
         let function = self.guard_type(callee, Ty::instance(Function::class()));
         let code = self.load(function, FUNCTION_CODE, Ty::RAW);
         let unit = self.load(code, CODE_UNIT, Ty::RAW);
@@ -174,7 +184,7 @@ impl<'a> Builder<'a> {
         self.guard(fits, true, Reason::Type);
         self.emit_checked(Op::GuardRoom, &[unit], Ty::NOTHING, Reason::StackSpace);
         self.give_away(self.instruction().source_a(), function);
-        self.push_and_call([function, code, unit], arguments, false);
+        self.push_and_call([function, code, unit], &parameters, false);
         true
     }
 
@@ -193,7 +203,7 @@ impl<'a> Builder<'a> {
         let arguments = [&[Source::Borrowed(self.instance_register())], arguments].concat();
         let bound = self
             .bind(&initialiser, &arguments, names)
-            .filter(|(_, parameters)| parameters.first() == arguments.first());
+            .filter(|(_, parameters)| parameters.first() == Some(&Parameter::Given(arguments[0])));
         bound.map(|(unit, parameters)| self.enter(&initialiser, unit, &parameters, Some((class, size)))).is_some()
     }
 }

@@ -167,13 +167,34 @@ impl Builder<'_> {
         }
         let targets = [self.new_block(), self.new_block()];
         self.emit_check(Op::Branch(condition.check, targets), condition);
-        let (state, scope, pc) = (self.state.clone(), self.scope, self.pc);
-        for (outcome, state) in [(first, state.clone()), (!first, state)] {
+        let (scope, pc) = (self.scope, self.pc);
+        for (outcome, state) in [(first, self.state.clone()), (!first, std::mem::take(&mut self.state))] {
             (self.state, self.scope, self.pc) = (state, scope, pc);
             self.place(targets[usize::from(!outcome)]);
             self.learn(condition, outcome);
             arm(self, outcome);
         }
+    }
+
+    /// Goes on if the condition comes out as `expected`, and otherwise falls back. Gives `None` if it never does.
+    pub(super) fn require(&mut self, condition: Condition, expected: bool) -> Option<()> {
+        match self.foresee(condition) {
+            Some(outcome) if outcome == expected => return Some(()),
+            Some(_) => {
+                self.fall_back();
+                return None;
+            }
+            None => {}
+        }
+        let targets = [self.new_block(), self.new_block()];
+        self.emit_check(Op::Branch(condition.check, targets), condition);
+        let state = self.state.clone();
+        self.place(targets[usize::from(expected)]);
+        self.fall_back();
+        self.state = state;
+        self.place(targets[usize::from(!expected)]);
+        self.learn(condition, expected);
+        Some(())
     }
 
     /// Builds the instruction for each case that an operand could be, by its index. Any other type gets `None` if

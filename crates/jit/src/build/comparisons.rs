@@ -3,7 +3,8 @@
 use super::checks::{Condition, cases_for, is_case};
 use super::*;
 use crate::helpers;
-use crate::layout::LENGTH;
+use crate::helpers::leaves;
+use crate::layout::{STR_INTERNED, STR_STATE, length_offset};
 use krait_interp::instruction::{self, Test, Unary, flag, seen};
 use krait_runtime::class::slot;
 
@@ -35,15 +36,17 @@ impl Builder<'_> {
 
     pub(super) fn truth(&mut self) {
         let (instruction, source) = (self.instruction(), self.instruction().source_a());
-        let (id, mut cases) = (self.operand(source), cases_for(self.seen(0) & !seen::DICT));
-        let has_others = self.seen(0) & (seen::OTHER | seen::DICT) != 0;
-        let is_always_true =
-            |class: &&Type| class.slot(slot::__bool__).is_none() && class.slot(slot::__len__).is_none();
+        let (id, mut cases) = (self.operand(source), cases_for(self.seen(0)));
+        let has_others = self.seen(0) & seen::OTHER != 0;
+        let is_simple = |class: &&Type| {
+            class.slot(slot::__bool__).is_none()
+                && (class.slot(slot::__len__).is_none() || length_offset(class).is_some())
+        };
         if self.ty(id).is(kinds::BOOL) {
             cases = cases_for(seen::BOOL);
         } else if has_others {
             cases.push(Ty::of(kinds::NONE));
-            cases.extend(self.known_class(id).or_else(|| self.seen_class()).filter(is_always_true).map(Ty::instance));
+            cases.extend(self.expected_class(id).filter(is_simple).map(Ty::instance));
         }
         self.dispatch(source, &cases, has_others, &mut |builder, case| {
             let id = builder.operand(source);
@@ -58,9 +61,7 @@ impl Builder<'_> {
                     let (float, zero) = (builder.convert_to_float(id, kinds::FLOAT), builder.float(0.0));
                     builder.conclude(Condition::floats(CompareOp::Eq, float, zero), false);
                 }
-                Some(case) if is_case::<List>(case) || is_case::<Tuple>(case) || is_case::<Str>(case) => {
-                    let word = builder.as_word(id);
-                    let length = builder.load(word, LENGTH, Ty::RAW);
+                Some(_) if let Some(length) = builder.length_of(source) => {
                     let is_empty = builder.equals(length, 0);
                     builder.conclude(is_empty, false);
                 }
@@ -101,6 +102,16 @@ impl Builder<'_> {
     }
 
     fn test_generally(&mut self, test: Test) {
+        let leaf: Option<helpers::Helper> = match test {
+            Test::Eq | Test::Ne => Some(leaves::are_equal),
+            Test::In | Test::NotIn => Some(leaves::contains),
+            _ => None,
+        };
+        if let Some(leaf) = leaf.filter(|_| self.is_regular()) {
+            let operands = self.word_operands(&self.instruction().operands());
+            let result = self.call_leaf(leaf, &operands, Ty::of(kinds::BOOL), Reason::Type);
+            return self.conclude_from_bool(result, matches!(test, Test::Eq | Test::In));
+        }
         if self.instruction().distance().is_none() {
             let ty = if test.comparison().is_some() { Ty::VALUE } else { Ty::of(kinds::BOOL) };
             return self.delegate(helpers::test, test as usize, ty);
@@ -131,7 +142,7 @@ impl Builder<'_> {
             match case {
                 Some(_) => builder.conclude(are_same, expected),
                 None => {
-                    let result = builder.call_leaf(helpers::are_identical, &words, Ty::of(kinds::BOOL));
+                    let result = builder.emit(Op::Call(leaves::are_identical, 0), &words, Ty::of(kinds::BOOL));
                     builder.conclude_from_bool(result, expected);
                 }
             }
@@ -143,25 +154,45 @@ impl Builder<'_> {
         let mut cases = cases_for(self.seen(0) & self.seen(1) & (seen::STR | seen::BOOL));
         cases.extend(self.seen_class().filter(|class| class.slot(slot::__compare__).is_none()).map(Ty::instance));
         let has_others = ![seen::STR, seen::BOOL].map(|kind| [kind; 2]).contains(&[self.seen(0), self.seen(1)]);
-        self.dispatch(sources[0], &cases, has_others, &mut |builder, case| {
-            let Some(case) = case.map(|index| cases[index]) else { return builder.test_generally(test) };
-            builder.dispatch(sources[1], &[case], has_others, &mut |builder, matched| {
-                if matched.is_none() {
-                    return builder.test_generally(test);
-                }
-                let words = sources.map(|source| builder.word_operand(source));
-                let are_same = Condition::words(CompareOp::Eq, words[0], words[1]);
-                if !is_case::<Str>(case) {
-                    return builder.conclude(are_same, test == Test::Eq);
-                }
-                builder.either(are_same, true, |builder, are_same| match are_same {
-                    true => builder.conclude_with(test == Test::Eq),
-                    false => {
-                        let result = builder.call_leaf(helpers::texts_are_equal, &words, Ty::of(kinds::BOOL));
-                        builder.conclude_from_bool(result, test == Test::Eq);
+        let quick = |builder: &mut Self| {
+            builder.dispatch(sources[0], &cases, has_others, &mut |builder, case| {
+                let Some(case) = case.map(|index| cases[index]) else { return builder.fall_back() };
+                builder.dispatch(sources[1], &[case], has_others, &mut |builder, matched| {
+                    if matched.is_none() {
+                        return builder.fall_back();
+                    }
+                    let words = sources.map(|source| builder.word_operand(source));
+                    match is_case::<Str>(case) {
+                        true => builder.compare_texts(words, test == Test::Eq),
+                        false => {
+                            builder.conclude(Condition::words(CompareOp::Eq, words[0], words[1]), test == Test::Eq)
+                        }
                     }
                 });
-            });
+            })
+        };
+        self.with_fallback(quick, |builder| builder.test_generally(test));
+    }
+
+    /// Two interned strings are equal only if they are one. Single characters and most constants are interned.
+    fn compare_texts(&mut self, words: [Id; 2], expected: bool) {
+        let is_interned =
+            |id: Id| self.known(id).is_some_and(|text| text.exact::<Str>().is_some_and(|text| text.is_interned()));
+        let other = (0..2).find(|&index| is_interned(words[1 - index])).map(|index| words[index]);
+        let quick = |builder: &mut Self| {
+            let are_same = Condition::words(CompareOp::Eq, words[0], words[1]);
+            let Some(other) = other else {
+                return builder.require(are_same, true).map_or((), |()| builder.conclude_with(expected));
+            };
+            let (state, bit) =
+                (builder.emit(Op::Load(Element::U8, STR_STATE), &[other], Ty::RAW), builder.raw(STR_INTERNED));
+            let bit = builder.emit(Op::Raw(Raw::And), &[state, bit], Ty::RAW);
+            let is_loose = builder.equals(bit, 0);
+            builder.require(is_loose, false).inspect(|()| builder.conclude(are_same, expected));
+        };
+        self.with_fallback(quick, |builder| {
+            let result = builder.emit(Op::Call(leaves::texts_are_equal, 0), &words, Ty::of(kinds::BOOL));
+            builder.conclude_from_bool(result, expected);
         });
     }
 }

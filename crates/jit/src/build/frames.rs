@@ -1,13 +1,15 @@
 //! Entering and leaving frames, real and inlined.
 
 use super::checks::Condition;
+use super::parameters::Parameter;
 use super::*;
-use crate::helpers::{self, LeaveHelper};
+use crate::helpers;
 use crate::layout::{self, *};
 use krait_bytecode::code_flags;
 use krait_interp::frame::kind;
 use krait_interp::generator;
 use krait_interp::instruction::{self, Register};
+use krait_interp::tier::EntryPoint;
 
 const MAX_INLINED_SIZE: usize = 120;
 /// A function this small is inlined even if it has rarely been called.
@@ -54,6 +56,7 @@ impl<'a> Builder<'a> {
         self.emit_checked(Op::GuardRoom, &[], Ty::NOTHING, Reason::StackSpace);
         let uses_globals = |instruction: &Instruction| {
             matches!(instruction.op, instruction::Op::LoadGlobal | instruction::Op::StoreGlobal)
+                || operations::opcode_of(instruction) == Some(krait_bytecode::Opcode::MakeFunction)
         };
         if self.has_constant_globals() && unit.instructions.iter().any(uses_globals) {
             let (function, globals) = (self.running_function(), self.function().globals.as_value().raw().0);
@@ -75,11 +78,8 @@ impl<'a> Builder<'a> {
             (unit.instructions.len(), self.frame.unit().points[0].failures.get() | unit.points[0].failures.get());
         let is_warm = unit.start.compilations.get() > 0 || unit.start.countdown.get() < self.warm_countdown;
         let can_be_inlined = |instruction: &Instruction| match instruction.op {
-            instruction::Op::Operation => {
-                feedback::has_never_run(instruction) || operations::ignores_frame(instruction)
-            }
             instruction::Op::Enter => std::ptr::eq(instruction, unit.first),
-            _ => true,
+            _ => operations::can_be_inlined(instruction) || feedback::has_never_run(instruction),
         };
         failures & failure::INLINING == 0
             && size <= if is_warm { MAX_INLINED_SIZE } else { ALWAYS_INLINED_SIZE }
@@ -90,8 +90,12 @@ impl<'a> Builder<'a> {
             && unit.instructions.iter().all(can_be_inlined)
     }
 
-    pub(super) fn inline(&mut self, function: &Obj<Function>, unit: &'a Unit, parameters: &[Source]) {
-        let arguments: Vec<_> = parameters.iter().map(|&source| (self.operand(source), self.take(source)).1).collect();
+    pub(super) fn inline(&mut self, function: &Obj<Function>, unit: &'a Unit, parameters: &[Parameter]) {
+        let argument = |parameter: &Parameter| match *parameter {
+            Parameter::Given(source) => (self.operand(source), self.take(source)).1,
+            _ => Slot::owned(self.give_parameter(parameter)),
+        };
+        let arguments: Vec<_> = parameters.iter().map(argument).collect();
         self.discard_operands();
         self.inlined_instructions += unit.instructions.len();
         let (code, base) = (std::ptr::from_ref::<Obj<Code>>(&function.code.get()), self.state.slots.len());
@@ -100,7 +104,7 @@ impl<'a> Builder<'a> {
         let inlined_slots = self.state.slots.len() - self.frame.unit().registers();
         let headers = (self.pending.len()) * layout::register(0) as usize;
         self.graph.reserved_bytes = self.graph.reserved_bytes.max(headers + inlined_slots * size_of::<Value>());
-        self.pending.push(BTreeMap::new());
+        self.pending.push(Waiting::default());
         self.go_to(0);
         self.walk();
         self.pending.pop();
@@ -109,7 +113,7 @@ impl<'a> Builder<'a> {
     pub(super) fn return_value(&mut self) {
         match self.current_scope().call {
             Some((caller, pc, _)) => self.return_to(caller, pc),
-            None if generator::is_made_by(self.code()) => self.leave(helpers::finish_generator),
+            None if generator::is_made_by(self.code()) => self.leave(Ending::Helper(helpers::finish_generator)),
             None if self.code().has_flag(code_flags::OPTIMIZED) => self.pop_frame(),
             None => self.exit(Reason::Transfer),
         }
@@ -150,15 +154,20 @@ impl<'a> Builder<'a> {
     }
 
     pub(super) fn suspend(&mut self) {
-        self.leave(if self.instruction().op == instruction::Op::Yield {
-            helpers::suspend
-        } else {
-            helpers::make_generator
-        });
+        let is_yield = self.instruction().op == instruction::Op::Yield;
+        self.leave(if is_yield { Ending::Yield } else { Ending::Helper(helpers::make_generator) });
     }
 
-    /// Writes the slots that have changed back to the frame, for a helper that takes it over.
-    fn leave(&mut self, helper: LeaveHelper) {
+    /// Leaves the current instruction, which a jump has come back to, to other code.
+    pub(super) fn continue_elsewhere(&mut self) {
+        match self.instruction().op {
+            instruction::Op::Enter => self.leave(Ending::Continue(self.site::<EntryPoint>())),
+            _ => self.exit(Reason::Transfer),
+        }
+    }
+
+    /// Writes the slots that have changed back to the frame, for whatever takes it over.
+    fn leave(&mut self, ending: Ending) {
         let source = self.instruction().operands().pop().unwrap_or(Source::NULL);
         let result = self.word_operand(source);
         let slots = 0..self.state.slots.len();
@@ -183,6 +192,6 @@ impl<'a> Builder<'a> {
         for (register, word) in words.into_iter().enumerate() {
             word.inspect(|&word| _ = self.emit(Op::Store(layout::register(register)), &[frame, word], Ty::NOTHING));
         }
-        self.emit(Op::Leave(helper, self.instruction()), &[result], Ty::NOTHING);
+        self.emit(Op::Leave(ending, self.instruction()), &[result], Ty::NOTHING);
     }
 }

@@ -103,6 +103,24 @@ impl Builder<'_> {
         self.go_on();
     }
 
+    /// The cells of a function that is not known. Exits unless there are that many.
+    pub(super) fn closure_cells(&mut self, function: Id, count: usize) -> Vec<Id> {
+        let closure = self.load(function, FUNCTION_CLOSURE, Ty::RAW);
+        self.guard_not_null(closure, Reason::Transfer);
+        let length = self.load(closure, LENGTH, Ty::RAW);
+        let fits = self.equals(length, count as u64);
+        self.guard(fits, true, Reason::Transfer);
+        let load = |offset| self.emit(Op::Load(Element::Word, offset), &[closure], Ty::instance(CellObject::class()));
+        (TUPLE_ITEMS..).step_by(8).take(count).map(load).collect()
+    }
+
+    /// A new cell, which takes over a reference to its contents.
+    pub(super) fn new_cell(&mut self, contents: Id) -> Id {
+        let cell = self.allocate(CellObject::class(), size_of::<Obj<CellObject>>());
+        self.initialise(cell, CELL_CONTENTS, contents);
+        cell
+    }
+
     pub(super) fn copy_free_variables(&mut self) {
         let (first, count) = (self.instruction().a, usize::from(self.instruction().c));
         let Some(closure) = self.function().closure.get().filter(|cells| cells.len() == count) else {
@@ -112,14 +130,7 @@ impl Builder<'_> {
             closure.iter().map(|cell| self.constant(cell)).collect()
         } else {
             let function = self.running_function();
-            let closure = self.load(function, FUNCTION_CLOSURE, Ty::RAW);
-            self.guard_not_null(closure, Reason::Transfer);
-            let length = self.load(closure, LENGTH, Ty::RAW);
-            let fits = self.equals(length, count as u64);
-            self.guard(fits, true, Reason::Transfer);
-            let load =
-                |offset| self.emit(Op::Load(Element::Word, offset), &[closure], Ty::instance(CellObject::class()));
-            (TUPLE_ITEMS..).step_by(8).take(count).map(load).collect()
+            self.closure_cells(function, count)
         };
         self.free_variables.extend(&cells);
         (first..)

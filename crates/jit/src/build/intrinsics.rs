@@ -2,7 +2,7 @@
 
 use super::checks::{Condition, cases_for};
 use super::*;
-use crate::helpers;
+use crate::helpers::{self, leaves};
 use crate::kinds::{FLOAT, INT};
 use crate::layout::*;
 use krait_interp::instruction::seen;
@@ -15,7 +15,27 @@ impl Builder<'_> {
         let number = arguments.first().map_or(0, |&source| self.expected_number(source, self.seen(1)));
         let are_ints = arguments.iter().all(|&source| self.expected_number(source, self.seen(1)) == INT);
         match (identity, arguments) {
-            (("list", "append"), &[list, item]) if self.is_known_list(list) => self.append(list, item),
+            (("list", "append"), &[list, item]) if let Some(list) = self.known_to_be(list, Type::is, List::class()) => {
+                self.append(list, item)
+            }
+            (("dict", "get"), &[dict, key] | &[dict, key, _])
+                if self.is_regular()
+                    && let Some(dict) = self.known_to_be(dict, Type::is_subtype, Dict::class()) =>
+            {
+                let default = arguments.get(2).copied().unwrap_or(Source::Constant(Value::none().raw()));
+                let inputs = [dict, self.word_operand(key), self.word_operand(default)];
+                let value = self.call_leaf(leaves::entry_or_default, &inputs, Ty::VALUE, Reason::Type);
+                self.finish(value);
+            }
+            (("builtins", "type"), &[value]) => self.type_of(value),
+            (("builtins", "str"), &[value]) if self.known_to_be(value, Type::is, Str::class()).is_some() => {
+                self.finish_with_text(value)
+            }
+            (("builtins", "str"), &[value]) => {
+                let inputs = [self.word_operand(value)];
+                let text = self.call_helper_with(helpers::to_text, 0, &inputs, Ty::of(kinds::OBJECT));
+                self.finish_with(Slot::owned(text));
+            }
             (("builtins", "len"), &[container]) => return self.length(container),
             (("builtins", "isinstance"), &[value, class]) => return self.is_instance(value, class),
             (("builtins", "range"), [_] | [_, _] | [_, _, _]) if are_ints => self.range(arguments),
@@ -50,9 +70,37 @@ impl Builder<'_> {
         true
     }
 
-    fn is_known_list(&mut self, source: Source) -> bool {
+    /// The operand, if its class is known and stands in this relation to `class`.
+    fn known_to_be(&mut self, source: Source, relation: fn(&Type, &Type) -> bool, class: &Type) -> Option<Id> {
         let id = self.operand(source);
-        checks::is_case::<List>(self.ty(id))
+        self.known_class(id).is_some_and(|known| relation(known, class)).then_some(id)
+    }
+
+    /// For an object, or any value whose class is known.
+    pub(super) fn class_of(&mut self, id: Id) -> Slot {
+        let Some(class) = self.known_class(id) else {
+            return Slot::borrowed(self.emit(Op::Load(Element::Word, CLASS), &[id], Ty::of(kinds::OBJECT)));
+        };
+        // The instance may have been all that kept the class from the collector.
+        let class = self.constant(&class.as_value());
+        self.retain(class);
+        Slot::owned(class)
+    }
+
+    fn type_of(&mut self, source: Source) {
+        let id = self.operand(source);
+        let finish = |builder: &mut Self| {
+            let class = builder.class_of(id);
+            builder.discard_operands();
+            builder.finish_with(class);
+        };
+        if self.known_class(id).is_some() {
+            return finish(self);
+        }
+        self.either(Condition::unary(Check::IsPointer, id), false, |builder, is_object| match is_object {
+            true => finish(builder),
+            false => builder.either(Condition::unary(Check::IsInt, id), true, |builder, _| finish(builder)),
+        });
     }
 
     fn float_function(&mut self, op: Option<Op>, source: Source, number: u8) {
@@ -73,44 +121,64 @@ impl Builder<'_> {
     }
 
     fn length(&mut self, container: Source) -> bool {
-        let cases = cases_for(self.seen(1));
-        if cases.is_empty() || self.seen(1) & !(seen::LIST | seen::TUPLE | seen::STR) != 0 {
+        let (id, mut cases) =
+            (self.operand(container), cases_for(self.seen(1) & (seen::LIST | seen::TUPLE | seen::STR | seen::DICT)));
+        let class =
+            self.expected_class(id).filter(|class| self.seen(1) & seen::OTHER != 0 && length_offset(class).is_some());
+        cases.extend(class.map(Ty::instance));
+        let has_others = self.seen(1) & seen::OTHER != 0 && class.is_none();
+        if cases.is_empty() {
             return false;
         }
-        self.dispatch(container, &cases, false, &mut |builder, case| {
-            let Some(_) = case else { return builder.exit(Reason::Type) };
-            let sequence = builder.word_operand(container);
-            let length = builder.load(sequence, LENGTH, Ty::RAW);
-            let length = builder.emit(Op::TagInt, &[length], Ty::of(INT));
-            builder.finish(length);
+        self.dispatch(container, &cases, has_others, &mut |builder, _| match builder.length_of(container) {
+            Some(length) => {
+                let length = builder.emit(Op::TagInt, &[length], Ty::of(INT));
+                builder.finish(length);
+            }
+            None => {
+                let inputs = [builder.word_operand(container)];
+                let length = builder.call_helper_with(helpers::length, 0, &inputs, Ty::VALUE);
+                builder.finish_with(Slot::owned(length));
+            }
         });
         true
     }
 
-    /// For a class whose metaclass is `type`, and a value whose class is known or has always been the same.
     fn is_instance(&mut self, value: Source, class: Source) -> bool {
         let (id, class) = (self.operand(value), self.operand(class));
-        let Some(wanted) = self.known(class).filter(|class| class.is_exactly::<Type>()) else { return false };
-        let Some(actual) = self.known_class(id).or_else(|| self.seen_class()) else { return false };
-        let answer = wanted.exact::<Type>().is_some_and(|wanted| actual.is_subtype(wanted));
-        if !answer && !actual.reports_itself(self.vm) {
-            return false;
-        }
-        if self.known_class(id).is_none() {
-            self.guard_type(
-                id,
-                if actual.is(Int::class()) {
-                    Ty::of(INT)
-                } else if actual.is(Float::class()) {
-                    Ty::of(FLOAT)
-                } else {
-                    Ty::instance(actual)
-                },
-            );
-        }
-        let answer = self.constant(&Value::bool(answer));
+        let is_display = matches!(self.graph[class].op, Op::Virtual(Shape::Tuple));
+        let classes = if is_display { self.graph[class].inputs.clone() } else { [class][..].into() };
+        let answer = match self.foresee_instance(id, &classes) {
+            Some(answer) => self.constant(&Value::bool(answer)),
+            None if self.is_regular() => {
+                let inputs = Vec::from_iter([id].into_iter().chain(classes).map(|id| self.as_word(id)));
+                let helper: helpers::Helper = if is_display { leaves::is_instance_of_any } else { leaves::is_instance };
+                self.call_leaf(helper, &inputs, Ty::of(kinds::BOOL), Reason::Type)
+            }
+            None => return false,
+        };
         self.finish(answer);
         true
+    }
+
+    /// For constant classes that only look at inheritance, and a value whose class is known or has always been the same.
+    fn foresee_instance(&mut self, id: Id, classes: &[Id]) -> Option<bool> {
+        let (actual, mut wanted) = (self.expected_class(id)?, Vec::new());
+        for &class in classes {
+            let class = self.known(class)?;
+            wanted.extend_from_slice(class.exact::<Tuple>().map_or(std::slice::from_ref(&*class), |classes| classes));
+        }
+        for class in &wanted {
+            class.downcast::<Type>().filter(|class| class.has_plain_instance_check(self.vm))?;
+            // This makes the code depend on the metaclass.
+            let constant = self.constant(class);
+            self.known_class(constant)?;
+        }
+        let answer = actual.is_plainly_among(self.vm, &wanted)?;
+        if self.known_class(id).is_none() {
+            self.guard_type(id, Ty::usual_instance(actual));
+        }
+        Some(answer)
     }
 
     fn range(&mut self, arguments: &[Source]) {

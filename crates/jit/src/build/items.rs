@@ -2,22 +2,30 @@
 
 use super::checks::{Case, Condition, cases_for, is_case};
 use super::*;
-use crate::helpers;
+use crate::helpers::{self, leaves};
 use crate::kinds::INT;
 use crate::layout::*;
 use krait_interp::instruction::{Destination, seen};
 use krait_interp::sites::UnpackSite;
+use krait_runtime::class::slot::{self, Slot as SpecialMethod};
 
 /// Longer tuples are built and unpacked by helpers.
-const MAX_INLINE_ITEMS: usize = 16;
+pub const MAX_INLINE_ITEMS: usize = 16;
+
+fn acts_as_dict<F: Copy>(class: &Type, method: SpecialMethod<F>) -> bool {
+    class.derives_from::<Dict>() && class.shares_slot(method, Dict::class())
+}
 
 impl<'a> Builder<'a> {
     /// Allocates a virtual object, and puts it in the slots that had it.
     pub(super) fn materialise(&mut self, id: Id, shape: Shape) -> Id {
         let items: Vec<_> = self.graph[id].inputs.clone().into_iter().map(|item| self.as_word(item)).collect();
         let object = match shape {
-            Shape::Tuple => self.new_tuple(&items),
-            Shape::Range => self.call_leaf(helpers::new_range, &items, self.ty(id)),
+            Shape::Tuple => {
+                items.iter().for_each(|&item| self.retain(item));
+                self.new_tuple(&items)
+            }
+            Shape::Range => self.call_leaf(leaves::new_range, &items, self.ty(id), Reason::Exception),
         };
         let holders = self.state.every_slot().filter(|slot| slot.value == id);
         holders.enumerate().for_each(|(index, slot)| *slot = Slot { value: object, is_owned: index == 0 });
@@ -25,13 +33,31 @@ impl<'a> Builder<'a> {
     }
 
     /// The tuple takes over a reference to each item.
-    fn new_tuple(&mut self, items: &[Id]) -> Id {
+    pub(super) fn new_tuple(&mut self, items: &[Id]) -> Id {
         let tuple = self.allocate(Tuple::class(), Tuple::ITEMS_OFFSET + size_of::<Value>() * items.len());
         let (length, no_hash) = (self.raw(items.len() as u64), self.raw(u64::MAX));
         self.initialise(tuple, LENGTH, length);
         self.initialise(tuple, TUPLE_HASH, no_hash);
         (TUPLE_ITEMS..).step_by(8).zip(items).for_each(|(offset, &item)| self.initialise(tuple, offset, item));
         tuple
+    }
+
+    /// The list takes over a reference to each item.
+    pub(super) fn new_list(&mut self, items: &[Id]) -> Id {
+        if !items.is_empty() {
+            return self.emit(Op::Call(leaves::new_list, 0), items, Ty::instance(List::class()));
+        }
+        let (list, zero) = (self.allocate(List::class(), size_of::<Obj<List>>()), self.raw(0));
+        [LENGTH, LIST_ITEMS, LIST_CAPACITY].into_iter().for_each(|offset| self.initialise(list, offset, zero));
+        list
+    }
+
+    /// The length of an operand whose class is known to keep that in a field.
+    pub(super) fn length_of(&mut self, source: Source) -> Option<Id> {
+        let id = self.operand(source);
+        let offset = length_offset(self.known_class(id)?)?;
+        let word = self.as_word(id);
+        Some(self.load(word, offset, Ty::RAW))
     }
 
     /// Consumes the operands, and gives words that each have a reference of their own.
@@ -47,7 +73,7 @@ impl<'a> Builder<'a> {
             return self.delegate(helpers::operation, self.instruction().data as usize, Ty::instance(Tuple::class()));
         }
         let items: Vec<_> = sources.iter().map(|&source| self.operand(source)).collect();
-        if items.iter().all(|&item| !self.ty(item).may_be(kinds::OBJECT)) {
+        if items.iter().all(|&item| !self.ty(item).may_be(kinds::OBJECT) || self.known(item).is_some()) {
             let tuple = self.unplaced(Op::Virtual(Shape::Tuple), &items, Ty::instance(Tuple::class()));
             return self.finish(tuple);
         }
@@ -67,34 +93,42 @@ impl<'a> Builder<'a> {
         match self.known(index).and_then(|index| u32::try_from(index.as_tagged_int()?).ok()) {
             Some(position) => {
                 let position = self.raw(position.into());
-                self.guard(Condition::words(CompareOp::Gt, length, position), true, Reason::Bounds);
+                self.guard(Condition::words(CompareOp::Gt, length, position), true, self.out_of_bounds());
                 position
             }
-            None => self.emit_checked(Op::Position, &[index, length], Ty::RAW, Reason::Bounds),
+            None => self.emit_checked(Op::Position, &[index, length], Ty::RAW, self.out_of_bounds()),
         }
     }
 
-    /// The cases worth building for a subscript, and whether others have been seen.
-    fn subscript_cases(&mut self, sequences: u8) -> (Vec<Case>, bool) {
+    /// The cases worth building for a subscript, and whether others have been seen. Dicts are among them if `method` is given.
+    fn subscript_cases<F: Copy>(&mut self, sequences: u8, method: Option<SpecialMethod<F>>) -> (Vec<Case>, bool) {
         let instruction = self.instruction();
         let is_indexed = self.expected_number(instruction.source_b(), self.seen(1)) == INT;
-        let (container, sequences) = (self.operand(instruction.source_a()), if is_indexed { sequences } else { 0 });
+        let wanted = if is_indexed { sequences } else { 0 } | if method.is_some() { seen::DICT } else { 0 };
         let (mut cases, mut others) =
-            (cases_for(self.seen(0) & sequences), self.seen(0) & !sequences & !seen::REPLACED_OBJECT);
-        let class = self.known_class(container).or_else(|| self.seen_class()).filter(|_| others & seen::OTHER != 0);
-        if let Some(class) =
-            class.filter(|class| class.is_heap_type() || is_indexed && self.packed_element(class).is_some())
-        {
+            (cases_for(self.seen(0) & wanted), self.seen(0) & !wanted & !seen::REPLACED_OBJECT);
+        let container = self.operand(instruction.source_a());
+        let class = self.expected_class(container).filter(|_| others & seen::OTHER != 0);
+        let is_useful = |class: &&Type| {
+            class.is_heap_type()
+                || is_indexed && self.packed_element(class).is_some()
+                || method.is_some_and(|method| acts_as_dict(class, method))
+        };
+        if let Some(class) = class.filter(is_useful) {
             cases.push(Ty::instance(class));
             others &= !seen::OTHER;
         }
         (cases, others != 0)
     }
 
-    fn special_method(&self, container: Id, name: &Str) -> Option<&'a Obj<Function>> {
-        let method = self.known_class(container)?.lookup(self.vm, name)?;
-        // SAFETY: the class keeps it alive, and the code depends on the class.
-        method.exact::<Function>().map(|function| unsafe { &*std::ptr::from_ref(function) })
+    fn is_dict<F: Copy>(&self, id: Id, method: SpecialMethod<F>) -> bool {
+        self.known_class(id).is_some_and(|class| acts_as_dict(class, method))
+    }
+
+    /// For a class that the code depends on.
+    pub(super) fn special_method(&self, class: &Type, name: &Str) -> Option<&'a Obj<Function>> {
+        // SAFETY: the class keeps it alive.
+        class.lookup(self.vm, name)?.exact::<Function>().map(|function| unsafe { &*std::ptr::from_ref(function) })
     }
 
     pub(super) fn get_item(&mut self) {
@@ -107,37 +141,53 @@ impl<'a> Builder<'a> {
         {
             return self.finish(item);
         }
-        let (cases, has_others) = self.subscript_cases(seen::LIST | seen::TUPLE);
-        self.dispatch(container, &cases, has_others, &mut |builder, case| {
-            let id = builder.word_operand(container);
-            match case.map(|index| cases[index]) {
-                Some(case) if is_case::<List>(case) || is_case::<Tuple>(case) => {
-                    let length = builder.load(id, LENGTH, Ty::RAW);
-                    let (position, (items, offset)) = (builder.position(key, length), builder.items_of(id, case));
-                    let item = builder.emit(Op::LoadItem(Element::Word, offset), &[items, position], Ty::VALUE);
-                    builder.finish(item);
+        let (cases, has_others) =
+            self.subscript_cases(seen::LIST | seen::TUPLE | seen::STR, self.is_regular().then_some(slot::__getitem__));
+        let quick = |builder: &mut Self| {
+            builder.dispatch(container, &cases, has_others, &mut |builder, case| {
+                let id = builder.word_operand(container);
+                match case.map(|index| cases[index]) {
+                    Some(case) if is_case::<List>(case) || is_case::<Tuple>(case) => {
+                        let length = builder.load(id, LENGTH, Ty::RAW);
+                        let (position, (items, offset)) = (builder.position(key, length), builder.items_of(id, case));
+                        let item = builder.emit(Op::LoadItem(Element::Word, offset), &[items, position], Ty::VALUE);
+                        builder.finish(item);
+                    }
+                    Some(case) if is_case::<Str>(case) => {
+                        let inputs = [id, builder.word_operand(key)];
+                        let character = builder.call_leaf(leaves::character, &inputs, case, builder.out_of_bounds());
+                        builder.finish_owned(character);
+                    }
+                    Some(_) if builder.is_regular() && builder.is_dict(id, slot::__getitem__) => {
+                        let inputs = [id, builder.word_operand(key)];
+                        let value = builder.call_leaf(leaves::entry, &inputs, Ty::VALUE, Reason::Bounds);
+                        builder.finish(value);
+                    }
+                    Some(_) if builder.get_packed_item(id, key) => {}
+                    Some(_) if builder.call_special(id, name!(builder.vm, "__getitem__"), &[container, key]) => {}
+                    _ => builder.fall_back(),
                 }
-                Some(_) if builder.get_packed_item(id, key) => {}
-                Some(_) if builder.call_special(id, name!(builder.vm, "__getitem__"), &[container, key]) => {}
-                _ => builder.delegate(helpers::get_item, 0, Ty::VALUE),
-            }
-        });
+            })
+        };
+        self.with_fallback(quick, |builder| builder.delegate(helpers::get_item, 0, Ty::VALUE));
     }
 
     /// Returns whether it could.
     fn call_special(&mut self, container: Id, name: &Str, arguments: &[Source]) -> bool {
-        self.special_method(container, name).is_some_and(|method| self.call_known(method, arguments, None))
+        let method = self.known_class(container).and_then(|class| self.special_method(class, name));
+        method.is_some_and(|method| self.call_known(method, arguments, None))
     }
 
     fn counts_references(&self, container: Id) -> bool {
-        let method = self.special_method(container, name!(self.vm, "__setitem__"));
+        let method =
+            self.known_class(container).and_then(|class| self.special_method(class, name!(self.vm, "__setitem__")));
         method.is_some_and(|method| krait_interp::call::counts_references(self.vm, method))
     }
 
     pub(super) fn set_item(&mut self) {
         let instruction = self.instruction();
         let (container, key, value) = (instruction.source_a(), instruction.source_b(), instruction.source_c());
-        let (cases, has_others) = self.subscript_cases(seen::LIST);
+        let (cases, has_others) = self.subscript_cases(seen::LIST, Some(slot::__setitem__));
         self.dispatch(container, &cases, has_others, &mut |builder, case| {
             let id = builder.word_operand(container);
             match case.map(|index| cases[index]) {
@@ -150,6 +200,9 @@ impl<'a> Builder<'a> {
                     builder.emit(Op::StoreItem(Element::Word, 0), &[items, position, word], Ty::NOTHING);
                     builder.discard_operands();
                     builder.go_on();
+                }
+                Some(_) if builder.is_dict(id, slot::__setitem__) => {
+                    builder.delegate(helpers::set_entry, 0, Ty::of(kinds::NONE))
                 }
                 Some(_) if builder.set_packed_item(id, key, value) => {}
                 Some(_) if builder.counts_references(id) => {
@@ -178,13 +231,16 @@ impl<'a> Builder<'a> {
         let word = self.as_word(word);
         self.give_away(value, word);
         self.state.garbage.push(Slot::owned(old));
+        // Other values may have been borrowed from the same place, and an inert release would not protect them.
+        if self.is_counted(old) && (self.is_inert(old) || self.state.holds(old)) {
+            self.protect();
+        }
         word
     }
 
     /// Ends an instruction that appends to a list, and whose result, if any, is `None`.
-    pub(super) fn append(&mut self, list: Source, item: Source) {
-        let (id, word) = (self.operand(list), self.word_operand(item));
-        let id = self.guard_type(id, Ty::instance(List::class()));
+    pub(super) fn append(&mut self, list: Id, item: Source) {
+        let (id, word) = (self.guard_type(list, Ty::instance(List::class())), self.word_operand(item));
         let (length, capacity) = (self.load(id, LENGTH, Ty::RAW), self.load(id, LIST_CAPACITY, Ty::RAW));
         let grow = |builder: &mut Self| {
             let none = builder.call_helper_with(helpers::append, 0, &[id, word], Ty::of(kinds::NONE));
@@ -226,7 +282,7 @@ impl<'a> Builder<'a> {
                     let sequence = builder.word_operand(source);
                     let length = builder.load(sequence, LENGTH, Ty::RAW);
                     let fits = builder.equals(length, count as u64);
-                    builder.guard(fits, true, Reason::Bounds);
+                    builder.guard(fits, true, builder.out_of_bounds());
                     builder.discard(source);
                     builder.items_of(sequence, cases[index])
                 }

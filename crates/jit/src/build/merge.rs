@@ -9,6 +9,23 @@ pub struct Edge {
     state: State,
 }
 
+/// Paths with the instructions that they wait at, the latest instruction first.
+#[derive(Default)]
+pub struct Waiting(Vec<(u32, Edge)>);
+
+impl Waiting {
+    pub fn add(&mut self, pc: u32, edge: Edge) {
+        self.0.insert(self.0.partition_point(|&(other, _)| other >= pc), (pc, edge));
+    }
+
+    /// Moves the paths at the earliest instruction to `edges`, and gives that instruction.
+    pub fn take_earliest(&mut self, edges: &mut Vec<Edge>) -> Option<u32> {
+        let pc = self.0.last()?.0;
+        edges.extend(self.0.drain(self.0.partition_point(|&(other, _)| other > pc)..).map(|(_, edge)| edge));
+        Some(pc)
+    }
+}
+
 /// The form that a slot has where paths meet.
 #[derive(Clone, Copy)]
 struct Plan {
@@ -41,7 +58,7 @@ const UNTOUCHED: Guess = Guess { changes: false, ty: Ty::NOTHING, is_float: fals
 #[derive(Default)]
 pub struct LoopGuesses {
     /// By sweep and instruction.
-    loops: HashMap<(usize, u32), Vec<Guess>>,
+    loops: FxHashMap<(usize, u32), Vec<Guess>>,
     pub were_wrong: bool,
 }
 
@@ -61,11 +78,38 @@ impl Builder<'_> {
     pub(super) fn go_to(&mut self, target: u32) {
         self.pc = target;
         self.flush();
-        let edge = Edge { block: self.block, state: std::mem::take(&mut self.state) };
+        let edge = self.set_aside();
         let depth =
             std::iter::successors(self.current_scope().call, |(scope, ..)| self.graph.scopes[scope.index()].call)
                 .count();
-        self.pending[depth].entry(target).or_default().push(edge);
+        self.pending[depth].add(target, edge);
+    }
+
+    /// Ends the current path for now.
+    pub(super) fn set_aside(&mut self) -> Edge {
+        Edge { block: self.block, state: std::mem::take(&mut self.state) }
+    }
+
+    /// Builds an instruction in quick ways, and then once in its `general` way for all the paths that have fallen back.
+    pub(super) fn with_fallback(&mut self, quick: impl FnOnce(&mut Self), general: impl FnOnce(&mut Self)) {
+        let (outer, place) = (std::mem::take(&mut self.fallbacks), (self.scope, self.pc));
+        quick(self);
+        let edges = std::mem::replace(&mut self.fallbacks, outer);
+        self.take_up(edges, place, general);
+    }
+
+    pub(super) fn fall_back(&mut self) {
+        let edge = self.set_aside();
+        self.fallbacks.push(edge);
+    }
+
+    /// Goes on from the paths, if there are any, that were set aside at an instruction.
+    pub(super) fn take_up(&mut self, mut edges: Vec<Edge>, place: (ScopeId, u32), build: impl FnOnce(&mut Self)) {
+        if !edges.is_empty() {
+            (self.scope, self.pc) = place;
+            self.merge(&mut edges);
+            build(self);
+        }
     }
 
     pub(super) fn target(&self) -> u32 {
@@ -80,15 +124,13 @@ impl Builder<'_> {
         self.pc = target;
         match self.headers.iter().position(|header| header.pc == target) {
             Some(header) => self.close_loop(header),
+            None if self.is_inlined() => self.exit(Reason::Transfer),
             // The outer loop will get code of its own.
-            None if is_loop_entry && self.starts_loop(target) || self.sweep >= MAX_SWEEPS || self.is_inlined() => {
-                self.exit(Reason::Transfer)
+            None if is_loop_entry && self.starts_loop(target) || self.sweep >= MAX_SWEEPS => self.continue_elsewhere(),
+            None => {
+                let edge = self.set_aside();
+                self.deferred.entry(target).or_default().push(edge);
             }
-            None => self
-                .deferred
-                .entry(target)
-                .or_default()
-                .push(Edge { block: self.block, state: std::mem::take(&mut self.state) }),
         }
     }
 
@@ -110,15 +152,20 @@ impl Builder<'_> {
         result
     }
 
-    /// Goes on from the paths that have reached the current instruction.
-    pub(super) fn merge(&mut self, mut edges: Vec<Edge>) {
-        if let [edge] = &mut edges[..] {
-            (self.block, self.state) = (edge.block, std::mem::take(&mut edge.state));
-            if self.graph.order.last() != Some(&self.block) {
-                self.continue_in_new_block();
-            }
-            return;
+    /// Goes on from the paths that have reached the current instruction, and takes them.
+    pub(super) fn merge(&mut self, edges: &mut Vec<Edge>) {
+        if edges.len() > 1 {
+            return self.join(std::mem::take(edges));
         }
+        if let Some(edge) = edges.pop() {
+            (self.block, self.state) = (edge.block, edge.state);
+        }
+        if self.graph.order.last() != Some(&self.block) {
+            self.continue_in_new_block();
+        }
+    }
+
+    fn join(&mut self, mut edges: Vec<Edge>) {
         let differs = |edges: &[Edge], index: usize| {
             let value = |edge: &Edge| edge.state.slots[index].map(|slot| slot.value);
             edges.iter().any(|edge| value(edge) != value(&edges[0]))

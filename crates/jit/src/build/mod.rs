@@ -10,6 +10,8 @@ mod calls;
 mod checks;
 mod comparisons;
 mod frames;
+mod functions;
+mod generators;
 mod globals;
 mod intrinsics;
 mod items;
@@ -19,6 +21,7 @@ mod numbers;
 mod operations;
 mod ownership;
 mod packed;
+mod parameters;
 mod state;
 
 use crate::feedback::{self, failure};
@@ -29,9 +32,10 @@ use krait_interp::instruction::{self, Instruction, Source};
 use krait_interp::unit::{Point, Unit};
 use krait_runtime::prelude::*;
 use krait_runtime::types::GlobalCell;
-use merge::{Edge, Header, LoopGuesses};
+use merge::{Edge, Header, LoopGuesses, Waiting};
+use rustc_hash::FxHashMap;
 use state::State;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 const MAX_ATTEMPTS: usize = 24;
@@ -61,9 +65,11 @@ pub struct Builder<'a> {
     warm_countdown: i32,
     graph: Graph,
     assumptions: Assumptions,
-    constants: HashMap<u64, Id>,
+    constants: FxHashMap<u64, Id>,
     /// The cells of the function's closure, which it keeps alive.
     free_variables: Vec<Id>,
+    /// The functions that the code makes, each with the code that it starts with.
+    made_functions: Vec<(Id, &'a Obj<Code>)>,
     state_slots: usize,
     inlined_instructions: usize,
 
@@ -72,7 +78,9 @@ pub struct Builder<'a> {
     scope: ScopeId,
     pc: u32,
     /// For each enclosing scope, the paths that are waiting at later instructions.
-    pending: Vec<BTreeMap<u32, Vec<Edge>>>,
+    pending: Vec<Waiting>,
+    /// The paths on which the current instruction is yet to be done in its general way.
+    fallbacks: Vec<Edge>,
     /// Paths that have jumped back to an instruction that this sweep has not passed.
     deferred: BTreeMap<u32, Vec<Edge>>,
     sweep: usize,
@@ -95,15 +103,17 @@ pub fn build(vm: &Vm, frame: Activation, is_stressed: bool) -> Option<(Graph, As
                 .map_or(0, |jit| jit.call_threshold - jit.call_threshold / 8),
             graph: Graph::default(),
             assumptions: Assumptions::default(),
-            constants: HashMap::new(),
+            constants: FxHashMap::default(),
             free_variables: Vec::new(),
+            made_functions: Vec::new(),
             state_slots: 0,
             inlined_instructions: 0,
             block: BlockId(0),
             state: State::default(),
             scope: ScopeId(0),
             pc: entry,
-            pending: vec![BTreeMap::new()],
+            pending: vec![Waiting::default()],
+            fallbacks: Vec::new(),
             deferred: BTreeMap::new(),
             sweep: 0,
             headers: Vec::new(),
@@ -127,7 +137,7 @@ impl<'a> Builder<'a> {
         while let Some((pc, edges)) = self.deferred.pop_last() {
             self.sweep += 1;
             self.headers.clear();
-            self.pending[0].insert(pc, edges);
+            edges.into_iter().for_each(|edge| self.pending[0].add(pc, edge));
             self.walk();
         }
     }
@@ -138,12 +148,13 @@ impl<'a> Builder<'a> {
 
     /// Follows every path of the innermost scope to its end.
     fn walk(&mut self) {
-        let scope = self.scope;
-        while let Some((pc, edges)) =
-            self.pending.last_mut().and_then(BTreeMap::pop_first).filter(|_| !self.is_too_large())
-        {
+        let (scope, mut edges) = (self.scope, Vec::new());
+        while let Some(pc) = self.pending.last_mut().and_then(|waiting| waiting.take_earliest(&mut edges)) {
+            if self.is_too_large() {
+                return;
+            }
             (self.scope, self.pc) = (scope, pc);
-            self.merge(edges);
+            self.merge(&mut edges);
             self.translate();
         }
     }
@@ -193,6 +204,16 @@ impl<'a> Builder<'a> {
     /// Whether no earlier compilation of this instruction has guessed wrong.
     fn may_speculate(&self) -> bool {
         self.point().failures.get() & failure::SPECULATION == 0
+    }
+
+    /// Whether the instruction has only been plain, so that a leaf helper can be expected to do it.
+    fn is_regular(&self) -> bool {
+        self.may_speculate() && !self.point().is_irregular.get()
+    }
+
+    /// An exit for an index is no mistake of the compiler's at an instruction that is known to raise.
+    fn out_of_bounds(&self) -> Reason {
+        if self.point().is_irregular.get() { Reason::Exception } else { Reason::Bounds }
     }
 
     /// The one class of object that the instruction has seen as its first operand.
@@ -259,7 +280,10 @@ impl<'a> Builder<'a> {
             Call => self.call(),
             Operation => self.operation(),
             BuildTuple => self.build_tuple(),
-            Append => self.append(instruction.source_a(), instruction.source_b()),
+            Append => {
+                let list = self.operand(instruction.source_a());
+                self.append(list, instruction.source_b());
+            }
             Unpack => self.unpack(),
             ForIter => self.for_iter(),
             Send => self.send(),
@@ -350,6 +374,11 @@ impl<'a> Builder<'a> {
         let word = self.graph.word(id).filter(|_| !self.graph[id].ty.may_be(kinds::NULL))?;
         // SAFETY: such a word was made from a live value.
         Some(unsafe { RawValue(word).borrow() })
+    }
+
+    /// The class of an operand, if that is known or has always been the same. It may be wrong for any other value.
+    fn expected_class(&mut self, id: Id) -> Option<&'a Type> {
+        self.known_class(id).or_else(|| self.seen_class())
     }
 
     fn known_class(&self, id: Id) -> Option<&'a Type> {

@@ -79,8 +79,7 @@ impl Builder<'_> {
             return self.finish(result);
         }
         let boxed = self.emit(Op::BoxFloat, &[result], Ty::of(FLOAT).or(Ty::instance(Float::class())));
-        self.discard_operands();
-        self.finish_with(Slot::owned(boxed));
+        self.finish_owned(boxed);
     }
 
     /// The kinds of number that an operand is expected to be, given what has been `seen`; zero if it may be no number.
@@ -141,12 +140,12 @@ impl Builder<'_> {
             (BinaryOp::ALL[usize::from(instruction.c)], [instruction.source_a(), instruction.source_b()]);
         let is_overwritten =
             matches!(sources[0], Source::Owned(_)) || instruction.destination() == Destination::Variable(instruction.a);
-        if op.plain() == BinaryOp::Add
-            && [self.seen(0), self.seen(1)] == [seen::STR; 2]
-            && is_overwritten
-            && self.may_speculate()
-        {
-            return self.append_text(sources);
+        match (op.plain(), [self.seen(0), self.seen(1)]) {
+            _ if !self.may_speculate() => {}
+            (BinaryOp::Add, [seen::STR, seen::STR]) if is_overwritten => return self.append_text(sources),
+            (BinaryOp::Add, [seen::STR, seen::STR]) => return self.concatenate(sources),
+            (op @ (BinaryOp::And | BinaryOp::Or), [seen::BOOL, seen::BOOL]) => return self.logical(op, sources),
+            _ => {}
         }
         let has_overflowed = self.seen(0) & seen::OTHER != 0;
         self.with_numbers(sources, [self.seen(0), self.seen(1)], false, &mut |builder, operands| {
@@ -163,9 +162,32 @@ impl Builder<'_> {
         });
     }
 
+    fn guard_both(&mut self, sources: [Source; 2], ty: Ty) -> [Id; 2] {
+        sources.map(|source| {
+            let id = self.operand(source);
+            self.guard_type(id, ty)
+        })
+    }
+
+    /// `&` or `|` of two booleans.
+    fn logical(&mut self, op: BinaryOp, sources: [Source; 2]) {
+        let [left, right] = self.guard_both(sources, Ty::of(kinds::BOOL));
+        let left_decides = self.is_value(left, &Value::bool(op == BinaryOp::Or));
+        self.either(left_decides, false, |builder, left_decides| {
+            builder.finish(if left_decides { left } else { right })
+        });
+    }
+
+    fn concatenate(&mut self, sources: [Source; 2]) {
+        let text = Ty::instance(Str::class());
+        let words = self.guard_both(sources, text);
+        let result = self.call_leaf(helpers::leaves::concatenate, &words, text, Reason::Exception);
+        self.finish_owned(result);
+    }
+
     fn append_text(&mut self, mut sources: [Source; 2]) {
         let text = Ty::instance(Str::class());
-        let words = sources.map(|source| self.operand(source)).map(|id| self.guard_type(id, text));
+        let words = self.guard_both(sources, text);
         self.discard(sources[1]);
         // A copy of the variable that is about to be overwritten stands for the variable.
         if let (Source::Owned(copy), Destination::Variable(variable)) = (sources[0], self.instruction().destination())

@@ -1,23 +1,41 @@
 //! The instructions that the interpreter does by calling a function of their operands.
 
 use super::*;
-use crate::helpers;
-use crate::layout::*;
-use krait_bytecode::Opcode;
+use crate::helpers::{self, leaves};
+use krait_bytecode::{Intrinsic1, Opcode};
+use krait_interp::instruction::seen;
 use krait_interp::sites::OperationSite;
-use krait_runtime::types::{ListIterator, RangeIterator, Set, TupleIterator};
+use krait_runtime::types::Set;
 
-/// Whether an `Operation` does the same whichever frame it is given, or is never left to a helper.
-pub fn ignores_frame(instruction: &Instruction) -> bool {
-    use Opcode::*;
+fn site_of(instruction: &Instruction) -> Option<&OperationSite> {
     // SAFETY: that is the site of an `Operation`.
-    let opcode = unsafe { instruction.site::<OperationSite>() }.opcode;
+    (instruction.op == instruction::Op::Operation).then(|| unsafe { instruction.site() })
+}
+
+pub fn opcode_of(instruction: &Instruction) -> Option<Opcode> {
+    site_of(instruction).map(|site| site.opcode)
+}
+
+/// Whether an `Operation` does the same whichever frame it is given.
+fn ignores_frame(site: &OperationSite) -> bool {
+    use Opcode::*;
+    let opcode = site.opcode;
     matches!(
         opcode,
         BinarySlice | StoreSlice | DeleteSubscr | BuildList | BuildSet | BuildMap | BuildSlice | BuildString
     ) || matches!(opcode, ListExtend | SetAdd | SetUpdate | MapAdd | DictUpdate | DictMerge | CallFunctionEx | GetIter)
-        || matches!(opcode, FormatSimple | FormatWithSpec | ConvertValue | LoadCommonConstant | RaiseVarargs | MakeCell)
+        || matches!(opcode, FormatSimple | FormatWithSpec | ConvertValue | SetFunctionAttribute | LoadSpecial)
         || matches!(opcode, GetLen | MatchMapping | MatchSequence | MatchKeys | MatchClass)
+        || opcode == CallIntrinsic1 && site.arg == Intrinsic1::ListToTuple.into()
+}
+
+/// Whether the instruction is no `Operation` that needs a frame of its own.
+pub fn can_be_inlined(instruction: &Instruction) -> bool {
+    use Opcode::*;
+    site_of(instruction).is_none_or(|site| {
+        ignores_frame(site)
+            || matches!(site.opcode, LoadCommonConstant | RaiseVarargs | MakeCell | MakeFunction | LoadSuperAttr)
+    })
 }
 
 fn result_type(opcode: Opcode) -> Ty {
@@ -25,7 +43,8 @@ fn result_type(opcode: Opcode) -> Ty {
         Opcode::BuildSet => Ty::instance(Set::class()),
         Opcode::BuildMap => Ty::instance(Dict::class()),
         Opcode::BuildSlice => Ty::instance(Slice::class()),
-        Opcode::MakeFunction => Ty::instance(Function::class()),
+        Opcode::BuildString => Ty::instance(Str::class()),
+        Opcode::MakeFunction | Opcode::SetFunctionAttribute => Ty::instance(Function::class()),
         Opcode::MatchMapping | Opcode::MatchSequence | Opcode::CheckExcMatch => Ty::of(kinds::BOOL),
         Opcode::StoreSlice | Opcode::DeleteSubscr | Opcode::ListExtend | Opcode::SetAdd | Opcode::MapAdd => {
             Ty::of(kinds::NONE)
@@ -37,22 +56,57 @@ fn result_type(opcode: Opcode) -> Ty {
 impl Builder<'_> {
     pub(super) fn operation(&mut self) {
         let site: &OperationSite = self.site();
-        match site.opcode {
-            Opcode::RaiseVarargs | Opcode::Reraise => return self.exit(Reason::Exception),
-            _ if self.is_inlined() && !ignores_frame(self.instruction()) => return self.exit(Reason::Inspection),
-            Opcode::GetIter if self.get_iterator(site.sources[0]) => return,
-            Opcode::BuildList => {
-                let items = self.give_away_all(&site.sources);
-                let list = self.emit(Op::Call(helpers::new_list, 0), &items, Ty::instance(List::class()));
-                return self.finish_with(Slot::owned(list));
+        let general = |builder: &mut Self| builder.call_operation(site);
+        match (site.opcode, &site.sources[..]) {
+            (Opcode::RaiseVarargs | Opcode::Reraise, _) => self.exit(Reason::Exception),
+            (Opcode::GetIter, &[source]) => self.with_fallback(
+                |builder| builder.get_iterator(source),
+                |builder| builder.delegate(helpers::iterate, 0, Ty::VALUE),
+            ),
+            (Opcode::GetYieldFromIter, &[source]) => {
+                self.with_fallback(|builder| builder.get_iterator(source), general)
             }
-            Opcode::MakeCell => {
-                let contents = if site.arg == 0 { self.raw(0) } else { self.give_away_all(&site.sources)[0] };
-                let cell = self.allocate(CellObject::class(), size_of::<Obj<CellObject>>());
-                self.initialise(cell, CELL_CONTENTS, contents);
-                return self.finish_with(Slot::owned(cell));
+            (Opcode::GetAwaitable, &[source]) if self.seen(0) & seen::GENERATOR != 0 => {
+                self.with_fallback(|builder| _ = builder.await_new_coroutine(source), general)
             }
-            _ => {}
+            (Opcode::FormatSimple, &[source]) if self.seen(1) == seen::STR && self.may_speculate() => {
+                self.finish_with_text(source)
+            }
+            (Opcode::LoadSuperAttr, _) => self.load_super_attribute(site),
+            (Opcode::MakeFunction, &[code]) if self.make_function(code).is_some() => {}
+            // What this gives is immortal, or kept for as long as the interpreter lives.
+            (Opcode::LoadCommonConstant, _) if let Ok(value) = (site.operation)(self.vm, self.frame, site.arg, &[]) => {
+                let constant = self.constant(&value);
+                self.finish(constant);
+            }
+            (Opcode::BuildList, sources) => {
+                let items = self.give_away_all(sources);
+                let list = self.new_list(&items);
+                self.finish_with(Slot::owned(list));
+            }
+            (Opcode::BuildMap, []) => {
+                let dict = self.emit(Op::Call(leaves::new_keywords, 0), &[], Ty::instance(Dict::class()));
+                self.finish_with(Slot::owned(dict));
+            }
+            (Opcode::MakeCell, sources) => {
+                let contents = if site.arg == 0 { self.raw(0) } else { self.give_away_all(sources)[0] };
+                let cell = self.new_cell(contents);
+                self.finish_with(Slot::owned(cell));
+            }
+            _ => general(self),
+        }
+    }
+
+    /// Ends an instruction that gives its operand itself if that is an exact string, as it is expected to be.
+    pub(super) fn finish_with_text(&mut self, source: Source) {
+        let id = self.operand(source);
+        let text = self.guard_type(id, Ty::instance(Str::class()));
+        self.finish(text);
+    }
+
+    fn call_operation(&mut self, site: &OperationSite) {
+        if self.is_inlined() && !ignores_frame(site) {
+            return self.exit(Reason::Inspection);
         }
         let mut inputs = Vec::new();
         for &source in &site.sources {
@@ -71,33 +125,10 @@ impl Builder<'_> {
             &inputs,
             result_type(site.opcode),
         );
-        self.finish_with(Slot::owned(result));
-    }
-
-    /// Ends the instruction, unless it returns false.
-    fn get_iterator(&mut self, source: Source) -> bool {
-        let iterable = self.operand(source);
-        if let Op::Virtual(Shape::Range) = self.graph[iterable].op {
-            let bounds = self.graph[iterable].inputs.clone();
-            let iterator =
-                self.emit(Op::Call(helpers::iterate_range, 0), &bounds, Ty::instance(RangeIterator::class()));
-            self.discard(source);
-            self.finish_with(Slot::owned(iterator));
-            return true;
+        if site.opcode == Opcode::SetFunctionAttribute {
+            self.made_functions
+                .extend(inputs.last().and_then(|&function| self.code_of_made(function)).map(|code| (result, code)));
         }
-        let cases = checks::cases_for(
-            self.seen(1) & (krait_interp::instruction::seen::LIST | krait_interp::instruction::seen::TUPLE),
-        );
-        let Some(&case) = cases.first().filter(|_| self.seen(1).is_power_of_two() && self.may_speculate()) else {
-            return false;
-        };
-        self.guard_type(iterable, case);
-        let class = if checks::is_case::<List>(case) { ListIterator::class() } else { TupleIterator::class() };
-        let (sequence, zero) = (self.give_away_all(&[source])[0], self.raw(0));
-        let iterator = self.allocate(class, size_of::<Obj<ListIterator>>());
-        self.initialise(iterator, ITERATOR_INDEX, zero);
-        self.initialise(iterator, ITERATOR_SEQUENCE, sequence);
-        self.finish_with(Slot::owned(iterator));
-        true
+        self.finish_with(Slot::owned(result));
     }
 }

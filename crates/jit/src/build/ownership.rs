@@ -7,6 +7,8 @@
 use super::*;
 use crate::helpers::Helper;
 use krait_interp::instruction::Destination;
+use krait_runtime::types::RangeIterator;
+use smallvec::SmallVec;
 
 impl Builder<'_> {
     pub(super) fn is_counted(&self, id: Id) -> bool {
@@ -26,16 +28,23 @@ impl Builder<'_> {
 
     /// Whether the value outlives any code that may run while it is in a slot.
     fn is_secure(&mut self, id: Id) -> bool {
-        !self.is_counted(id)
-            || self.graph.word(id).is_some()
-            || self.free_variables.contains(&id)
+        self.graph.word(id).is_some()
             || self.state.every_slot().any(|slot| *slot == Slot::owned(id))
+            || self.free_variables.contains(&id)
+            || !self.is_counted(id)
+    }
+
+    /// Whether destroying the value runs no other code, and releases nothing else.
+    pub(super) fn is_inert(&self, id: Id) -> bool {
+        let classes = [Str::class(), Bytes::class(), Float::class(), RangeIterator::class()];
+        classes.into_iter().any(|class| std::ptr::eq(self.ty(id).class, class.object()))
     }
 
     /// Prepares for other code to run.
     pub(super) fn protect(&mut self) {
-        let borrowed = self.state.every_slot().filter(|slot| !slot.is_owned);
-        for id in borrowed.map(|slot| slot.value).collect::<Vec<_>>() {
+        let borrowed = self.state.slots.iter().flatten().chain(&self.state.garbage).filter(|slot| !slot.is_owned);
+        let may_be_object = |&id: &Id| self.graph[id].ty.may_be(kinds::OBJECT);
+        for id in borrowed.map(|slot| slot.value).filter(may_be_object).collect::<SmallVec<[Id; 8]>>() {
             if !self.is_secure(id) {
                 self.retain(id);
                 self.state.every_slot().filter(|slot| slot.value == id).take(1).for_each(|slot| slot.is_owned = true);
@@ -66,9 +75,13 @@ impl Builder<'_> {
                 heir.is_owned = true;
                 continue;
             }
-            let (state, graph) = (&self.state, &self.graph);
-            let is_wanted = |slot: &Slot| slot.is_owned && state.ty(graph, slot.value).may_be(kinds::OBJECT);
-            self.state.garbage = state.garbage.iter().copied().filter(is_wanted).collect();
+            if self.is_inert(value) {
+                self.emit(Op::Release, &[value], self.ty(value));
+                continue;
+            }
+            let mut garbage = std::mem::take(&mut self.state.garbage);
+            garbage.retain(|slot| slot.is_owned && self.ty(slot.value).may_be(kinds::OBJECT));
+            self.state.garbage = garbage;
             self.protect();
             self.emit_checked(Op::Release, &[value], self.ty(value), Reason::Inspection);
         }
@@ -103,9 +116,19 @@ impl Builder<'_> {
         self.finish_with(Slot::borrowed(result));
     }
 
-    /// Calls a helper that runs no other code. If it fails, the interpreter does the instruction instead.
-    pub(super) fn call_leaf(&mut self, helper: Helper, inputs: &[Id], ty: Ty) -> Id {
-        self.emit_checked(Op::Call(helper, 0), inputs, ty, Reason::Exception)
+    /// Calls a helper that runs no other code. If it gives null, the interpreter does the instruction instead.
+    pub(super) fn call_leaf(&mut self, helper: Helper, inputs: &[Id], ty: Ty, reason: Reason) -> Id {
+        self.emit_checked(Op::Call(helper, 0), inputs, ty, reason)
+    }
+
+    /// Ends an instruction whose result has a reference of its own.
+    pub(super) fn finish_owned(&mut self, result: Id) {
+        self.discard_operands();
+        self.finish_with(Slot::owned(result));
+    }
+
+    pub(super) fn word_operands(&mut self, sources: &[Source]) -> SmallVec<[Id; 6]> {
+        sources.iter().map(|&source| self.word_operand(source)).collect()
     }
 
     /// Emits a call that may run any code, and whose result is that of the instruction.
@@ -124,8 +147,7 @@ impl Builder<'_> {
 
     /// The same, with the operands as the inputs.
     pub(super) fn call_helper(&mut self, helper: Helper, data: usize, ty: Ty) -> Id {
-        let inputs: Vec<_> =
-            self.instruction().operands().into_iter().map(|source| self.word_operand(source)).collect();
+        let inputs = self.word_operands(&self.instruction().operands());
         self.call_helper_with(helper, data, &inputs, ty)
     }
 
@@ -135,9 +157,10 @@ impl Builder<'_> {
         self.finish_with(Slot::owned(result));
     }
 
-    /// A new object of a built-in class, with nothing but its header.
+    /// A new object, with nothing but its header.
     pub(super) fn allocate(&mut self, class: &Type, size: usize) -> Id {
-        let object = self.emit(Op::Allocate(size as u32), &[], Ty::instance(class));
+        let is_collected = class.has_flag(krait_runtime::class::flags::HAVE_GC);
+        let object = self.emit(Op::Allocate(size as u32, is_collected), &[], Ty::instance(class));
         let (header, class) = (self.raw(crate::layout::FRESH_HEADER), self.address(class.object()));
         self.emit(Op::Store(0), &[object, header], Ty::NOTHING);
         self.emit(Op::Store(crate::layout::CLASS), &[object, class], Ty::NOTHING);

@@ -77,7 +77,10 @@ impl Emitter<'_> {
                 if self.graph[id].ty.may_be(kinds::NUMBER) {
                     asm!(self; test Rb(first), RawValue::TAG_MASK as i8; jnz =>if_false);
                 }
-                asm!(self; mov rcx, QWORD class.addr() as i64; cmp [BYTE Rq(first) + CLASS as i8], rcx);
+                match i32::try_from(class.addr()) {
+                    Ok(low) => asm!(self; cmp QWORD [BYTE Rq(first) + CLASS as i8], low),
+                    Err(_) => asm!(self; mov rcx, QWORD class.addr() as i64; cmp [BYTE Rq(first) + CLASS as i8], rcx),
+                }
             }
             (Check::IsPrivate, _) => {
                 relation = CompareOp::Ne;

@@ -4,7 +4,7 @@ use super::registers::{Cached, allocatable};
 use super::*;
 
 /// Each is a destination and a source, all read before any is written.
-type Moves = Vec<(Location, Location)>;
+pub type Moves = smallvec::SmallVec<[(Location, Location); 6]>;
 
 impl<'a> Emitter<'a> {
     /// The jump of a block that does nothing else, and so gets no code of its own.
@@ -23,9 +23,11 @@ impl<'a> Emitter<'a> {
             self.liveness.is_live_into(value, target) && (!is_loop || self.liveness.last_read(value) > start)
         });
         // What a loop does not change is written home once, before it.
-        registers.contents.iter_mut().flatten().for_each(|cached| cached.is_unsaved &= !is_loop);
+        if is_loop {
+            registers.assume_saved();
+        }
         for (&phi, &input) in block.phis.iter().zip(inputs) {
-            let is_free = |register: &u8| registers.contents[usize::from(*register)].is_none();
+            let is_free = |register: &u8| registers.get(*register).is_none();
             let any = || {
                 allocatable(self.graph[phi].is_float)
                     .iter()
@@ -34,7 +36,7 @@ impl<'a> Emitter<'a> {
                     .filter(|_| self.liveness.last_read(phi) > start)
             };
             if let Some(register) = self.registers.find(input).filter(is_free).or_else(any) {
-                registers.contents[usize::from(register)] = Some(Cached { value: phi, is_unsaved: true });
+                registers.set(register, Cached { value: phi, is_unsaved: true });
             }
         }
         registers
@@ -51,13 +53,11 @@ impl<'a> Emitter<'a> {
         for (&phi, &input) in phis.iter().zip(inputs).filter(|&(&phi, _)| self.liveness.end(phi) > 0) {
             moves.push((expected.find(phi).map_or_else(|| self.home(phi), Location::Register), self.location(input)));
         }
-        for (register, cached) in expected.iter().filter(|(_, cached)| !phis.contains(&cached.value)) {
-            moves.push((Location::Register(register), self.location(cached.value)));
+        for (register, value) in expected.iter().filter(|(_, value)| !phis.contains(value)) {
+            moves.push((Location::Register(register), self.location(value)));
         }
         for (register, value) in self.registers.unsaved() {
-            if self.liveness.is_live_into(value, target)
-                && !expected.contents.contains(&Some(Cached { value, is_unsaved: true }))
-            {
+            if self.liveness.is_live_into(value, target) && expected.unsaved().all(|(_, other)| other != value) {
                 moves.push((self.home(value), Location::Register(register)));
             }
         }

@@ -1,8 +1,13 @@
 //! Loads, stores, allocation and reference counts.
 
+use super::edges::Moves;
+use super::registers::is_preserved;
 use super::*;
 use crate::kinds;
 use krait_runtime::object::lifecycle;
+
+/// With more values than this to save and restore, a stub does it, which is slower but takes less code.
+const MAX_MOVES_FOR_DESTRUCTION: usize = 6;
 
 impl Emitter<'_> {
     /// The base register and offset of a field, or of the item at the position that is the second input.
@@ -62,10 +67,10 @@ impl Emitter<'_> {
     fn load_count(&mut self, id: Id, done: DynamicLabel) -> u8 {
         let (object, ty) = (self.read(self.graph[id].inputs[0]), self.graph[id].ty);
         if ty.may_be(kinds::NUMBER) {
-            asm!(self; test Rb(object), RawValue::TAG_MASK as i8; jnz =>done);
+            asm!(self; test Rb(object), RawValue::TAG_MASK as i8; jnz BYTE =>done);
         }
         if ty.may_be(kinds::NULL) {
-            asm!(self; test Rq(object), Rq(object); jz =>done);
+            asm!(self; test Rq(object), Rq(object); jz BYTE =>done);
         }
         asm!(self; mov eax, [Rq(object)]);
         object
@@ -80,28 +85,53 @@ impl Emitter<'_> {
     pub(super) fn release(&mut self, id: Id) {
         let done = self.label();
         let object = self.load_count(id, done);
-        let (site, has_floats) = (self.site(id), self.registers.holds_floats());
+        self.registers.retain(|value| self.liveness.end(value) > self.position);
+        let registers = self.registers.clone();
+        let (has_state, has_floats) = (self.graph[id].exit.is_some(), self.registers.holds_floats());
+        let stores: Moves = self
+            .registers
+            .unsaved()
+            .filter(|&(register, _)| has_state || !is_preserved(register))
+            .map(|(register, value)| (self.home(value), Location::Register(register)))
+            .collect();
+        let loads: Moves = self
+            .registers
+            .iter()
+            .filter(|&(register, _)| !is_preserved(register))
+            .map(|(register, value)| (Location::Register(register), self.home(value)))
+            .collect();
+        let is_direct = stores.len() + loads.len() <= MAX_MOVES_FOR_DESTRUCTION;
+        if is_direct {
+            self.registers.assume_saved();
+        }
+        let site = has_state.then(|| self.site(id));
+        self.registers = registers;
         let destroy = self.cold(move |emitter| {
-            asm!(emitter; mov rax, Rq(object); mov rcx, QWORD site; mov [rbx + FRAME_POSITION], rcx);
-            if has_floats {
-                emitter.call_preserving(lifecycle::destroy as *const (), true)
+            site.inspect(|&site| emitter.transfer(Location::POSITION, site));
+            if is_direct {
+                stores.into_iter().for_each(|(to, from)| emitter.transfer(to, from));
+                emitter.transfer(Location::RDI, Location::Register(object));
+                emitter.call_address(lifecycle::destroy as *const ());
+                loads.into_iter().for_each(|(to, from)| emitter.transfer(to, from));
             } else {
-                asm!(emitter; call ->destroy)
+                asm!(emitter; mov rax, Rq(object));
+                emitter.call_preserving(lifecycle::destroy as *const (), has_floats);
             }
             asm!(emitter; jmp =>done);
         });
         asm!(self; dec eax; js BYTE =>done; mov [Rq(object)], eax; jz =>destroy; =>done);
     }
 
-    pub(super) fn allocate_block(&mut self, id: Id, size: u32) {
-        let (page, done) = (Vm::current().heap().current_page_address(size as usize, true), self.label());
+    pub(super) fn allocate_block(&mut self, id: Id, size: u32, is_collected: bool) {
+        let (page, done) = (Vm::current().heap().current_page_address(size as usize, is_collected), self.label());
         let from_next_page = self.cold(move |emitter| {
-            asm!(emitter; mov eax, size as i32);
+            asm!(emitter; mov eax, size as i32 | i32::from(is_collected));
             emitter.call_preserving(crate::helpers::allocate as *const (), true);
             asm!(emitter; jmp =>done);
         });
+        self.transfer(Location::RCX, Location::address(page));
         asm!(self
-            ; mov rcx, QWORD page.addr() as i64; mov rcx, [rcx]
+            ; mov rcx, [rcx]
             ; mov rax, [BYTE rcx + PAGE_FREE as i8]; test rax, rax; jz =>from_next_page
             ; mov rdx, [BYTE rax + BLOCK_NEXT as i8]; mov [BYTE rcx + PAGE_FREE as i8], rdx; inc DWORD [BYTE rcx + PAGE_USED as i8]
             ; =>done);

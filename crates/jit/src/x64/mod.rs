@@ -2,7 +2,7 @@
 //!
 //! Every value has a *home*: a constant, a register of the Python frame, or a slot of the native one. Machine registers
 //! cache homes. `rbx` is the Python frame and `r15` the thread; `rax`, `rcx`, `rdx`, `xmm0` and `xmm1` are scratch; a
-//! call preserves nothing else. Rare paths are laid out after the rest.
+//! call of compiled code preserves nothing else. Rare paths are laid out after the rest.
 //!
 //! ```text
 //! rsp -> operands of helpers | top of the frame stack on entry | slots | rbx | return address
@@ -32,6 +32,7 @@ use dynasmrt::x64::X64Relocation;
 use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi, VecAssembler};
 use krait_runtime::prelude::*;
 use registers::{Location, Registers};
+use std::ops::Range;
 
 pub struct Output {
     pub code: Vec<u8>,
@@ -43,6 +44,19 @@ pub struct Output {
     /// The offsets of the rare paths, and of the constants that follow them.
     pub rare_start: usize,
     pub data_start: usize,
+    /// The offset after each direct call of a function, and that function's address.
+    pub near_calls: Vec<(usize, usize)>,
+}
+
+impl Output {
+    /// The code as it must be at `address`.
+    pub fn place_at(&mut self, address: usize) -> &[u8] {
+        for &(end, target) in &self.near_calls {
+            self.code[end - size_of::<u32>()..end]
+                .copy_from_slice(&(target.wrapping_sub(address + end) as u32).to_le_bytes());
+        }
+        &self.code
+    }
 }
 
 type ColdPath<'a> = Box<dyn FnOnce(&mut Emitter<'a>) + 'a>;
@@ -61,15 +75,20 @@ struct Emitter<'a> {
     /// The registers that each block starts with, as the first jump to it has fixed them.
     block_registers: Vec<Option<Registers>>,
     next_block: Option<BlockId>,
+    /// Where every exit goes, with its site in `rcx`.
+    exit_tail: DynamicLabel,
     cold_paths: Vec<ColdPath<'a>>,
     #[allow(clippy::vec_box, reason = "the code holds their addresses")]
     sites: Vec<Box<Site>>,
     /// The exit of the last site, if it has one.
     last_exit: Option<DynamicLabel>,
+    /// The addresses that can be called directly.
+    reach: Range<usize>,
+    near_calls: Vec<(usize, usize)>,
 }
 
 /// Adds the offset of each node's code to `starts`.
-pub fn generate(graph: &Graph, starts: Option<&mut Vec<(Id, usize)>>) -> Option<Output> {
+pub fn generate(graph: &Graph, reach: Range<usize>, starts: Option<&mut Vec<(Id, usize)>>) -> Option<Output> {
     let liveness = Liveness::of(graph);
     let operands = graph.nodes.iter().filter(|node| matches!(node.op, Op::Call(..))).map(|node| node.inputs.len());
     let saved_top = operands.max().unwrap_or(0) * size_of::<Value>();
@@ -77,11 +96,13 @@ pub fn generate(graph: &Graph, starts: Option<&mut Vec<(Id, usize)>>) -> Option<
     let home =
         |(node, slot): (&Node, &u32)| Home::of(node, (saved_top + (1 + *slot as usize) * size_of::<Value>()) as i32);
     let native_size = (saved_top + (1 + count) * size_of::<Value>()).next_multiple_of(16);
-    let mut code = VecAssembler::new(0);
+    let mut code =
+        VecAssembler::new_with_capacity(0, 16 * graph.nodes.len(), 1, 4, graph.nodes.len(), 4, graph.nodes.len());
     let mut emitter = Emitter {
         graph,
         liveness: &liveness,
         labels: graph.blocks.iter().map(|_| code.new_dynamic_label()).collect(),
+        exit_tail: code.new_dynamic_label(),
         code,
         homes: graph.nodes.iter().zip(&slots).map(home).collect(),
         native_size: native_size as i32,
@@ -93,6 +114,8 @@ pub fn generate(graph: &Graph, starts: Option<&mut Vec<(Id, usize)>>) -> Option<
         cold_paths: Vec::new(),
         sites: Vec::new(),
         last_exit: None,
+        reach,
+        near_calls: Vec::new(),
     };
     emitter.common_paths(starts);
     let rare_start = emitter.code.offset().0;
@@ -107,12 +130,13 @@ pub fn generate(graph: &Graph, starts: Option<&mut Vec<(Id, usize)>>) -> Option<
         saved_top,
         rare_start,
         data_start,
+        near_calls: emitter.near_calls,
     })
 }
 
 impl<'a> Emitter<'a> {
     fn common_paths(&mut self, mut starts: Option<&mut Vec<(Id, usize)>>) {
-        asm!(self; push rbx; sub rsp, self.native_size; mov rbx, rdi; mov [rbx + FRAME_NATIVE], rsp);
+        asm!(self; push rbx; sub rsp, self.native_size; mov rbx, rdi; mov [BYTE rbx + FRAME_NATIVE as i8], rsp);
         if self.graph.reserved_bytes > 0 {
             asm!(self; mov rax, [r15 + VM_TOP]; mov [rsp + self.saved_top], rax; add rax, self.graph.reserved_bytes as i32; mov [r15 + VM_TOP], rax);
         }
@@ -146,7 +170,7 @@ impl<'a> Emitter<'a> {
     fn node(&mut self, id: Id) {
         let node = &self.graph[id];
         match node.op {
-            Op::Word(_) | Op::Float(_) | Op::Entry(_) | Op::Virtual(_) | Op::Frame | Op::Phi => {}
+            Op::Word(_) | Op::Float(_) | Op::Entry(_) | Op::Virtual(_) | Op::Frame | Op::Thread | Op::Phi => {}
             Op::Copy => {
                 self.transfer(Location::RAX, self.location(node.inputs[0]));
                 self.define_from_rax(id);
@@ -176,7 +200,7 @@ impl<'a> Emitter<'a> {
             Op::Retain => self.retain(id),
             Op::Release => self.release(id),
             Op::Poll => self.poll(id),
-            Op::Allocate(size) => self.allocate_block(id, size),
+            Op::Allocate(size, is_collected) => self.allocate_block(id, size, is_collected),
             Op::Call(helper, data) => self.call_helper(id, helper, data),
             Op::Second => {
                 let result = self.define(id, None);
@@ -184,6 +208,7 @@ impl<'a> Emitter<'a> {
             }
             Op::GuardRoom => self.guard_room(id),
             Op::CallFunction { must_return_none } => self.call_function(id, must_return_none),
+            Op::Resume => self.resume(id),
             Op::Jump(target) => self.fall_to(target, &node.inputs),
             Op::Branch(check, targets) => self.branch(id, check, targets),
             Op::Exit => {
@@ -191,7 +216,7 @@ impl<'a> Emitter<'a> {
                 asm!(self; jmp =>exit);
             }
             Op::Return => self.pop_frame(id),
-            Op::Leave(helper, position) => self.leave(id, helper, position),
+            Op::Leave(ending, position) => self.leave(id, ending, position),
         }
     }
 
@@ -214,25 +239,28 @@ impl<'a> Emitter<'a> {
     }
 
     /// The address of a record of the node's frame state, and of the registers as they are now.
-    fn site(&mut self, id: Id) -> i64 {
+    fn site(&mut self, id: Id) -> Location {
         let (state, reason) = self.graph[id].exit.expect("the builder gives a state to each node that can leave");
-        let unsaved = self.registers.unsaved();
-        if !self
-            .sites
-            .last()
-            .is_some_and(|last| (last.state, last.reason) == (state, reason) && *last.unsaved == *unsaved)
-        {
-            self.sites.push(Box::new(Site::new(self.graph, state, reason, unsaved.into(), self.code.offset().0)));
+        let is_same = |last: &Site| {
+            (last.state, last.reason) == (state, reason) && last.unsaved.iter().copied().eq(self.registers.unsaved())
+        };
+        if !self.sites.last().is_some_and(|last| is_same(last)) {
+            let unsaved = self.registers.unsaved().collect();
+            self.sites.push(Box::new(Site::new(self.graph, state, reason, unsaved, self.code.offset().0)));
             self.last_exit = None;
         }
-        std::ptr::from_ref::<Site>(&self.sites[self.sites.len() - 1]).expose_provenance() as i64
+        Location::address(&raw const *self.sites[self.sites.len() - 1])
     }
 
     /// Where to jump to leave with the node's state. It holds until a register is next allocated.
     fn exit(&mut self, id: Id) -> DynamicLabel {
         let site = self.site(id);
-        let label =
-            self.last_exit.unwrap_or_else(|| self.cold(move |emitter| asm!(emitter; mov rcx, QWORD site; jmp ->exit)));
+        let label = self.last_exit.unwrap_or_else(|| {
+            self.cold(move |emitter| {
+                emitter.transfer(Location::RCX, site);
+                asm!(emitter; jmp =>emitter.exit_tail);
+            })
+        });
         *self.last_exit.insert(label)
     }
 

@@ -9,6 +9,7 @@ impl Emitter<'_> {
     pub(super) fn raw(&mut self, id: Id, op: Raw) {
         let (left, right) = (self.graph[id].inputs[0], self.graph[id].inputs[1]);
         let (source, small) = (self.read(left), self.immediate(right));
+        let small = small.filter(|_| op != Raw::Maximum);
         if small.is_none() {
             self.transfer(Location::RCX, self.location(right));
         }
@@ -17,6 +18,9 @@ impl Emitter<'_> {
         match (op, small) {
             (Raw::Add, Some(small)) => asm!(self; add Rq(result), small),
             (Raw::Add, None) => asm!(self; add Rq(result), rcx),
+            (Raw::Subtract, Some(small)) => asm!(self; sub Rq(result), small),
+            (Raw::Subtract, None) => asm!(self; sub Rq(result), rcx),
+            (Raw::Maximum, _) => asm!(self; cmp Rq(result), rcx; cmovl Rq(result), rcx),
             (Raw::And, Some(small)) => asm!(self; and Rq(result), small),
             (Raw::And, None) => asm!(self; and Rq(result), rcx),
             (Raw::ShiftRight, Some(small)) => asm!(self; sar Rq(result), small as i8),

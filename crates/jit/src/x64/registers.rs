@@ -6,6 +6,7 @@ use super::*;
 pub const FIRST_FLOAT: u8 = 16;
 const FRAME: u8 = 3;
 const STACK: u8 = 4;
+const THREAD: u8 = 15;
 const GENERAL: [u8; 10] = [6, 7, 8, 9, 10, 11, 5, 12, 13, 14];
 const FLOATS: [u8; 14] = [18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31];
 
@@ -16,11 +17,31 @@ pub struct Cached {
     pub is_unsaved: bool,
 }
 
-#[derive(Clone, Default)]
+/// The bits of the registers that a helper preserves.
+const PRESERVED: u32 = 1 << 5 | 1 << 12 | 1 << 13 | 1 << 14;
+
+#[derive(Clone)]
 pub struct Registers {
-    pub contents: [Option<Cached>; 32],
+    values: [Id; 32],
+    /// A bit for each that caches a value, and for each whose value is unsaved.
+    in_use: u32,
+    unsaved: u32,
     /// When each was last used. Those that the current node uses are not taken from it.
     last_used: [u32; 32],
+}
+
+impl Default for Registers {
+    fn default() -> Self {
+        Self { values: [Id(0); _], in_use: 0, unsaved: 0, last_used: [0; _] }
+    }
+}
+
+pub fn is_preserved(register: u8) -> bool {
+    PRESERVED >> register & 1 != 0
+}
+
+fn each_bit(mut bits: u32) -> impl Iterator<Item = u8> {
+    std::iter::from_fn(move || (bits != 0).then(|| (bits.trailing_zeros() as u8, bits &= bits - 1).0))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,6 +57,14 @@ impl Location {
     pub const RCX: Self = Self::Register(1);
     pub const RDX: Self = Self::Register(2);
 
+    pub const RSI: Self = Self::Register(6);
+    pub const RDI: Self = Self::Register(7);
+    pub const POSITION: Self = Self::Memory(FRAME, FRAME_POSITION);
+
+    pub fn address<T>(pointer: *const T) -> Self {
+        Self::Constant(pointer.expose_provenance() as u64)
+    }
+
     pub fn on_stack(offset: i32) -> Self {
         Self::Memory(STACK, offset)
     }
@@ -46,27 +75,55 @@ pub fn allocatable(is_float: bool) -> &'static [u8] {
 }
 
 impl Registers {
-    pub fn iter(&self) -> impl Iterator<Item = (u8, Cached)> {
-        (0..).zip(self.contents).filter_map(|(register, cached)| Some((register, cached?)))
+    pub fn get(&self, register: u8) -> Option<Cached> {
+        let is_unsaved = self.unsaved >> register & 1 != 0;
+        (self.in_use >> register & 1 != 0).then(|| Cached { value: self.values[usize::from(register)], is_unsaved })
+    }
+
+    pub fn set(&mut self, register: u8, Cached { value, is_unsaved }: Cached) {
+        self.values[usize::from(register)] = value;
+        self.in_use |= 1 << register;
+        self.unsaved = self.unsaved & !(1 << register) | u32::from(is_unsaved) << register;
+    }
+
+    fn among(&self, bits: u32) -> impl Iterator<Item = (u8, Id)> + use<> {
+        let values = self.values;
+        each_bit(bits).map(move |register| (register, values[usize::from(register)]))
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (u8, Id)> + use<> {
+        self.among(self.in_use)
+    }
+
+    pub fn unsaved(&self) -> impl Iterator<Item = (u8, Id)> + use<> {
+        self.among(self.unsaved)
     }
 
     pub fn find(&self, value: Id) -> Option<u8> {
-        self.contents
-            .iter()
-            .position(|cached| cached.is_some_and(|cached| cached.value == value))
-            .map(|register| register as u8)
-    }
-
-    pub fn unsaved(&self) -> Vec<(u8, Id)> {
-        self.iter().filter(|(_, cached)| cached.is_unsaved).map(|(register, cached)| (register, cached.value)).collect()
+        each_bit(self.in_use).find(|&register| self.values[usize::from(register)] == value)
     }
 
     pub fn holds_floats(&self) -> bool {
-        self.contents[FIRST_FLOAT.into()..].iter().any(Option::is_some)
+        self.in_use >> FIRST_FLOAT != 0
     }
 
     pub fn retain(&mut self, mut keep: impl FnMut(Id) -> bool) {
-        self.contents.iter_mut().for_each(|cached| *cached = cached.filter(|cached| keep(cached.value)));
+        let dropped = each_bit(self.in_use).filter(|&register| !keep(self.values[usize::from(register)]));
+        self.keep_only(dropped.fold(u32::MAX, |bits, register| bits ^ 1 << register));
+    }
+
+    fn keep_only(&mut self, bits: u32) {
+        (self.in_use, self.unsaved) = (self.in_use & bits, self.unsaved & bits);
+    }
+
+    /// Forgets what a helper may overwrite.
+    pub fn keep_preserved(&mut self) {
+        self.keep_only(PRESERVED);
+    }
+
+    /// For a block whose predecessors write every value home.
+    pub fn assume_saved(&mut self) {
+        self.unsaved = 0;
     }
 }
 
@@ -77,6 +134,7 @@ impl Emitter<'_> {
             Home::Register(index) => Location::Memory(FRAME, register(index.into())),
             Home::Stack { offset, .. } => Location::on_stack(offset),
             Home::Frame => Location::Register(FRAME),
+            Home::Thread => Location::Register(THREAD),
             Home::Virtual(..) => unreachable!("the builder allocates a virtual object before any node uses it"),
         }
     }
@@ -105,7 +163,10 @@ impl Emitter<'_> {
                 Err(_) => asm!(self; mov Rq(to), QWORD bits.cast_signed()),
             },
             (Memory(base, offset), Constant(bits)) if let Ok(small) = i32::try_from(bits.cast_signed()) => {
-                asm!(self; mov QWORD [Rq(base) + offset], small);
+                match i8::try_from(offset) {
+                    Ok(short) => asm!(self; mov QWORD [BYTE Rq(base) + short], small),
+                    Err(_) => asm!(self; mov QWORD [Rq(base) + offset], small),
+                }
             }
             (Constant(_), _) => {}
             _ => {
@@ -134,16 +195,17 @@ impl Emitter<'_> {
     }
 
     fn save(&mut self, register: u8) {
-        if let Some(Cached { value, is_unsaved: true }) = self.registers.contents[usize::from(register)] {
+        if let Some(Cached { value, is_unsaved: true }) = self.registers.get(register) {
             self.transfer(self.home(value), Location::Register(register));
-            self.registers.contents[usize::from(register)] = Some(Cached { value, is_unsaved: false });
+            self.registers.set(register, Cached { value, is_unsaved: false });
         }
     }
 
-    /// Writes home whatever is needed after the current node, which is a call.
-    pub(super) fn save_all(&mut self) {
+    /// Writes home whatever is needed after the current node, which is a call. A call that runs no other code has no
+    /// need of what it preserves.
+    pub(super) fn save_for_call(&mut self, is_leaf: bool) {
         for (register, value) in self.registers.unsaved() {
-            if self.liveness.end(value) > self.position {
+            if self.liveness.end(value) > self.position && !(is_leaf && is_preserved(register)) {
                 self.save(register);
             }
         }
@@ -151,17 +213,18 @@ impl Emitter<'_> {
 
     /// Frees a register, preferring one whose value only exits need, and then the one used longest ago.
     fn claim(&mut self, value: Id, is_unsaved: bool, preferred: Option<u8>) -> u8 {
-        let Registers { contents, last_used } = &self.registers;
-        let cost = |&register: &u8| match contents[usize::from(register)] {
-            None => (0, u32::from(Some(register) != preferred)),
-            Some(_) if last_used[usize::from(register)] == self.position => (3, 0),
-            Some(cached) => {
-                (1 + u8::from(self.liveness.last_read(cached.value) >= self.position), last_used[usize::from(register)])
+        let (registers, outlives_call) = (&self.registers, self.liveness.is_read_after_helper(value, self.position));
+        let cost = |&register: &u8| match (registers.get(register), registers.last_used[usize::from(register)]) {
+            (None, _) if Some(register) == preferred => (0, 0),
+            (None, _) => (0, 1 + u32::from(is_preserved(register) != outlives_call)),
+            (Some(_), last_used) if last_used == self.position => (3, 0),
+            (Some(cached), last_used) => {
+                (1 + u8::from(self.liveness.last_read(cached.value) >= self.position), last_used)
             }
         };
         let register = allocatable(self.graph[value].is_float).iter().copied().min_by_key(cost).unwrap_or_default();
         self.save(register);
-        self.registers.contents[usize::from(register)] = Some(Cached { value, is_unsaved });
+        self.registers.set(register, Cached { value, is_unsaved });
         self.registers.last_used[usize::from(register)] = self.position;
         register
     }

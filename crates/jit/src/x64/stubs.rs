@@ -39,9 +39,8 @@ macro_rules! floats {
 
 /// The addresses and names of these stubs, and of the other functions that the back end calls by itself.
 pub fn names() -> impl Iterator<Item = (usize, &'static str)> {
-    use krait_interp::execute::control::finish_in_interpreter;
     use krait_runtime::object::lifecycle::destroy;
-    crate::helpers::named!(call_preserving_words call_preserving_all finish_in_interpreter destroy)
+    crate::helpers::named!(call_preserving_words call_preserving_all destroy)
 }
 
 /// Runs the compiled code at `address`.

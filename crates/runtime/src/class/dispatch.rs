@@ -25,40 +25,49 @@ static COMPARISONS: [Name; 6] = {
     [Name::new(lt), Name::new(le), Name::new(eq), Name::new(ne), Name::new(gt), Name::new(ge)]
 };
 
+#[inline(always)]
 fn find(vm: &Vm, this: &Value, name: &Str) -> PyResult {
     this.class().lookup(vm, name).ok_or_else(|| vm.new_error(AttributeError::class(), &[name.to_value()]))
 }
 
 #[inline(never)]
-fn invoke(vm: &Vm, index: usize, this: &Value, operands: &[&Value]) -> PyResult {
-    vm.call_unbound(&find(vm, this, NAMES[index].get(vm))?, this, operands)
+fn invoke<const N: usize>(vm: &Vm, index: usize, this: &Value, operands: [&Value; N]) -> PyResult {
+    vm.call_unbound_array(&find(vm, this, NAMES[index].get(vm))?, this, operands)
 }
 
 /// Like [`invoke`], for the methods that a class switches off by setting them to `None`.
-fn invoke_unless_disabled(vm: &Vm, index: usize, this: &Value, operands: &[&Value]) -> PyResult<Option<Value>> {
+#[inline(always)]
+fn invoke_unless_disabled<const N: usize>(
+    vm: &Vm,
+    index: usize,
+    this: &Value,
+    operands: [&Value; N],
+) -> PyResult<Option<Value>> {
     let method = find(vm, this, NAMES[index].get(vm))?;
-    method.unless_none().map(|method| vm.call_unbound(&method, this, operands)).transpose()
+    method.unless_none().map(|method| vm.call_unbound_array(&method, this, operands)).transpose()
 }
 
 pub fn unary<const SLOT: usize>(vm: &Vm, this: &Value) -> PyResult {
     if SLOT != slot::__iter__.index() {
-        return invoke(vm, SLOT, this, &[]);
+        return invoke(vm, SLOT, this, []);
     }
-    let iterator = invoke_unless_disabled(vm, SLOT, this, &[])?;
+    let iterator = invoke_unless_disabled(vm, SLOT, this, [])?;
     iterator.ok_or_else(|| error!(vm, TypeError, "'{}' object is not iterable", this.type_name()))
 }
 
 pub fn binary<const SLOT: usize>(vm: &Vm, this: &Value, other: &Value) -> PyResult {
-    invoke(vm, SLOT, this, &[other])
+    invoke(vm, SLOT, this, [other])
 }
 
 pub fn repeat<const SLOT: usize>(vm: &Vm, this: &Value, count: isize) -> PyResult {
-    invoke(vm, SLOT, this, &[&count.into_value(vm)])
+    invoke(vm, SLOT, this, [&count.into_value(vm)])
 }
 
 pub fn compare<const SLOT: usize>(vm: &Vm, this: &Value, other: &Value, op: CompareOp) -> PyResult {
     match this.class().lookup(vm, COMPARISONS[op as usize].get(vm)) {
-        Some(method) if method.class().has_flag(flags::METHOD_DESCRIPTOR) => vm.call_unbound(&method, this, &[other]),
+        Some(method) if method.class().has_flag(flags::METHOD_DESCRIPTOR) => {
+            vm.call_unbound_array(&method, this, [other])
+        }
         Some(method) => match vm.bind(method, this).map(Some).or_else(Error::catch::<AttributeError, _>)? {
             Some(bound) => vm.call_with(&bound, &[other]),
             None => Ok(Value::not_implemented()),
@@ -68,7 +77,7 @@ pub fn compare<const SLOT: usize>(vm: &Vm, this: &Value, other: &Value, op: Comp
 }
 
 pub fn hash<const SLOT: usize>(vm: &Vm, this: &Value) -> PyResult<i64> {
-    let Some(hash) = invoke_unless_disabled(vm, SLOT, this, &[])? else { return unhashable(vm, this) };
+    let Some(hash) = invoke_unless_disabled(vm, SLOT, this, [])? else { return unhashable(vm, this) };
     match hash.as_i64() {
         Some(-1) => Ok(-2),
         Some(hash) => Ok(hash),
@@ -78,7 +87,7 @@ pub fn hash<const SLOT: usize>(vm: &Vm, this: &Value) -> PyResult<i64> {
 }
 
 pub fn buffer<const SLOT: usize>(vm: &Vm, this: &Value, request: i32) -> PyResult<crate::buffer::Export> {
-    crate::buffer::export_from_method(vm, this, request, invoke(vm, SLOT, this, &[&Value::small_int(request)])?)
+    crate::buffer::export_from_method(vm, this, request, invoke(vm, SLOT, this, [&Value::small_int(request)])?)
 }
 
 pub fn unhashable(vm: &Vm, this: &Value) -> PyResult<i64> {
@@ -86,7 +95,11 @@ pub fn unhashable(vm: &Vm, this: &Value) -> PyResult<i64> {
 }
 
 pub fn len<const SLOT: usize>(vm: &Vm, this: &Value) -> PyResult<usize> {
-    let length = vm.index(&invoke(vm, SLOT, this, &[])?)?;
+    let length = invoke(vm, SLOT, this, [])?;
+    if let Some(length @ 0..) = length.as_tagged_int() {
+        return Ok(length as usize);
+    }
+    let length = vm.index(&length)?;
     if vm.to_clamped_isize(&length)? < 0 {
         raise!(vm, ValueError, "__len__() should return >= 0");
     }
@@ -94,41 +107,41 @@ pub fn len<const SLOT: usize>(vm: &Vm, this: &Value) -> PyResult<usize> {
 }
 
 pub fn truth<const SLOT: usize>(vm: &Vm, this: &Value) -> PyResult<bool> {
-    let Some(truth) = invoke_unless_disabled(vm, SLOT, this, &[])? else {
+    let Some(truth) = invoke_unless_disabled(vm, SLOT, this, [])? else {
         raise!(vm, TypeError, "'{}' cannot be interpreted as a boolean", this.type_name());
     };
     truth.as_bool().ok_or_else(|| error!(vm, TypeError, "__bool__ should return bool, returned {}", truth.type_name()))
 }
 
 pub fn contains<const SLOT: usize>(vm: &Vm, this: &Value, item: &Value) -> PyResult<bool> {
-    match invoke_unless_disabled(vm, SLOT, this, &[item])? {
+    match invoke_unless_disabled(vm, SLOT, this, [item])? {
         Some(answer) => vm.is_true(&answer),
         None => raise!(vm, TypeError, "'{}' object is not a container", this.type_name()),
     }
 }
 
 pub fn next<const SLOT: usize>(vm: &Vm, this: &Value) -> PyResult<Option<Value>> {
-    invoke(vm, SLOT, this, &[]).map(Some)
+    invoke(vm, SLOT, this, []).map(Some)
 }
 
 pub fn store<const SLOT: usize>(vm: &Vm, this: &Value, key: &Value, value: &Value) -> PyResult<()> {
-    invoke(vm, SLOT, this, &[key, value]).map(drop)
+    invoke(vm, SLOT, this, [key, value]).map(drop)
 }
 
 pub fn delete<const SLOT: usize>(vm: &Vm, this: &Value, key: &Value) -> PyResult<()> {
-    invoke(vm, SLOT, this, &[key]).map(drop)
+    invoke(vm, SLOT, this, [key]).map(drop)
 }
 
 pub fn get_attribute<const SLOT: usize>(vm: &Vm, this: &Value, name: &Str) -> PyResult {
-    invoke(vm, SLOT, this, &[&name.as_value()])
+    invoke(vm, SLOT, this, [&name.as_value()])
 }
 
 pub fn set_attribute<const SLOT: usize>(vm: &Vm, this: &Value, name: &Str, value: &Value) -> PyResult<()> {
-    invoke(vm, SLOT, this, &[&name.as_value(), value]).map(drop)
+    invoke(vm, SLOT, this, [&name.as_value(), value]).map(drop)
 }
 
 pub fn delete_attribute<const SLOT: usize>(vm: &Vm, this: &Value, name: &Str) -> PyResult<()> {
-    invoke(vm, SLOT, this, &[&name.as_value()]).map(drop)
+    invoke(vm, SLOT, this, [&name.as_value()]).map(drop)
 }
 
 /// `__get__` is called as it is found, without being bound.

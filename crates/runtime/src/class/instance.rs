@@ -103,6 +103,13 @@ impl InstanceLayout {
         Some(class.raw().basic_size as usize + position * WORD)
     }
 
+    /// How many names have slots. It never falls.
+    #[inline(always)]
+    pub fn name_count(&self) -> usize {
+        // SAFETY: the reference ends at once.
+        unsafe { &*self.names.as_ptr() }.len()
+    }
+
     /// Whether every instance is large enough to have the slot at `offset`. It holds while the class's version does.
     pub fn all_instances_have(&self, offset: usize) -> bool {
         offset + WORD <= self.least_size.get()
@@ -193,7 +200,7 @@ impl<'a> Attributes<'a> {
     #[inline]
     fn for_each_offset(self, word: usize, mut visit: impl FnMut(usize)) {
         if word <= MAX_FILLED_OFFSET {
-            (self.object.class().raw().basic_size as usize..word).step_by(WORD).for_each(visit);
+            (self.object.class().raw().basic_size as usize / WORD..word / WORD).for_each(|index| visit(index * WORD));
         } else if word & 1 != 0 {
             // SAFETY: such a word owns a list; callers either run no Python code or have taken the word.
             unsafe { &*ptr::with_exposed_provenance::<Vec<u16>>(word - 1) }
@@ -226,17 +233,29 @@ impl<'a> Attributes<'a> {
     /// The attribute called `name`, which is interned if any string equal to it is.
     #[inline]
     pub fn get(self, vm: &Vm, name: &Str) -> PyResult<Option<Value>> {
-        Ok(match self.existing_dict() {
-            Some(dict) => return dict.get(vm, &name.as_value()),
-            None if self.word.get() == 0 => None,
-            None => self.layout().inline_offset(self.object.class(), name).and_then(|offset| self.slot(offset)?.get()),
-        })
+        self.get_at(vm, name, self.layout().inline_offset(self.object.class(), name))
+    }
+
+    /// [`Self::get`], given the offset of the name's slot if it has one.
+    #[inline(always)]
+    pub(crate) fn get_at(self, vm: &Vm, name: &Str, offset: Option<usize>) -> PyResult<Option<Value>> {
+        match self.existing_dict() {
+            Some(dict) => dict.get(vm, &name.as_value()),
+            None => Ok(offset.and_then(|offset| self.slot(offset)?.get())),
+        }
     }
 
     pub fn set(self, vm: &Vm, name: &Str, value: Value) -> PyResult<()> {
+        self.set_at(vm, name, None, value)
+    }
+
+    /// [`Self::set`], given the offset of the name's slot if that is known.
+    #[inline]
+    pub(crate) fn set_at(self, vm: &Vm, name: &Str, offset: Option<usize>, value: Value) -> PyResult<()> {
         let (class, layout) = (self.object.class(), self.layout());
         if matches!(layout.dict, DictPlace::Inline(_)) && self.dict_field().is_none() && name.is_interned() {
-            let offset = layout.inline_offset(class, name).or_else(|| layout.add_name(vm, class, name));
+            let offset =
+                offset.or_else(|| layout.inline_offset(class, name)).or_else(|| layout.add_name(vm, class, name));
             if let Some((offset, slot)) = offset.and_then(|offset| Some((offset, self.slot(offset)?))) {
                 if slot.is_none() {
                     self.note_filled(offset);
@@ -281,9 +300,13 @@ impl<'a> Attributes<'a> {
         }
         let (dict, mut outcome) = (Dict::new(vm), Ok(()));
         let (names, first) = (self.layout().names.borrow(), self.object.class().raw().basic_size as usize);
+        if self.word.get() != 0 {
+            dict.reserve(vm, self.order().map_or_else(|| (self.word.get() - first) / WORD, |_| names.len()))?;
+        }
         self.for_each_offset(self.word.get(), |offset| {
             if let (Some(value), Ok(())) = (self.slot(offset).and_then(Field::get), &outcome) {
-                outcome = dict.set(vm, names[(offset - first) / WORD].to_value(), value);
+                let name = &names[(offset - first) / WORD];
+                outcome = dict.insert_absent(vm, name.to_value(), name.hash(), value);
             }
         });
         outcome.map(|()| dict)
@@ -304,7 +327,7 @@ impl<'a> Attributes<'a> {
         // C may own the field.
         let is_read_by_c = !self.object.is_private() && matches!(self.layout().dict, DictPlace::Native(_));
         dict.iter().filter(|_| is_read_by_c).for_each(|dict| drop(crate::exposure::expose(vm, dict.to_value())));
-        let mut released = Vec::new();
+        let mut released = smallvec::SmallVec::<[Value; 16]>::new();
         self.replace_word(dict.map_or(0, |dict| Value::from(dict).into_raw().0 as usize), |value| released.push(value));
     }
 
@@ -344,7 +367,7 @@ pub unsafe fn change_class(vm: &Vm, value: &Value, class: &Type) -> PyResult<()>
     }
     // Compiled code takes it that an object keeps its class across calls.
     if object.class().is_heap_type() {
-        object.class().state(vm).dependents.invalidate(vm);
+        object.class().will_lose_instance(vm);
     }
     class.object().header().retain();
     // SAFETY: the object owned a reference to its old class.
@@ -353,6 +376,7 @@ pub unsafe fn change_class(vm: &Vm, value: &Value, class: &Type) -> PyResult<()>
 }
 
 /// Visits the class of an instance of a heap type, and the attributes that its native payload does not own.
+#[inline]
 pub(crate) fn trace(object: &Header, visitor: &mut Visitor) {
     let layout = &object.class().info().instances;
     visitor.visit(&object.class().as_value());
@@ -366,7 +390,7 @@ pub(crate) fn trace(object: &Header, visitor: &mut Visitor) {
 }
 
 /// Releases the attributes of an instance of a heap type.
-#[inline]
+#[inline(always)]
 pub(crate) fn clear(object: &Header) {
     let layout = &object.class().info().instances;
     // SAFETY: the offsets are those of the object's own slots.

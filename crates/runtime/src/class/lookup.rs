@@ -53,6 +53,9 @@ pub struct TypeState {
     serial: Cell<u64>,
     versions_used: Cell<u32>,
     volatile: RefCell<Vec<Ref<Str>>>,
+    /// The versions of the classes that have an instance of this one as an attribute, and whose caches take it to be the
+    /// kind of descriptor that it is now, or none.
+    holders: RefCell<Vec<u32>>,
     /// Invalidated when the version is.
     pub dependents: Dependents,
     /// For a class that C defines, its slots before any assignment to its special methods.
@@ -68,6 +71,8 @@ struct BuiltinObjects {
 
 struct CacheEntry {
     version: Cell<u32>,
+    /// The offset of the instances' slot for the name, or zero; and how many names had slots when that was found.
+    slot: Cell<(u16, u16)>,
     name: Field<Option<Ref<Str>>>,
     /// Kept alive by a class's dict for as long as the version stands; null if there is no such attribute.
     value: Cell<RawValue>,
@@ -80,13 +85,15 @@ pub struct LookupCache {
     last_serial: Cell<u64>,
     /// The types whose present versions inline caches hold.
     by_version: RefCell<rustc_hash::FxHashMap<u32, *const Type>>,
+    pub(crate) instance_answers: crate::ops::InstanceAnswers,
 }
 
 impl Default for LookupCache {
     fn default() -> Self {
         // SAFETY: an entry of zeros is an empty one.
         let entries = unsafe { Box::new_zeroed().assume_init() };
-        Self { entries, builtin_states: RefCell::default(), last_serial: Cell::new(0), by_version: RefCell::default() }
+        let (builtin_states, last_serial, by_version, instance_answers) = Default::default();
+        Self { entries, builtin_states, last_serial, by_version, instance_answers }
     }
 }
 
@@ -232,8 +239,39 @@ impl Type {
                 vm.interpreter().lookups.by_version.borrow_mut().remove(&version);
                 class.state(vm).dependents.invalidate(vm);
                 pending.extend(class.state(vm).subclasses.borrow().values());
+                let (holders, by_version) =
+                    (class.state(vm).holders.take(), vm.interpreter().lookups.by_version.borrow());
+                pending.extend(holders.iter().filter_map(|version| by_version.get(version)));
             }
         }
+    }
+
+    /// Has the version of `holder` withdrawn before the instances of this class become another kind of descriptor.
+    /// Gives `None` if that cannot be promised.
+    pub fn pin_kind_for(&self, vm: &Vm, holder: &Self) -> Option<()> {
+        if !self.has_flag(super::flags::IMMUTABLE) {
+            let (_, version) = (self.version(vm)?, holder.version_for_cache(vm)?);
+            let mut holders = self.state(vm).holders.borrow_mut();
+            if holders.len() == holders.capacity() {
+                holders.retain(|version| vm.interpreter().lookups.by_version.borrow().contains_key(version));
+                holders.sort_unstable();
+                holders.dedup();
+                let length = holders.len();
+                holders.reserve(length);
+            }
+            holders.push(version);
+        }
+        Some(())
+    }
+
+    /// Call it before one of the instances is given another class.
+    pub(super) fn will_lose_instance(&self, vm: &Vm) {
+        self.state(vm).dependents.invalidate(vm);
+        let holders = self.state(vm).holders.take();
+        holders
+            .into_iter()
+            .filter_map(|version| Self::with_version(vm, version))
+            .for_each(|holder| holder.invalidate(vm));
     }
 
     /// Called by the class's dict before it changes `key` from `old` to `new`.
@@ -264,18 +302,30 @@ impl Type {
     /// The first attribute called `name` along the MRO, without binding it.
     #[inline]
     pub fn lookup(&self, vm: &Vm, name: &Str) -> Option<Value> {
+        self.cache_entry(vm, name).map_or_else(|| self.lookup_and_remember(vm, name), CacheEntry::value)
+    }
+
+    /// [`Self::lookup`] for an interned name, and the offset of the instances' slot for it if they have one.
+    #[inline(always)]
+    pub fn lookup_with_slot(&self, vm: &Vm, name: &Str) -> (Option<Value>, Option<usize>) {
+        let layout = &self.info().instances;
+        let Some(entry) = self.cache_entry(vm, name) else {
+            return (self.lookup_and_remember(vm, name), layout.inline_offset(self, name));
+        };
+        if usize::from(entry.slot.get().1) != layout.name_count() {
+            std::hint::cold_path();
+            entry.slot.set((layout.inline_offset(self, name).unwrap_or(0) as u16, layout.name_count() as u16));
+        }
+        (entry.value(), Some(entry.slot.get().0.into()).filter(|&offset| offset != 0))
+    }
+
+    #[inline(always)]
+    fn cache_entry<'a>(&self, vm: &'a Vm, name: &Str) -> Option<&'a CacheEntry> {
         let version = self.current_version();
         let entry = vm.interpreter().lookups.entry(version, name);
-        // SAFETY: comparing addresses runs no Python code, and an entry's value lives while its version stands.
-        unsafe {
-            if entry.version.get() == version
-                && entry.name.peek().as_ref().is_some_and(|n| n.same_object(name.object()))
-            {
-                let value = entry.value.get();
-                return (!value.is_null()).then(|| value.borrow().clone());
-            }
-        }
-        self.lookup_and_remember(vm, name)
+        // SAFETY: comparing addresses runs no Python code.
+        let is_for_name = unsafe { entry.name.peek() }.as_ref().is_some_and(|other| other.same_object(name.object()));
+        (entry.version.get() == version && is_for_name).then_some(entry)
     }
 
     #[inline(never)]
@@ -285,6 +335,7 @@ impl Type {
         if let Some(version) = version.filter(|&v| is_stable && name.is_interned() && v == self.current_version()) {
             let entry = vm.interpreter().lookups.entry(version, name);
             entry.version.set(version);
+            entry.slot.set((0, 0));
             entry.value.set(value.as_ref().map_or(RawValue::NULL, Value::raw));
             entry.name.set(Some(name.to_ref()));
         }
@@ -300,6 +351,14 @@ impl Type {
             }
         }
         (None, true)
+    }
+}
+
+impl CacheEntry {
+    #[inline(always)]
+    fn value(&self) -> Option<Value> {
+        // SAFETY: the entry's version stands, so its value lives.
+        (!self.value.get().is_null()).then(|| unsafe { self.value.get().borrow() }.clone())
     }
 }
 

@@ -13,7 +13,7 @@ use std::cell::{Cell, UnsafeCell};
 use std::ffi::{CStr, c_char, c_void};
 use std::mem::offset_of;
 use std::ptr;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
 /// The fields of `PyTypeObject` after the header. Those that only C uses are opaque here.
 #[repr(C)]
@@ -69,11 +69,13 @@ pub struct TypeInfo {
     pub spec: Option<&'static ClassSpec>,
     /// For a built-in type, where each interpreter keeps its state; zero until one first needs it.
     pub(super) state_index: AtomicU32,
+    /// A version, and below it what `isinstance` has found out about the class with that version.
+    pub(crate) check_traits: AtomicU64,
     /// For any other type.
     pub(super) state: Option<Box<TypeState>>,
 }
 
-// SAFETY: only the descriptions of built-in types are shared, and of those only the atomic is ever written.
+// SAFETY: only the descriptions of built-in types are shared, and of those only the atomics are ever written.
 unsafe impl Sync for TypeInfo {}
 
 impl TypeInfo {
@@ -87,6 +89,7 @@ impl TypeInfo {
             instances: InstanceLayout::native(spec.dict_offset),
             spec: Some(spec),
             state_index: AtomicU32::new(0),
+            check_traits: AtomicU64::new(u64::MAX),
             state: None,
         }
     }
@@ -94,7 +97,8 @@ impl TypeInfo {
     /// The description of a type made at run time. Its slots start empty.
     pub fn dynamic(layout: Layout, instances: InstanceLayout) -> Box<Self> {
         let (slots, state_index) = ([const { Cell::new(None) }; slot::COUNT], AtomicU32::new(0));
-        Box::new(Self { slots, layout, instances, spec: None, state_index, state: Some(Box::default()) })
+        let check_traits = AtomicU64::new(u64::MAX);
+        Box::new(Self { slots, layout, instances, spec: None, state_index, check_traits, state: Some(Box::default()) })
     }
 }
 
@@ -264,6 +268,7 @@ impl Type {
     }
 
     /// Whether `other` is in the MRO. `__subclasscheck__` is not consulted.
+    #[inline]
     pub fn is_subtype(&self, other: &Self) -> bool {
         // SAFETY: comparing addresses runs no Python code.
         match unsafe { self.raw().mro.peek() } {

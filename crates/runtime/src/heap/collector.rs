@@ -212,7 +212,7 @@ fn owners_first<'a>(garbage: &[&'a Header]) -> Vec<&'a Header> {
     let set_unvisited = |object: &Header, is_unvisited: bool| {
         object.flags.set(object.flags.get() & OWN_FLAGS | if is_unvisited { CANDIDATE } else { 0 });
     };
-    let is_unvisited = |object: &Header| object.flags.get() & CANDIDATE != 0 && !object.is_immortal();
+    let is_unvisited = is_candidate;
     garbage.iter().for_each(|object| set_unvisited(object, true));
     // An entry is an object, and whether it is being left. Objects that are unrelated come out in their given order.
     let roots = garbage.iter().filter(|object| has_finalizer(object));
@@ -227,7 +227,7 @@ fn owners_first<'a>(garbage: &[&'a Header]) -> Vec<&'a Header> {
             pending.extend(has_finalizer(object).then_some((ptr::from_ref(object), true)));
             let mut follow =
                 |referent: &Header| pending.extend(is_unvisited(referent).then_some((ptr::from_ref(referent), false)));
-            lifecycle::trace_object(object, &mut Visitor(&mut follow));
+            lifecycle::trace_object(object, &mut Visitor::Other(&mut follow));
         }
     }
     garbage.iter().for_each(|object| set_unvisited(object, false));
@@ -239,33 +239,44 @@ fn collected_size(vm: &Vm) -> usize {
     vm.heap().pages[1].borrow().len() * PAGE_SIZE
 }
 
+#[inline(always)]
+fn is_candidate(object: &Header) -> bool {
+    object.flags.get() & CANDIDATE != 0 && !object.is_immortal()
+}
+
+#[inline(always)]
+fn unmark(object: &Header) {
+    object.flags.set(object.flags.get() & OWN_FLAGS);
+}
+
+/// Counts a reference from a candidate.
+#[inline(always)]
+pub(crate) fn tally(referent: &Header) {
+    if is_candidate(referent) {
+        referent.flags.set(referent.flags.get().checked_add(1 << TALLY_SHIFT).unwrap_or(referent.flags.get()));
+    }
+}
+
+/// Notes that an object is reachable, and adds it to those whose references are yet to be followed.
+#[inline(always)]
+pub(crate) fn reach(object: &Header, pending: &mut Vec<*const Header>) {
+    if is_candidate(object) {
+        unmark(object);
+        pending.push(object);
+    }
+}
+
 /// Removes from `candidates`, all marked as such, those that are reachable from outside. Restores all their flags.
 fn keep_unreachable(candidates: &mut Vec<*const Header>) {
     // SAFETY: candidates stay alive throughout this function, because tracing runs no other code.
     let objects = || candidates.iter().map(|&object| unsafe { &*object });
-    let is_candidate = |object: &Header| object.flags.get() & CANDIDATE != 0 && !object.is_immortal();
-    let unmark = |object: &Header| object.flags.set(object.flags.get() & OWN_FLAGS);
-
-    let mut tally = |referent: &Header| {
-        if is_candidate(referent) {
-            referent.flags.set(referent.flags.get().checked_add(1 << TALLY_SHIFT).unwrap_or(referent.flags.get()));
-        }
-    };
-    objects().for_each(|object| lifecycle::trace_object(object, &mut Visitor(&mut tally)));
-
-    let mut pending: Vec<*const Header> = Vec::new();
+    objects().for_each(|object| lifecycle::trace_object(object, &mut Visitor::Tally));
+    let mut pending = Vec::new();
     for root in objects().filter(|root| is_candidate(root) && root.count.get() != root.flags.get() >> TALLY_SHIFT) {
-        unmark(root);
-        pending.push(root);
+        reach(root, &mut pending);
         while let Some(object) = pending.pop() {
-            let mut reach = |referent: &Header| {
-                if is_candidate(referent) {
-                    unmark(referent);
-                    pending.push(referent);
-                }
-            };
             // SAFETY: as above.
-            lifecycle::trace_object(unsafe { &*object }, &mut Visitor(&mut reach));
+            lifecycle::trace_object(unsafe { &*object }, &mut Visitor::Reach(&mut pending));
         }
     }
     candidates.retain(|&object| {

@@ -4,7 +4,7 @@
 //! Allocation pops the current page's free list, and a free finds its page, and so its heap, from the address alone.
 #![allow(unsafe_code)]
 
-mod collector;
+pub(crate) mod collector;
 mod large;
 mod metering;
 mod page;

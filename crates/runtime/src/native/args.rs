@@ -80,6 +80,7 @@ impl<'a> Args<'a> {
         self.names().map_or(values, |names| &values[..values.len() - names.len()])
     }
 
+    #[inline]
     pub fn keywords(self) -> Keywords<'a> {
         let (values, names) = (self.values(), self.names().map_or(&[][..], |names| &names[..]));
         Keywords { names, values: &values[values.len() - names.len()..], bound: &[] }
@@ -125,6 +126,7 @@ impl Keywords<'_> {
 impl<'a> Iterator for Keywords<'a> {
     type Item = (&'a Str, &'a Value);
 
+    #[inline]
     fn next(&mut self) -> Option<Self::Item> {
         loop {
             let (name, value) = (self.names.split_off_first()?, self.values.split_off_first()?);
@@ -147,12 +149,9 @@ impl OwnedArgs {
         let Some(keywords) = keywords.filter(|keywords| !keywords.is_empty()) else {
             return Ok(Self { values, names: None });
         };
-        let names = keywords.keys();
-        if !names.iter().all(Value::is_a::<Str>) {
-            raise!(vm, TypeError, "keywords must be strings");
-        }
+        let names = keywords.keyword_names(vm)?;
         values.extend(keywords.iter().map(|(_, value)| value));
-        Ok(Self { values, names: Some(vm.new_tuple(names)) })
+        Ok(Self { values, names: Some(names) })
     }
 
     pub fn args(&self) -> Args<'_> {

@@ -9,6 +9,7 @@ pub type NativeFn = fn(&Vm, &Value, Args) -> PyResult;
 /// What a native function may do, for the JIT.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Effects {
+    /// Running other code counts.
     pub may_write: bool,
 }
 

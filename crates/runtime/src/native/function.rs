@@ -14,6 +14,12 @@ pub struct NativeFunction {
     module: Field<Option<Value>>,
 }
 
+impl NativeFunction {
+    /// Where compiled code finds these in the payload.
+    pub const DEFINITION_OFFSET: usize = std::mem::offset_of!(Self, definition);
+    pub const RECEIVER_OFFSET: usize = std::mem::offset_of!(Self, receiver);
+}
+
 static CONSTRUCTOR: NativeDef = NativeDef {
     name: "__new__",
     doc: "Create an instance of the given subclass.",

@@ -107,11 +107,17 @@ impl<T: Class> Ref<T> {
     /// Allocates an instance of `T` itself.
     #[inline]
     pub fn new(vm: &Vm, payload: T) -> Self {
+        Self::new_in_place(vm, || payload)
+    }
+
+    /// The same, with the payload made after the allocation, which spares a large one a copy. That must run no other code.
+    #[inline(always)]
+    pub(crate) fn new_in_place(vm: &Vm, payload: impl FnOnce() -> T) -> Self {
         let size = const { T::SPEC.layout.size };
         let object = vm.heap().allocate_fixed(size, T::HOLDS_REFERENCES).cast::<Obj<T>>();
         // SAFETY: the block is large enough, and holds the only reference.
         unsafe {
-            object.write(Obj { header: Header::new(T::TYPE.cast()), payload });
+            object.write(Obj { header: Header::new(T::TYPE.cast()), payload: payload() });
             Self(object, PhantomData)
         }
     }

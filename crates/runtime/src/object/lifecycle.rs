@@ -7,10 +7,12 @@ use crate::{PyResult, RawValue, Type, TypeError, Vm, heap, raise};
 use std::cell::Cell;
 use std::ptr::{self, NonNull};
 
-/// How deep destructors nest before the rest of a chain is put off, which bounds the native stack.
+/// How deep destructors nest, once the native stack is low, before the rest of a chain is put off.
 const MAX_NESTING: u32 = 64;
 
 thread_local! {
+    /// Above this address of the native stack, destructors nest uncounted.
+    pub(crate) static UNCOUNTED_LIMIT: Cell<usize> = const { Cell::new(usize::MAX) };
     static NESTING: Cell<u32> = const { Cell::new(0) };
     /// Objects whose destruction is put off, linked through their count words.
     static POSTPONED: Cell<*mut Header> = const { Cell::new(ptr::null_mut()) };
@@ -22,16 +24,14 @@ thread_local! {
 /// No reference to the object remains.
 #[inline(never)]
 pub unsafe extern "C" fn destroy(object: *mut Header) {
+    let has_room = crate::vm::stack_position() > UNCOUNTED_LIMIT.get();
     // SAFETY: the object is ours alone.
-    unsafe {
-        let class = (*object).class();
-        if class.has_flag(flags::HAVE_GC) { destroy_container(object) } else { (class.raw().dealloc)(object) }
-    }
+    unsafe { if has_room { ((*object).class().raw().dealloc)(object) } else { destroy_counted(object) } }
 }
 
-/// Only containers can form the long chains that make destructors nest.
+#[cold]
 #[inline(never)]
-unsafe fn destroy_container(object: *mut Header) {
+unsafe extern "C" fn destroy_counted(object: *mut Header) {
     let nesting = NESTING.get();
     // SAFETY: the object is ours alone.
     unsafe {
@@ -218,6 +218,7 @@ pub fn allocate_zeroed(vm: &Vm, class: &Type, size: usize) -> PyResult<NonNull<H
 }
 
 /// Visits everything that `object` refers to.
+#[inline]
 pub fn trace_object(object: &Header, visitor: &mut Visitor) {
     let class = object.class();
     if class.is_heap_type() {

@@ -2,18 +2,33 @@
 
 use super::{Header, Ref};
 use crate::Value;
+use crate::heap::collector;
 use std::cell::{OnceCell, RefCell};
 use std::collections::{HashMap, VecDeque};
 use std::marker::PhantomData;
 
 /// Receives each object that another refers to. It runs no Python code.
-pub struct Visitor<'a>(pub &'a mut dyn FnMut(&Header));
+pub enum Visitor<'a> {
+    /// The collector's two passes, which are too busy for a call with each reference.
+    Tally,
+    Reach(&'a mut Vec<*const Header>),
+    Other(&'a mut dyn FnMut(&Header)),
+}
 
 impl Visitor<'_> {
     #[inline(always)]
     pub fn visit(&mut self, value: &Value) {
         if let Some(header) = value.header() {
-            (self.0)(header);
+            self.visit_object(header);
+        }
+    }
+
+    #[inline(always)]
+    pub fn visit_object(&mut self, object: &Header) {
+        match self {
+            Self::Tally => collector::tally(object),
+            Self::Reach(pending) => collector::reach(object, pending),
+            Self::Other(visit) => visit(object),
         }
     }
 }
@@ -44,7 +59,7 @@ impl Trace for Value {
 impl<T> Trace for Ref<T> {
     #[inline(always)]
     fn trace(&self, visitor: &mut Visitor) {
-        (visitor.0)(self.header());
+        visitor.visit_object(self.header());
     }
 }
 

@@ -1,8 +1,13 @@
 //! Getting, setting and deleting attributes.
 
 use crate::class::instance::Attributes;
-use crate::class::slot;
+use crate::class::{flags, slot};
 use crate::prelude::*;
+
+enum Found {
+    Own(Value),
+    Inherited(Value),
+}
 
 impl Vm {
     /// Checks and interns a name that a program has computed.
@@ -57,25 +62,58 @@ impl Vm {
     }
 
     /// `object.__getattribute__`, with `None` for an attribute that is nowhere.
+    #[inline]
     pub fn generic_getattr(&self, object: &Value, name: &Str) -> PyResult<Option<Value>> {
-        if !name.is_interned() && name.object().class().is(Str::class()) {
-            return self.generic_getattr(object, &self.intern_str(name));
+        if !name.is_interned() {
+            return self.generic_getattr_by_text(object, name);
         }
-        let inherited = object.class().lookup(self, name);
-        let overrides =
-            |found: &Value| found.class().is_data_descriptor() && found.class().slot(slot::__get__).is_some();
-        if !inherited.as_ref().is_some_and(overrides)
-            && let Some(attributes) = Attributes::of(object)
-            && let Some(own) = self.own_attribute(attributes, name)?
-        {
-            return Ok(Some(own));
-        }
-        inherited.map(|found| self.bind(found, object)).transpose()
+        self.locate_attribute(object, name)?.map(|found| self.bind_found(found, object)).transpose()
     }
 
+    #[cold]
+    fn generic_getattr_by_text(&self, object: &Value, name: &Str) -> PyResult<Option<Value>> {
+        let interned = name.object().class().is(Str::class()).then(|| self.intern_str(name));
+        self.locate_attribute(object, interned.as_deref().map_or(name, |name| name))?
+            .map(|found| self.bind_found(found, object))
+            .transpose()
+    }
+
+    /// What `object.__getattribute__` finds, before it binds that.
+    #[inline(always)]
+    fn locate_attribute(&self, object: &Value, name: &Str) -> PyResult<Option<Found>> {
+        let (inherited, offset) = object.class().lookup_with_slot(self, name);
+        let overrides =
+            |found: &Value| found.class().is_data_descriptor() && found.class().slot(slot::__get__).is_some();
+        let own = match Attributes::of(object).filter(|_| !inherited.as_ref().is_some_and(overrides)) {
+            Some(attributes) if name.is_interned() => attributes.get_at(self, name, offset)?,
+            Some(attributes) => attributes.dict(self)?.get(self, &name.as_value())?,
+            None => None,
+        };
+        Ok(own.map(Found::Own).or(inherited.map(Found::Inherited)))
+    }
+
+    #[inline(always)]
+    fn bind_found(&self, found: Found, object: &Value) -> PyResult {
+        match found {
+            Found::Own(value) => Ok(value),
+            Found::Inherited(attribute) => self.bind(attribute, object),
+        }
+    }
+
+    /// `receiver.name`, and whether it is a method that has been left unbound.
     #[inline]
-    fn own_attribute(&self, attributes: Attributes, name: &Str) -> PyResult<Option<Value>> {
-        if name.is_interned() { attributes.get(self, name) } else { attributes.dict(self)?.get(self, &name.as_value()) }
+    pub fn load_method(&self, receiver: &Value, name: &Str) -> PyResult<(Value, bool)> {
+        let class = receiver.class();
+        if class.slot(slot::__getattribute__).is_none() && name.is_interned() {
+            match self.locate_attribute(receiver, name)? {
+                Some(Found::Own(value)) => return Ok((value, false)),
+                Some(Found::Inherited(method)) if method.class().has_flag(flags::METHOD_DESCRIPTOR) => {
+                    return Ok((method, true));
+                }
+                _ => {}
+            }
+        }
+        Ok((self.getattr(receiver, name)?, false))
     }
 
     /// What an attribute found on the class of `object` gives when read through `object`.
@@ -112,13 +150,13 @@ impl Vm {
         if !name.is_interned() && name.object().class().is(Str::class()) {
             return self.generic_setattr(object, &self.intern_str(name), value);
         }
-        let inherited = object.class().lookup(self, name);
+        let (inherited, offset) = object.class().lookup_with_slot(self, name);
         if let Some(descriptor) = inherited.as_ref().filter(|found| found.class().is_data_descriptor()) {
             return self.assign_through(descriptor, object, value);
         }
         let class = || object.type_name();
         let message = match (Attributes::of(object), value) {
-            (Some(attributes), Some(value)) => return attributes.set(self, name, value.clone()),
+            (Some(attributes), Some(value)) => return attributes.set_at(self, name, offset, value.clone()),
             (Some(attributes), None) if attributes.delete(self, name)? => return Ok(()),
             (None, _) if inherited.is_some() => format!("'{}' object attribute '{name}' is read-only", class()),
             (None, _) if object.class().slot(slot::__setattr__).is_none() => {

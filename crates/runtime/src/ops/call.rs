@@ -1,9 +1,8 @@
 //! Calling.
 #![allow(unsafe_code)]
 
-use crate::class::instance::Attributes;
 use crate::class::{flags, slot};
-use crate::native::{MethodDescriptor, OwnedArgs};
+use crate::native::MethodDescriptor;
 use crate::prelude::*;
 
 /// Runs `body` with the values side by side, without counting references to them.
@@ -37,10 +36,13 @@ impl Vm {
 
     /// `callable(*positional, **keywords)`.
     pub fn call_with_dict(&self, callable: &Value, positional: &[Value], keywords: Option<&Dict>) -> PyResult {
-        match keywords.filter(|keywords| !keywords.is_empty()) {
-            None => self.call(callable, positional),
-            keywords => self.call_args(callable, OwnedArgs::new(self, positional.to_vec(), keywords)?.args()),
-        }
+        let Some(keywords) = keywords.filter(|keywords| !keywords.is_empty()) else {
+            return self.call(callable, positional);
+        };
+        let (names, mut values) = (keywords.keyword_names(self)?, smallvec::SmallVec::<[Value; 12]>::new());
+        positional.iter().for_each(|value| values.push(value.clone()));
+        keywords.iter().for_each(|(_, value)| values.push(value));
+        self.call_args(callable, Args::with_names(&values, Some(&names)))
     }
 
     pub fn call_args(&self, callable: &Value, args: Args) -> PyResult {
@@ -77,6 +79,23 @@ impl Vm {
         self.call_args(&self.bind(method.clone(), receiver)?, args)
     }
 
+    /// [`Self::call_unbound`] for a special method, which is most often a Python function.
+    #[inline(always)]
+    pub(crate) fn call_unbound_array<const N: usize>(
+        &self,
+        method: &Value,
+        receiver: &Value,
+        arguments: [&Value; N],
+    ) -> PyResult {
+        let words = arguments.map(Value::raw);
+        // SAFETY: the words are values that outlive the call, and a slice releases nothing.
+        let args = Args::new(unsafe { std::slice::from_raw_parts(words.as_ptr().cast(), N) });
+        match method.exact::<Function>() {
+            Some(function) => (self.hooks().executor.call)(self, function, Some(receiver), args),
+            None => self.call_unbound_args(method, receiver, args),
+        }
+    }
+
     pub fn call_unbound(&self, method: &Value, receiver: &Value, arguments: &[&Value]) -> PyResult {
         with_adjacent(arguments.iter().copied(), arguments.len(), |arguments| {
             self.call_unbound_args(method, receiver, Args::new(arguments))
@@ -87,20 +106,6 @@ impl Vm {
     pub fn call_special(&self, receiver: &Value, name: &Str, arguments: &[Value]) -> PyResult<Option<Value>> {
         let method = receiver.class().lookup(self, name);
         method.map(|method| self.call_unbound_args(&method, receiver, Args::new(arguments))).transpose()
-    }
-
-    /// `receiver.name`, and whether it is a method that has been left unbound.
-    pub fn load_method(&self, receiver: &Value, name: &Str) -> PyResult<(Value, bool)> {
-        let class = receiver.class();
-        if class.slot(slot::__getattribute__).is_none()
-            && name.is_interned()
-            && let Some(method) =
-                class.lookup(self, name).filter(|found| found.class().has_flag(flags::METHOD_DESCRIPTOR))
-        {
-            let own = Attributes::of(receiver).map(|attributes| attributes.get(self, name)).transpose()?.flatten();
-            return Ok(own.map_or((method, true), |own| (own, false)));
-        }
-        Ok((self.getattr(receiver, name)?, false))
     }
 
     /// `receiver.name(*arguments)`.

@@ -118,44 +118,23 @@ impl Vm {
         self.compare_objects_bool(left, right, op)
     }
 
-    /// Operands of one class, which is the commonest case by far, need no order of attempts worked out.
+    /// The commonest operands need no order of attempts worked out.
     fn compare_objects_bool(&self, left: &Value, right: &Value, op: CompareOp) -> PyResult<bool> {
-        let class = match (left.header(), right.header()) {
-            (Some(left), Some(right)) if left.class().is(right.class()) => left.class(),
-            _ if let (Some(left), Some(right)) = (left.as_tagged_float(), right.as_tagged_float()) => {
-                return Ok(ordering(op, left.partial_cmp(&right)));
-            }
-            _ => return self.is_true(&self.compare(left, right, op)?),
-        };
+        if matches!(op, CompareOp::Eq | CompareOp::Ne)
+            && let Some(are_equal) = self.compare_equal_plainly(left, right)
+        {
+            return Ok(are_equal == (op == CompareOp::Eq));
+        }
+        if let (Some(left), Some(right)) = (left.as_tagged_float(), right.as_tagged_float()) {
+            return Ok(ordering(op, left.partial_cmp(&right)));
+        }
         if let (Some(left), Some(right)) = (left.exact::<Str>(), right.exact::<Str>()) {
-            return Ok(match op {
-                CompareOp::Eq => left.equals(right),
-                CompareOp::Ne => !left.equals(right),
-                _ => ordering(op, left.text().cmp(&right.text())),
-            });
+            return Ok(ordering(op, left.text().cmp(&right.text())));
         }
-        match (class.slot(slot::__compare__), op) {
-            (None, CompareOp::Eq | CompareOp::Ne) => Ok(left.same_word(right) == (op == CompareOp::Eq)),
-            _ if class.is(Bool::class()) => Ok(ordering(op, left.as_bool().cmp(&right.as_bool()))),
-            (_, CompareOp::Eq)
-                if let (Some(left), Some(right)) = (left.downcast::<Tuple>(), right.downcast::<Tuple>())
-                    && class.shares_slot(slot::__compare__, Tuple::class()) =>
-            {
-                self.tuples_are_equal(left, right)
-            }
-            _ => self.is_true(&self.compare(left, right, op)?),
+        if let (Some(left), Some(right)) = (left.as_bool(), right.as_bool()) {
+            return Ok(ordering(op, left.cmp(&right)));
         }
-    }
-
-    /// Keys of dicts and sets are compared this way so often that it pays to go round the slot.
-    fn tuples_are_equal(&self, left: &Tuple, right: &Tuple) -> PyResult<bool> {
-        self.check_stack(" in comparison")?;
-        for (left, right) in left.iter().zip(right.iter()) {
-            if !self.equal(left, right)? {
-                return Ok(false);
-            }
-        }
-        Ok(left.len() == right.len())
+        self.is_true(&self.compare(left, right, op)?)
     }
 
     /// Equality as containers test it: an object is equal to itself.

@@ -8,9 +8,11 @@ mod compare;
 mod container;
 mod iteration;
 mod number;
+mod plain;
 mod suggestion;
 mod text;
 
+pub(crate) use class_check::InstanceAnswers;
 pub use compare::{equality, hash_address, hash_int, ordering, swapped};
 pub use iteration::Iteration;
 pub use number::UnaryOp;

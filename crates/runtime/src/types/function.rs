@@ -48,12 +48,21 @@ impl Function {
             Some(builtins) => builtins.downcast::<Module>().map(|module| module.dict.to_value()).unwrap_or(builtins),
             None => vm.current_frame().map_or(vm.builtins().as_value(), |frame| &frame.function().builtins).clone(),
         };
-        let function = Self {
+        let module = globals.get_str(name!(vm, "__name__")).unwrap_or_default();
+        let function = Self::unannounced(vm, code, globals, builtins, module);
+        vm.tell_watchers(|| Change::Function(&function, FunctionEvent::Created, None));
+        function
+    }
+
+    /// [`Self::new`], given what that finds in the globals. It does not tell watchers.
+    #[inline(always)]
+    pub fn unannounced(vm: &Vm, code: Ref<Code>, globals: Ref<Dict>, builtins: Value, module: Value) -> Ref<Self> {
+        Ref::new_in_place(vm, || Self {
             builtins,
             name: code.name.clone().into(),
             qualname: code.qualname.clone().into(),
             doc: code.docstring.clone().unwrap_or_default().into(),
-            module: globals.get_str(name!(vm, "__name__")).unwrap_or_default().into(),
+            module: module.into(),
             globals,
             code: code.into(),
             defaults: Field::default(),
@@ -64,10 +73,7 @@ impl Function {
             annotations: Field::default(),
             annotate: Field::default(),
             type_params: Field::default(),
-        };
-        let function = Ref::new(vm, function);
-        vm.tell_watchers(|| Change::Function(&function, FunctionEvent::Created, None));
-        function
+        })
     }
 
     /// Compiled code that assumes this function's code and defaults.

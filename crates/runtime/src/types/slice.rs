@@ -67,12 +67,16 @@ pub fn clamp_index(index: isize, length: usize) -> usize {
 
 impl SliceBounds {
     /// The bounds of `[start:stop:step]`, where any of the three may be `None`.
-    #[inline]
+    #[inline(always)]
     pub fn new(vm: &Vm, start: &Value, stop: &Value, step: &Value) -> PyResult<Self> {
+        #[cold]
+        fn converted(vm: &Vm, value: &Value) -> PyResult<isize> {
+            vm.to_clamped_isize(&slice_integer(vm, value)?)
+        }
         let bound = |value: &Value, default| match value.as_tagged_int() {
             Some(number) => Ok(number as isize),
             None if value.is_none() => Ok(default),
-            None => vm.to_clamped_isize(&slice_integer(vm, value)?),
+            None => converted(vm, value),
         };
         let step = bound(step, 1)?.max(-isize::MAX);
         let (first, last) = match step {

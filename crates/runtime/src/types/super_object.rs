@@ -73,8 +73,19 @@ impl Super {
     /// The first attribute called `name` after `class` in the MRO of `searched`, without binding it.
     pub fn find_after(vm: &Vm, class: &Type, searched: &Type, name: &Str) -> Option<Value> {
         let mro = searched.mro(vm);
-        let later = mro.iter().filter_map(Value::downcast::<Type>).skip_while(|other| !other.is(class)).skip(1);
-        later.into_iter().find_map(|other| other.dict(vm).get_str(name))
+        let later = &mro[mro.iter().position(|other| other.same_word(&class.as_value()))? + 1..];
+        // Mostly, what follows is just the next class's own MRO, and its lookups are cached.
+        let next = later.first()?.downcast::<Type>().filter(|next| match next.raw().mro.get() {
+            Some(own) => own.iter().map(Value::raw).eq(later.iter().map(Value::raw)),
+            None => {
+                let ancestors = std::iter::successors(Some::<&Type>(next), |class| class.base());
+                next.is_builtin() && ancestors.map(|class| class.as_value().raw()).eq(later.iter().map(Value::raw))
+            }
+        });
+        match next {
+            Some(next) => next.lookup(vm, name),
+            None => later.iter().filter_map(Value::downcast::<Type>).find_map(|other| other.dict(vm).get_str(name)),
+        }
     }
 
     /// `super(class, receiver).name`, and whether it is a method that has been left unbound.

@@ -8,6 +8,7 @@ use std::fmt::Write;
 fn name_operand(instruction: &Instruction, compilation: &Compilation, text: &mut String) -> Option<()> {
     let last = instruction.op_count().checked_sub(1)?;
     let name = match instruction.op_kind(last) {
+        _ if let Some(callee) = compilation.callees.get(&instruction.next_ip()) => callee.clone(),
         OpKind::NearBranch64 => format!("{:04x}", instruction.near_branch64()),
         _ => compilation.symbols.get(&instruction.try_immediate(last).ok()?)?.clone(),
     };

@@ -16,18 +16,13 @@ pub enum Overwrite {
 }
 
 impl Dict {
-    /// The dict, unless it is of a subclass that iterates in its own way.
-    fn plain(value: &Value) -> Option<&Obj<Self>> {
-        value.downcast::<Self>().filter(|dict| dict.class().shares_slot(slot::__iter__, Self::class()))
-    }
-
     /// Adds the entries of a dict, or of anything with `keys` and `__getitem__`.
     pub fn merge(&self, vm: &Vm, mapping: &Value, overwrite: Overwrite) -> PyResult<()> {
         let is_wanted = |key: &Value, hash| match overwrite != Overwrite::Yes && self.find(vm, key, hash)?.is_some() {
             true if overwrite == Overwrite::Refuse => Err(vm.key_error(key)),
             is_present => Ok(!is_present),
         };
-        let Some(other) = Self::plain(mapping) else {
+        let Some(other) = Self::with_own(mapping, slot::__iter__) else {
             for key in vm.method_output_as_list(mapping, name!(vm, "keys"))?.iter() {
                 if overwrite == Overwrite::Yes || is_wanted(&key, Self::hash_key(vm, &key)?)? {
                     let value = vm.getitem(mapping, &key)?;
@@ -38,6 +33,8 @@ impl Dict {
         };
         if mapping.same_word(&self.as_value()) {
             return Ok(());
+        } else if self.is_blank() {
+            return self.fill_from(vm, other);
         } else if self.watchers() != 0 && self.is_empty() && !other.is_empty() {
             return self.clone_watched(vm, mapping);
         }
@@ -256,7 +253,7 @@ impl Dict {
     /// Return a new dict with the same entries.
     #[name("copy")]
     fn copy_method(&self, vm: &Vm) -> PyResult<Ref<Self>> {
-        if Self::plain(&self.as_value()).is_some() {
+        if Self::with_own(&self.as_value(), slot::__iter__).is_some() {
             return self.copy(vm);
         }
         let copy = Self::new(vm);

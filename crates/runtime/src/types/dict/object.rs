@@ -7,6 +7,7 @@
 use super::Watch;
 use super::table::{Entry, Table};
 use crate::class::flags;
+use crate::class::slot::Slot;
 use crate::object::{Trace, Visitor};
 use crate::prelude::*;
 use std::cell::{Cell, OnceCell};
@@ -71,22 +72,43 @@ impl Dict {
         vm.hash(key).map_err(|error| unusable_key(vm, key, "dict key", error))
     }
 
+    /// The dict, if its class has not overridden the slot.
+    #[inline(always)]
+    pub fn with_own<F: Copy>(value: &Value, slot: Slot<F>) -> Option<&Obj<Self>> {
+        value.exact().or_else(|| value.downcast::<Self>().filter(|dict| dict.class().shares_slot(slot, Self::class())))
+    }
+
     /// The position of the entry for `key`.
     #[inline]
     pub fn find(&self, vm: &Vm, key: &Value, hash: i64) -> PyResult<Option<usize>> {
+        self.find_plainly(vm, key, hash).map_or_else(|| self.find_by_equality(vm, key, hash), Ok)
+    }
+
+    /// [`Self::find`], unless that takes a comparison that is not [plain](Vm::equal_plainly).
+    #[inline(always)]
+    fn find_plainly(&self, vm: &Vm, key: &Value, hash: i64) -> Option<Option<usize>> {
+        #[inline(never)]
+        fn are_equal(vm: &Vm, left: &Value, right: &Value) -> Option<bool> {
+            vm.compare_equal_plainly(left, right)
+        }
         let table = self.table.get();
         let mut probe = table.probe(hash);
         while let Some(position) = probe.next_position() {
             // SAFETY: the index leads to live entries.
-            let entry = unsafe { &*table.entry(position) };
-            if entry.key == key.raw() {
-                return Ok(Some(position));
-            }
-            if entry.hash == hash {
-                return self.find_by_equality(vm, key, hash);
+            let (entry_hash, other) = unsafe { ((*table.entry(position)).hash, (*table.entry(position)).key.borrow()) };
+            if other.same_word(key) || entry_hash == hash && are_equal(vm, &other, key)? {
+                return Some(Some(position));
             }
         }
-        Ok(None)
+        Some(None)
+    }
+
+    /// The value for `key`, if any, unless looking for it is not [plain](Vm::hash_plainly). It has no reference of its own.
+    #[inline(always)]
+    pub fn get_plainly(&self, vm: &Vm, key: &Value) -> Option<Option<RawValue>> {
+        let position = self.find_plainly(vm, key, vm.hash_plainly(key)?)?;
+        // SAFETY: the entry is live.
+        Some(position.map(|position| unsafe { (*self.table.get().entry(position)).value }))
     }
 
     #[inline(never)]
@@ -174,7 +196,10 @@ impl Dict {
 
     #[inline(always)]
     pub fn get_hashed(&self, vm: &Vm, key: &Value, hash: i64) -> PyResult<Option<Value>> {
-        Ok(self.find(vm, key, hash)?.and_then(|position| self.value_at(position)))
+        // SAFETY: the entry is live.
+        Ok(self
+            .find(vm, key, hash)?
+            .map(|position| unsafe { (*self.table.get().entry(position)).value.borrow() }.clone()))
     }
 
     #[inline]
@@ -229,7 +254,7 @@ impl Dict {
     #[inline]
     pub fn insert_absent(&self, vm: &Vm, key: Value, hash: i64, value: Value) -> PyResult<()> {
         if self.table.get().room() == 0 {
-            self.rebuild(vm, 2 * self.len(), 0)?;
+            self.grow(vm, 2 * self.len())?;
         }
         if let Some(watch) = self.watch.get() {
             watch.will_change(vm, self, &key, None, Some(&value));
@@ -241,12 +266,21 @@ impl Dict {
         Ok(())
     }
 
+    #[inline]
     pub fn reserve(&self, vm: &Vm, additional: usize) -> PyResult<()> {
         if self.table.get().room() >= additional {
             Ok(())
         } else {
-            self.rebuild(vm, self.len().saturating_add(additional), 0)
+            self.grow(vm, self.len().saturating_add(additional))
         }
+    }
+
+    #[inline(always)]
+    fn grow(&self, vm: &Vm, entries: usize) -> PyResult<()> {
+        if self.table.get() != Table::empty() {
+            return self.rebuild(vm, entries, 0);
+        }
+        Table::with_room(vm, entries).map(|table| self.table.set(table))
     }
 
     /// Moves the entries to a table with room for `entries`, after `gap` unused positions.
@@ -331,6 +365,7 @@ impl Dict {
         Ok(())
     }
 
+    #[inline]
     pub fn clear(&self) {
         self.watch.get().inspect(|watch| watch.will_clear(Vm::current(), self));
         let table = self.table.replace(Table::empty());
@@ -346,16 +381,30 @@ impl Dict {
     /// An exact dict with the same entries. It runs no Python code.
     pub fn copy(&self, vm: &Vm) -> PyResult<Ref<Self>> {
         let copy = Self::new(vm);
-        copy.reserve(vm, self.len())?;
-        for entry in self.table.get().live_entries() {
-            // SAFETY: there is room, the keys are distinct, and the copy gets references of its own.
-            unsafe {
-                std::mem::forget((entry.key.borrow().clone(), entry.value.borrow().clone()));
-                copy.table.get().append(entry);
-            }
+        copy.fill_from(vm, self).map(|()| copy)
+    }
+
+    /// Whether it is empty, and nothing needs to hear of additions.
+    #[inline]
+    pub(super) fn is_blank(&self) -> bool {
+        self.table.get() == Table::empty() && self.watch.get().is_none()
+    }
+
+    /// Gives a [blank](Self::is_blank) dict the entries of another.
+    pub(super) fn fill_from(&self, vm: &Vm, source: &Self) -> PyResult<()> {
+        debug_assert!(self.is_blank());
+        if source.is_empty() {
+            return Ok(());
         }
-        copy.length.set(self.len());
-        Ok(copy)
+        let table = source.table.get().compacted_copy(vm, source.len())?;
+        // SAFETY: the entries are live, and the copy gets references of its own.
+        table
+            .live_entries()
+            .for_each(|entry| unsafe { std::mem::forget((entry.key.borrow().clone(), entry.value.borrow().clone())) });
+        self.table.set(table);
+        self.length.set(source.len());
+        self.touch();
+        Ok(())
     }
 
     /// One past the last position that may hold an entry.
@@ -370,6 +419,14 @@ impl Dict {
         let entry = self.table.get().get(position).filter(|entry| !entry.key.is_null())?;
         // SAFETY: the entry is live.
         Some(unsafe { (entry.hash, entry.key.borrow().clone(), entry.value.borrow().clone()) })
+    }
+
+    /// The key and value of [`Self::entry_from`], without references of their own.
+    #[inline(always)]
+    pub(super) fn lend_entry_from(&self, position: &mut usize) -> Option<[RawValue; 2]> {
+        let table = self.table.get();
+        let mut entries = std::iter::from_fn(|| table.get(*position).inspect(|_| *position += 1));
+        entries.find(|entry| !entry.key.is_null()).map(|entry| [entry.key, entry.value])
     }
 
     /// The first entry at or after `position`, which moves past it.
@@ -393,6 +450,16 @@ impl Dict {
     pub fn hashed_keys(&self) -> impl Iterator<Item = (i64, Value)> {
         let mut position = 0;
         std::iter::from_fn(move || self.entry_from(&mut position)).map(|(hash, key, _)| (hash, key))
+    }
+
+    /// The keys, as the names of keyword arguments.
+    pub fn keyword_names(&self, vm: &Vm) -> PyResult<Ref<Tuple>> {
+        let mut keys = self.hashed_keys();
+        let names = vm.new_tuple((0..self.len()).map(|_| keys.next().map(|(_, key)| key).unwrap_or_default()));
+        if !names.iter().all(Value::is_a::<Str>) {
+            raise!(vm, TypeError, "keywords must be strings");
+        }
+        Ok(names)
     }
 
     /// The bytes that the table's block takes.
@@ -421,8 +488,7 @@ pub fn unusable_key(vm: &Vm, key: &Value, role: &str, error: Error) -> Error {
 
 impl Trace for Dict {
     fn trace(&self, visitor: &mut Visitor) {
-        let table = self.table.get();
-        for entry in (0..table.len()).filter_map(|position| table.get(position)).filter(|entry| !entry.key.is_null()) {
+        for entry in self.table.get().live_entries() {
             // SAFETY: the entry is live.
             let (key, value) = unsafe { (entry.key.borrow(), entry.value.borrow()) };
             if !key.is_exactly::<Str>() {

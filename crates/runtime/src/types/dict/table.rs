@@ -73,15 +73,42 @@ impl Probe {
     }
 }
 
+fn slots_for(entries: usize) -> Option<usize> {
+    entries.saturating_mul(3).div_ceil(2).checked_next_power_of_two().filter(|&slots| slots <= 1 << 31)
+}
+
 impl Table {
     pub const fn empty() -> Self {
         Self(NonNull::from_ref(&EMPTY_TABLE).cast())
     }
 
     /// A table with room for at least `entries`.
+    #[inline(always)]
     pub fn with_room(vm: &Vm, entries: usize) -> PyResult<Self> {
-        let slots = entries.saturating_mul(3).div_ceil(2).max(MIN_SLOTS).checked_next_power_of_two();
-        let slots = slots.filter(|&slots| slots <= 1 << 31).ok_or_else(|| vm.memory_error())?;
+        #[inline(never)]
+        fn larger(vm: &Vm, entries: usize) -> PyResult<Table> {
+            Table::with_slots(vm, slots_for(entries).ok_or_else(|| vm.memory_error())?)
+        }
+        if entries <= MIN_SLOTS * 2 / 3 { Self::with_slots(vm, MIN_SLOTS) } else { larger(vm, entries) }
+    }
+
+    /// A table with this one's `count` live entries, whose references it does not yet own.
+    pub fn compacted_copy(self, vm: &Vm, count: usize) -> PyResult<Self> {
+        let copy = Self::with_room(vm, count)?;
+        // SAFETY: the copy has room for the entries, and with the same mask it has the same layout.
+        unsafe {
+            if self.len() == count && self.header().mask == copy.header().mask {
+                let start = self.0.as_ptr().cast::<u8>();
+                start.copy_to_nonoverlapping(copy.0.as_ptr().cast(), self.entry(count).addr() - start.addr());
+            } else {
+                self.live_entries().for_each(|entry| copy.append(entry));
+            }
+        }
+        Ok(copy)
+    }
+
+    #[inline(always)]
+    fn with_slots(vm: &Vm, slots: usize) -> PyResult<Self> {
         let room = slots * 2 / 3;
         let size = size_of::<Header>() + slots * size_of::<u32>() + room * size_of::<Entry>();
         let table = Self(vm.heap().allocate(size, false).ok_or_else(|| vm.memory_error())?.cast());
@@ -99,6 +126,7 @@ impl Table {
 
     /// # Safety
     /// The table is not used again. Its references are not released.
+    #[inline]
     pub unsafe fn free(self) {
         if self != Self::empty() {
             // SAFETY: the caller's promise.
@@ -144,8 +172,12 @@ impl Table {
         if self == Self::empty() { 0 } else { unsafe { heap::usable_size(self.0.as_ptr().cast()) } }
     }
 
+    /// The table must not change meanwhile.
+    #[inline(always)]
     pub fn live_entries(self) -> impl Iterator<Item = Entry> {
-        (0..).map_while(move |position| self.get(position)).filter(|entry| !entry.key.is_null())
+        let first = self.entry(0);
+        // SAFETY: entries up to the length have been written.
+        (0..self.len()).map(move |position| unsafe { *first.add(position) }).filter(|entry| !entry.key.is_null())
     }
 
     #[inline(always)]

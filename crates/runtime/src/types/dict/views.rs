@@ -59,6 +59,17 @@ impl DictCursor {
         }
     }
 
+    /// Like [`Self::advance`] forwards, but it does nothing at the end or after a change, and counts no references.
+    #[inline(always)]
+    pub fn advance_plainly(&self) -> Option<[RawValue; 2]> {
+        let (dict, mut position) = (self.dict.get()?, self.position.get());
+        let remaining = self.remaining.get().checked_sub(1).filter(|_| dict.len() == self.length.get())?;
+        let entry = dict.lend_entry_from(&mut position)?;
+        self.position.set(position);
+        self.remaining.set(remaining);
+        Some(entry)
+    }
+
     #[inline(never)]
     fn stop(&self, vm: &Vm, length: usize, has_more: bool) -> PyResult<()> {
         if length != self.length.get() {

@@ -141,6 +141,13 @@ impl List {
             .count()
     }
 
+    /// See [`Vm::contains_plainly`].
+    #[inline]
+    pub fn contains_plainly(&self, vm: &Vm, wanted: &Value) -> Option<bool> {
+        // SAFETY: a plain search runs no Python code.
+        vm.find_item_plainly(unsafe { self.as_slice() }, wanted)
+    }
+
     /// Overwrites items from `start` on with those of another list, unless they would need converting.
     #[inline]
     pub fn try_overwrite(&self, start: usize, source: &Self) -> bool {

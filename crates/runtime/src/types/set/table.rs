@@ -185,6 +185,19 @@ impl SetTable {
         }
     }
 
+    /// See [`Vm::contains_plainly`].
+    #[inline(always)]
+    pub fn contains_plainly(&self, vm: &Vm, key: &Value) -> Option<bool> {
+        let hash = vm.hash_plainly(key)?;
+        probe(hash, self.mask.get(), |index| match self.slot(index) {
+            slot if slot.key == key.raw() => Some(Some(true)),
+            slot if slot.key.is_null() => (slot.hash != VACATED).then_some(Some(false)),
+            slot if slot.hash != hash => None,
+            // SAFETY: the table owns the key.
+            slot => Some(vm.compare_equal_plainly(&*unsafe { slot.key.borrow() }, key)).filter(|&it| it != Some(false)),
+        })
+    }
+
     #[inline]
     pub fn contains_hashed(&self, vm: &Vm, key: &Value, hash: i64) -> PyResult<bool> {
         Ok(matches!(self.search(vm, key, hash)?, Place::Occupied(_)))

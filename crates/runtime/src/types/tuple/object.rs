@@ -66,6 +66,12 @@ impl Tuple {
         }
     }
 
+    /// The hash, if it has been computed.
+    #[inline(always)]
+    pub fn known_hash(&self) -> Option<i64> {
+        Some(self.hash.get()).filter(|&hash| hash != -1)
+    }
+
     fn nullable_items(&self) -> *mut [Option<Value>] {
         std::ptr::slice_from_raw_parts_mut(self.items_pointer(), self.length)
     }

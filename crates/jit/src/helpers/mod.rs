@@ -3,15 +3,14 @@
 #![allow(unsafe_code, clippy::undocumented_unsafe_blocks, reason = "the builder passes what each helper says it takes")]
 
 use krait_interp::execute::calls::{Begun, begin_call};
-use krait_interp::execute::returns::pop_frame;
 use krait_interp::execute::{self, arithmetic, items};
 use krait_interp::frame::{self, Activation, kind};
 use krait_interp::generator::{self, Body, Outcome};
 use krait_interp::instruction::{Test, Unary};
+use krait_interp::operations::classes::super_attribute;
 use krait_interp::sites::{AttributeSite, CallSite, GlobalSite, OperationSite, UnpackSite};
 use krait_runtime::native::NativeDef;
 use krait_runtime::prelude::*;
-use krait_runtime::types::{RangeIterator, range_length};
 
 /// An owned value, or null with the exception pending; and a word whose meaning depends on the helper.
 #[derive(Clone, Copy)]
@@ -21,7 +20,22 @@ pub struct Returned(pub RawValue, pub u64);
 /// Takes a word of data, and the operands with their count.
 pub type Helper = unsafe extern "C" fn(&Vm, usize, *const RawValue, usize) -> Returned;
 /// Takes the current frame and an owned value, and returns as compiled code does.
-pub type LeaveHelper = unsafe extern "C" fn(Activation, &Vm, RawValue) -> RawValue;
+pub type LeaveHelper = unsafe extern "C" fn(Activation, &Vm, RawValue) -> Returned;
+
+/// A value without a reference of its own.
+impl From<RawValue> for Returned {
+    #[inline(always)]
+    fn from(lent: RawValue) -> Self {
+        Self(lent, 0)
+    }
+}
+
+impl<T> From<Ref<T>> for Returned {
+    #[inline(always)]
+    fn from(object: Ref<T>) -> Self {
+        Value::from(object).into()
+    }
+}
 
 impl From<Value> for Returned {
     #[inline(always)]
@@ -80,10 +94,11 @@ macro_rules! named {
 
 pub(crate) use named;
 
+/// Defines helpers, and a function that lists them. `$finish` turns what a body gives into a [`Returned`].
 macro_rules! helpers {
-    ($($(#[$doc:meta])* fn $name:ident($vm:ident, $data:pat, $operands:pat) $body:block)*) => {
-        pub fn names() -> impl Iterator<Item = (usize, &'static str)> {
-            named!($($name)* make_generator suspend finish_generator release_and_return allocate box_float poll)
+    ($list:ident, $finish:ident: $($(#[$doc:meta])* fn $name:ident($vm:ident, $data:pat, $operands:pat) $body:block)*) => {
+        fn $list() -> impl Iterator<Item = (usize, &'static str)> {
+            named!($($name)*)
         }
     $(
         $(#[$doc])*
@@ -91,13 +106,20 @@ macro_rules! helpers {
         pub unsafe extern "C" fn $name($vm: &Vm, $data: usize, operands: *const RawValue, count: usize) -> Returned {
             unsafe {
                 let $operands = std::slice::from_raw_parts(operands.cast::<Value>(), count) else { std::hint::unreachable_unchecked() };
-                returned($vm, (|| $body)())
+                $finish($vm, (|| $body)())
             }
         }
     )*};
 }
 
-helpers! {
+pub fn names() -> impl Iterator<Item = (usize, &'static str)> {
+    let others = named!(make_generator finish_generator finish_callee release_and_return allocate box_float poll);
+    general_names().chain(leaves::names()).chain(others)
+}
+
+pub mod leaves;
+
+helpers! { general_names, returned:
     fn binary(vm, op, [left, right]) {
         arithmetic::binary(vm, BinaryOp::ALL[op], left, right)
     }
@@ -119,18 +141,12 @@ helpers! {
         arithmetic::test_truth(vm, Test::ALL[test], left, right)
     }
 
-    /// Runs no other code, given exact strings.
-    fn texts_are_equal(vm, _, [left, right]) {
-        PyResult::Ok(left.cast::<Str>().equals(right.cast::<Str>()))
-    }
-
-    /// Runs no other code.
-    fn are_identical(vm, _, [left, right]) {
-        PyResult::Ok(left.is(right))
-    }
-
     fn get_item(vm, _, [container, key]) {
         vm.getitem(container, key)
+    }
+
+    fn set_entry(vm, _, [value, dict, key]) {
+        dict.cast::<Dict>().set(vm, key.clone(), value.clone())
     }
 
     fn set_item(vm, _, [value, container, key]) {
@@ -147,8 +163,25 @@ helpers! {
 
     /// The second word is the receiver, owned, if the method needs it.
     fn load_method(vm, site, [receiver]) {
-        let (callee, is_method) = at::<AttributeSite>(site).load(vm, receiver, true)?;
-        PyResult::Ok(Returned(callee.into_raw(), if is_method { receiver.clone().into_raw().0 } else { 0 }))
+        at::<AttributeSite>(site).load(vm, receiver, true).map(|found| with_receiver(found, receiver))
+    }
+
+    /// This and the next two are for sites that have met too many classes for their own caches.
+    fn load_any_attribute(vm, name, [receiver]) {
+        vm.getattr(receiver, at(name))
+    }
+
+    fn load_any_method(vm, name, [receiver]) {
+        vm.load_method(receiver, at(name)).map(|found| with_receiver(found, receiver))
+    }
+
+    fn store_any_attribute(vm, name, [receiver, value]) {
+        vm.setattr(receiver, at(name), value)
+    }
+
+    /// Takes the instruction's argument.
+    fn load_super_attribute(vm, arg, [name, operands @ ..]) {
+        super_attribute(vm, name.cast::<Str>(), arg as u32, operands)
     }
 
     fn store_attribute(vm, site, [receiver, value]) {
@@ -197,20 +230,21 @@ helpers! {
         }
     }
 
-    /// Runs no other code, given tagged integers and a step that is not zero. Nor do the next two.
-    fn new_range(vm, _, [start, stop, step]) {
-        krait_runtime::types::Range::new(vm, start.clone(), stop.clone(), step.clone()).map(|range| Value::from(Ref::new(vm, range)))
+    fn iterate(vm, _, [iterable]) {
+        vm.iter(iterable)
     }
 
-    fn iterate_range(vm, _, [start, stop, step]) {
-        let [start, stop, step] = [start, stop, step].map(|number| number.raw().int());
-        let remaining = range_length(start, stop, step).into();
-        PyResult::Ok(Value::from(Ref::new(vm, RangeIterator { next: start.into(), step, remaining })))
+    fn length(vm, _, [container]) {
+        vm.len(container).map(|length| length.into_value(vm))
     }
 
-    /// Consumes the items.
-    fn new_list(vm, _, items) {
-        PyResult::Ok(Value::from(vm.new_list(items.iter().map(|item| Value::from_raw(item.raw())))))
+    fn to_text(vm, _, [value]) {
+        vm.str(value)
+    }
+
+    /// For a built-in class other than `type`.
+    fn instantiate(vm, class, arguments) {
+        vm.instantiate(at(class), Args::new(arguments))
     }
 
     fn call_native(vm, definition, [receiver, arguments @ ..]) {
@@ -227,6 +261,11 @@ helpers! {
 }
 
 #[inline(always)]
+fn with_receiver((callee, is_method): (Value, bool), receiver: &Value) -> Returned {
+    Returned(callee.into_raw(), if is_method { receiver.clone().into_raw().0 } else { 0 })
+}
+
+#[inline(always)]
 unsafe fn call_any(vm: &Vm, site: &CallSite, callee: &Value, first: Option<&Value>, values: &[Value]) -> PyResult {
     match begin_call(vm, callee, first, Args::with_names(values, site.names.as_ref().map(|names| &***names)))? {
         Begun::Finished(result) => Ok(result),
@@ -237,17 +276,21 @@ unsafe fn call_any(vm: &Vm, site: &CallSite, callee: &Value, first: Option<&Valu
     }
 }
 
-pub unsafe extern "C" fn make_generator(frame: Activation, vm: &Vm, _: RawValue) -> RawValue {
-    returned(vm, unsafe { generator::create(vm, frame) }).0
+pub unsafe extern "C" fn make_generator(frame: Activation, vm: &Vm, _: RawValue) -> Returned {
+    returned(vm, unsafe { generator::create(vm, frame) })
 }
 
-pub unsafe extern "C" fn suspend(frame: Activation, vm: &Vm, value: RawValue) -> RawValue {
-    unsafe { generator::body_of(frame).suspend(vm) };
-    value
+pub unsafe extern "C" fn finish_generator(frame: Activation, vm: &Vm, value: RawValue) -> Returned {
+    returned(vm, unsafe { generator::finish(vm, frame, Ok(Value::from_raw(value))) }.map(Outcome::Returned))
 }
 
-pub unsafe extern "C" fn finish_generator(frame: Activation, vm: &Vm, value: RawValue) -> RawValue {
-    returned(vm, unsafe { pop_frame(vm, frame, Ok(Value::from_raw(value))) }).0
+/// Interprets the rest of a frame that compiled code has called or resumed.
+pub unsafe extern "C" fn finish_callee(vm: &Vm) -> Returned {
+    unsafe {
+        let frame = Activation::current(vm);
+        let body = frame.is(kind::GENERATOR).then(|| generator::body_of(frame));
+        Returned(execute::control::finish_in_interpreter(vm), body.is_some_and(|body| !body.is_suspended()).into())
+    }
 }
 
 /// Destroys the function of a frame that has returned `result`.
@@ -257,8 +300,9 @@ pub unsafe extern "C" fn release_and_return(function: RawValue, result: RawValue
 }
 
 /// The next three are called with all registers saved, and take their operand first.
+/// The size's lowest bit says whether the block is for an object that the collector examines.
 pub unsafe extern "C" fn allocate(size: usize, vm: &Vm) -> *mut u8 {
-    vm.heap().allocate_fixed(size, true).as_ptr()
+    vm.heap().allocate_fixed(size & !1, size & 1 != 0).as_ptr()
 }
 
 pub unsafe extern "C" fn box_float(bits: u64, vm: &Vm) -> RawValue {
