@@ -167,7 +167,10 @@ steps! {
     }
 
     fn any_load_global(m) {
-        m.complete(m.pc.site::<GlobalSite>().load(m.vm, m.frame, m.pc.c != 0)?)
+        let (site, is_local) = (m.pc.site::<GlobalSite>(), m.pc.c != 0);
+        // Most of a module's body runs once, and needs no cells.
+        let wants_cell = !is_local || m.pc.seen[0].replace(seen::OTHER) != 0;
+        m.complete(site.load(m.vm, m.frame, is_local, wants_cell)?)
     }
 
     fn any_store_global(m) {

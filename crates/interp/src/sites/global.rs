@@ -32,7 +32,7 @@ impl GlobalSite {
             .filter(|names| !names.same_word(frame.as_ref().globals().as_value()))
     }
 
-    pub fn load(&self, vm: &Vm, frame: Activation, is_local: bool) -> PyResult {
+    pub fn load(&self, vm: &Vm, frame: Activation, is_local: bool, wants_cell: bool) -> PyResult {
         let function = frame.as_ref().function();
         if let Some(namespace) = Self::separate_namespace(frame, is_local) {
             return match vm.getitem_opt(&namespace, self.name.as_value())? {
@@ -40,8 +40,9 @@ impl GlobalSite {
                 None => load_uncached(vm, function, &self.name, true),
             };
         }
-        if let (Some(globals), Some(builtins)) =
-            (function.globals.as_value().exact::<Dict>(), function.builtins.exact::<Dict>())
+        if wants_cell
+            && let (Some(globals), Some(builtins)) =
+                (function.globals.as_value().exact::<Dict>(), function.builtins.exact::<Dict>())
         {
             let cell = globals.global_cell(&self.name, Some(builtins));
             let value = cell.value();

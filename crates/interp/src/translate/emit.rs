@@ -110,7 +110,7 @@ impl Translator<'_> {
 
     #[inline(never)]
     fn record_entries(&mut self) -> u32 {
-        let shared = self.recorded.iter().zip(&self.stack);
+        let shared = self.recorded.iter().zip(self.stack.iter());
         let shared = shared.take_while(|&(&node, &source)| self.stack_nodes[node as usize].source == source).count();
         self.recorded.truncate(shared);
         for &source in &self.stack[shared..] {
@@ -149,7 +149,7 @@ impl Translator<'_> {
     /// Frees the temporaries that are no longer on the stack.
     pub(super) fn free_operands(&mut self) {
         self.epoch += 1;
-        for source in &self.stack {
+        for source in self.stack.iter() {
             if let Source::Owned(register) = source {
                 self.last_used[usize::from(register.wrapping_sub(self.first_temporary))] = self.epoch;
             }

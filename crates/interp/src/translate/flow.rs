@@ -1,5 +1,6 @@
 //! The control flow of bytecode: which instructions run, where paths meet, and how deep the stack is.
 
+use super::scratch::{Scratch, Spares};
 use super::{Malformed, Outcome};
 use crate::unit::{ExceptionHandler, NO_NODE};
 use krait_bytecode::{Instruction, Instructions, Opcode, exception_table};
@@ -17,8 +18,9 @@ pub struct Step {
     pub handler: u32,
 }
 
-pub struct Flow {
-    pub steps: Vec<Step>,
+pub struct Flow<'a> {
+    pub(super) spares: &'a Spares,
+    pub steps: Scratch<'a, Step>,
     /// Their targets are steps.
     pub handlers: Vec<ExceptionHandler>,
     pub max_depth: usize,
@@ -26,9 +28,9 @@ pub struct Flow {
     pub jumps: usize,
 }
 
-impl Flow {
-    pub fn of(vm: &Vm, code: &Code) -> PyResult<Self> {
-        Self::analyse(code).map_err(|reason| super::explain(vm, code, reason))
+impl<'a> Flow<'a> {
+    pub fn of(vm: &'a Vm, code: &Code) -> PyResult<Self> {
+        Self::analyse(vm.state(), code).map_err(|reason| super::explain(vm, code, reason))
     }
 
     /// How many steps set the frame up, before any that a tool can see.
@@ -36,8 +38,8 @@ impl Flow {
         self.steps.iter().take_while(|step| step.instruction.opcode != Opcode::Resume).count()
     }
 
-    fn analyse(code: &Code) -> Outcome<Self> {
-        let mut steps = Vec::with_capacity(code.bytecode().len() / 2);
+    fn analyse(spares: &'a Spares, code: &Code) -> Outcome<Self> {
+        let mut steps = spares.steps.with_capacity(code.bytecode().len() / 2);
         for instruction in Instructions::new(code.bytecode()) {
             let instruction = instruction.map_err(|_| Malformed("unknown opcode"))?;
             steps.push(Step {
@@ -49,14 +51,15 @@ impl Flow {
                 handler: NO_NODE,
             });
         }
-        let mut flow = Self { steps, handlers: Vec::new(), max_depth: 0, jumps: 0 };
+        let mut flow = Self { spares, steps, handlers: Vec::new(), max_depth: 0, jumps: 0 };
         for entry in exception_table::decode(code.exception_table()) {
             let (first, target) = (flow.first_from(entry.start), flow.step_at(entry.target)? as u32);
+            let handler = flow.handlers.len() as u32;
             let covered = flow.steps[first..].iter_mut().take_while(|step| step.instruction.offset < entry.end);
-            covered.for_each(|step| step.handler = flow.handlers.len() as u32);
+            covered.for_each(|step| step.handler = handler);
             flow.handlers.push(ExceptionHandler { target, depth: entry.depth, push_position: entry.push_lasti });
         }
-        let mut pending = Vec::new();
+        let mut pending = spares.paths.with_capacity(0);
         flow.follow(0, 0, &mut pending)?;
         while let Some((index, depth)) = pending.pop() {
             flow.follow(index, depth, &mut pending)?;

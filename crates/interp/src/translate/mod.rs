@@ -8,6 +8,7 @@ mod emit;
 mod flow;
 mod lower;
 mod observed;
+mod scratch;
 
 pub use flow::Flow;
 pub use observed::translate_observed;
@@ -21,6 +22,7 @@ use crate::unit::{ExceptionHandler, NO_NODE, NOT_PLAIN, Point, StackNode, Unit};
 use krait_bytecode::code_flags;
 use krait_runtime::frame::Frame;
 use krait_runtime::prelude::*;
+use scratch::Scratch;
 
 /// Enough for most code.
 const SITE_BYTES_PER_STEP: usize = 40;
@@ -33,27 +35,27 @@ type Outcome<T = ()> = Result<T, Malformed>;
 struct Translator<'a> {
     vm: &'a Vm,
     code: &'a Code,
-    flow: &'a Flow,
+    flow: &'a Flow<'a>,
     purpose: Purpose<'a>,
     crossings: Vec<Crossing>,
     /// The index in `flow.steps` of the bytecode instruction being translated.
     cursor: usize,
     /// CPython's stack. `Borrowed` entries are variables.
-    stack: Vec<Source>,
+    stack: Scratch<'a, Source>,
     first_temporary: Register,
     /// For each temporary, the last `epoch` in which it was on the stack or an operand of the instruction being built.
-    last_used: Vec<usize>,
+    last_used: Scratch<'a, usize>,
     epoch: usize,
-    instructions: Vec<Instruction>,
-    points: Vec<Point>,
-    stack_nodes: Vec<StackNode>,
+    instructions: Scratch<'a, Instruction>,
+    points: Scratch<'a, Point>,
+    stack_nodes: Scratch<'a, StackNode>,
     /// The nodes of the last recorded stack, from the bottom up.
-    recorded: Vec<u32>,
+    recorded: Scratch<'a, u32>,
     sites: SiteStore,
     /// The first instruction of each step.
-    starts: Vec<u32>,
+    starts: Scratch<'a, u32>,
     /// Jumps, and the steps that they go to.
-    jumps: Vec<(usize, usize)>,
+    jumps: Scratch<'a, (usize, usize)>,
     /// The last instruction, if its result is on top of the stack and could as well go elsewhere.
     redirectable: Option<usize>,
     /// Whether conditional jumps must go by way of an unconditional one, for a probe or for their length.
@@ -70,14 +72,15 @@ enum Purpose<'a> {
     Observing(&'a [i32]),
 }
 
-struct Translation {
+struct Translation<'a> {
     unit: Box<Unit>,
-    starts: Vec<u32>,
+    starts: Scratch<'a, u32>,
     crossings: Vec<Crossing>,
 }
 
 pub fn translate(vm: &Vm, code: &Code) -> PyResult<Box<Unit>> {
-    let translation = translate_for(vm, code, &Flow::of(vm, code)?, Purpose::Running);
+    let flow = Flow::of(vm, code)?;
+    let translation = translate_for(vm, code, &flow, Purpose::Running);
     translation.map(|translation| translation.unit).map_err(|reason| explain(vm, code, reason))
 }
 
@@ -88,17 +91,23 @@ fn explain(vm: &Vm, code: &Code, Malformed(reason): Malformed) -> Error {
     }
 }
 
-fn translate_for(vm: &Vm, code: &Code, flow: &Flow, purpose: Purpose) -> Outcome<Translation> {
+fn translate_for<'a>(vm: &'a Vm, code: &'a Code, flow: &'a Flow, purpose: Purpose<'a>) -> Outcome<Translation<'a>> {
     match build(vm, code, flow, purpose, matches!(purpose, Purpose::Observing(_)))? {
         Some(translation) => Ok(translation),
         None => build(vm, code, flow, purpose, true)?.ok_or(Malformed("a jump is out of range")),
     }
 }
 
-fn build(vm: &Vm, code: &Code, flow: &Flow, purpose: Purpose, far_branches: bool) -> Outcome<Option<Translation>> {
+fn build<'a>(
+    vm: &'a Vm,
+    code: &'a Code,
+    flow: &'a Flow,
+    purpose: Purpose<'a>,
+    far_branches: bool,
+) -> Outcome<Option<Translation<'a>>> {
     let variables = code.local_names().len() + usize::from(!code.has_flag(code_flags::OPTIMIZED));
     let thresholds = tier::compiler(vm).map_or((i32::MAX, i32::MAX), |jit| (jit.call_threshold, jit.loop_threshold));
-    let steps = flow.steps.len();
+    let (steps, spares) = (flow.steps.len(), flow.spares);
     let mut translator = Translator {
         vm,
         code,
@@ -106,17 +115,17 @@ fn build(vm: &Vm, code: &Code, flow: &Flow, purpose: Purpose, far_branches: bool
         purpose,
         crossings: Vec::new(),
         cursor: 0,
-        stack: Vec::with_capacity(flow.max_depth + 1),
+        stack: spares.stack.with_capacity(flow.max_depth + 1),
         first_temporary: variables.try_into().map_err(|_| Malformed("it has more than 65535 variables"))?,
-        last_used: vec![0; flow.max_depth],
+        last_used: spares.last_used.filled(0, flow.max_depth),
         epoch: 1,
-        instructions: Vec::with_capacity(steps),
-        points: Vec::with_capacity(steps),
-        stack_nodes: Vec::with_capacity(steps / 2),
-        recorded: Vec::with_capacity(flow.max_depth + 1),
+        instructions: spares.instructions.with_capacity(steps),
+        points: spares.points.with_capacity(steps),
+        stack_nodes: spares.stack_nodes.with_capacity(steps / 2),
+        recorded: spares.recorded.with_capacity(flow.max_depth + 1),
         sites: SiteStore::with_capacity(steps * SITE_BYTES_PER_STEP),
-        starts: vec![NO_NODE; steps],
-        jumps: Vec::with_capacity(flow.jumps),
+        starts: spares.starts.filled(NO_NODE, steps),
+        jumps: spares.jumps.with_capacity(flow.jumps),
         redirectable: None,
         far_branches,
         loop_threshold: thresholds.1,
@@ -129,7 +138,7 @@ fn build(vm: &Vm, code: &Code, flow: &Flow, purpose: Purpose, far_branches: bool
     if variables + last_used.len() > usize::from(Register::MAX) {
         return Err(Malformed("it needs more than 65535 registers"));
     }
-    for (index, step) in translator.jumps {
+    for &(index, step) in translator.jumps.iter() {
         let (jump, distance) = (&mut instructions[index], i64::from(starts[step]) - index as i64);
         match (jump.op, Register::try_from(distance)) {
             (Op::Branch | Op::BranchTest, Ok(distance)) => jump.dst = distance,
@@ -138,7 +147,7 @@ fn build(vm: &Vm, code: &Code, flow: &Flow, purpose: Purpose, far_branches: bool
         }
     }
     let first_site = sites.seal();
-    for instruction in &mut instructions {
+    for instruction in instructions.iter_mut() {
         instruction.data += if instruction.op.has_site() { first_site } else { 0 };
         instruction.handler.set(execute::initial_handler(instruction));
     }
@@ -153,9 +162,9 @@ fn build(vm: &Vm, code: &Code, flow: &Flow, purpose: Purpose, far_branches: bool
         frame_size: size_of::<Frame>() + (variables + last_used.len()) * size_of::<Value>(),
         is_armed: false.into(),
         observed: Default::default(),
-        instructions: instructions.into(),
-        points: translator.points.into(),
-        stack_nodes: translator.stack_nodes.into(),
+        instructions: instructions.into_boxed_slice(),
+        points: translator.points.into_boxed_slice(),
+        stack_nodes: translator.stack_nodes.into_boxed_slice(),
         handlers: handlers.collect(),
         sites,
     });

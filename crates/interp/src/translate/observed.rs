@@ -1,7 +1,7 @@
 //! The translation for observed frames: each step by itself, with probes for its events.
 
 use super::flow::Flow;
-use super::{Malformed, Outcome, Purpose, Translator, explain, translate_for};
+use super::{Malformed, Outcome, Purpose, Translation, Translator, explain, translate_for};
 use crate::instruction::{Instruction, Op, Source};
 use crate::observe::{Crossing, Event, Observed, ProbeSite};
 use krait_bytecode::{Opcode, line_table};
@@ -22,12 +22,12 @@ fn build(vm: &Vm, code: &Code, flow: &Flow) -> Outcome<Box<Observed>> {
             .for_each(|line| *line = entry.location.line);
     }
     let ordinary = translate_for(vm, code, flow, Purpose::Crossings)?;
-    let observed = translate_for(vm, code, flow, Purpose::Observing(&lines))?;
-    if observed.unit.frame_size > ordinary.unit.frame_size {
+    let Translation { unit, starts, .. } = translate_for(vm, code, flow, Purpose::Observing(&lines))?;
+    if unit.frame_size > ordinary.unit.frame_size {
         return Err(Malformed("its stack cannot be observed"));
     }
-    let (starts, crossings) = (observed.starts.into(), ordinary.crossings.into());
-    Ok(Box::new(Observed { unit: observed.unit, starts, crossings, lines: lines.into(), settings: Default::default() }))
+    let (starts, crossings) = (starts.into_boxed_slice(), ordinary.crossings.into());
+    Ok(Box::new(Observed { unit, starts, crossings, lines: lines.into(), settings: Default::default() }))
 }
 
 /// The ordinary translation's part.

@@ -190,7 +190,7 @@ helpers! { general_names, returned:
 
     /// Takes whether the name may be local. Not for inlined code.
     fn load_global(vm, site, [is_local]) {
-        at::<GlobalSite>(site).load(vm, Activation::current(vm), is_local.as_bool() == Some(true))
+        at::<GlobalSite>(site).load(vm, Activation::current(vm), is_local.as_bool() == Some(true), true)
     }
 
     fn store_global(vm, site, [value, is_local]) {
