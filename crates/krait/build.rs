@@ -1,6 +1,6 @@
 //! Says how the executable is linked.
 
-use std::{env, error::Error, fs};
+use std::{collections::BTreeSet, env, error::Error, fs};
 
 fn main() -> Result<(), Box<dyn Error>> {
     // Wheels link to no library, so the C API is exported from here. Nothing else is, so that our dependencies cannot
@@ -23,12 +23,16 @@ fn main() -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
-/// A linker script that keeps the listed functions together. Code is mapped 64 KiB at a time, so a program whose few
-/// thousand functions lay scattered would have most of the executable in its memory.
+/// A linker script that keeps the listed functions together. The file is mapped 64 KiB or more at a
+/// time, so a program whose few thousand functions lay scattered would have most of the executable in its memory.
 fn placing_first(functions: &str) -> String {
-    let names = functions.lines().filter(|line| !line.starts_with('#'));
-    let sections = String::from_iter(names.map(|name| format!("    *(.text.{name} .text.unlikely.{name})\n")));
-    // The list has only what is written in Rust. These run before it, in every process.
-    let entry = "*crt1.o(.text) *crtbegin*.o(.text) *cpuid.o(.text .text.*) *(.text.main)";
-    format!("SECTIONS {{\n  .text.common : {{\n    {entry}\n{sections}  }}\n}} INSERT BEFORE .text;\n")
+    let names = Vec::from_iter(functions.lines().filter(|line| !line.starts_with('#')));
+    let code = String::from_iter(names.iter().map(|name| format!("    *(.text.{name} .text.unlikely.{name})\n")));
+    // A build by another compiler has other hashes. Its instances of the same generic functions are the next best thing.
+    let stems =
+        BTreeSet::from_iter(names.iter().filter_map(|name| Some(name.strip_suffix("E*")?.rsplit_once("17h")?.0)));
+    let namesakes = String::from_iter(stems.iter().map(|stem| format!("    *(.text.{stem}17h*)\n")));
+    // These run in every process, and have no section for each function.
+    let entry = "*crt1.o(.text) *crtbegin*.o(.text) *cpuid.o(.text .text.*)";
+    format!("SECTIONS {{\n  .text.common : {{\n    {entry}\n{code}{namesakes}  }}\n}} INSERT BEFORE .text;\n")
 }
