@@ -38,7 +38,7 @@ macro_rules! conversions {
     )*};
     (IntoPython: $([$($generics:tt)*] $source:ty, |$vm:pat_param, $value:pat_param| $body:expr;)*) => {$(
         impl<$($generics)*> IntoPython for $source {
-            #[inline]
+            #[inline(always)]
             fn into_python(self, $vm: &Vm) -> PyResult { let $value = self; $body }
         }
     )*};
@@ -60,7 +60,10 @@ conversions! { FromPython:
         Ok(vm.buffer(&bytes)?.iter().fold(0, |high, &low| high << 8 | u128::from(low)))
     };
     [] f32, |vm, value| vm.to_f64(value).map(|number| number as f32);
-    [] String, |vm, value| vm.convert::<&str>(value).map(str::to_owned);
+    [] String, |vm, value| match value.exact::<Str>().and_then(|text| text.to_ascii_string()) {
+        Some(text) => Ok(text),
+        None => vm.convert::<&str>(value).map(str::to_owned),
+    };
     [] char, |vm, value| vm.convert::<&str>(value)?.parse().map_err(|_| error!(vm, ValueError, "expected one character"));
     [] ByteString, |vm, value| Ok(ByteString(vm.buffer(value)?.to_vec()));
     [] PathBuf, |vm, value| Ok(OsString::from_vec(krait_runtime::os::OsPath::new(vm, value)?.text.into_bytes()).into());
@@ -86,7 +89,7 @@ conversions! { IntoPython:
         vm.binary(BinaryOp::Add, &high, &(number as u64).into_value(vm))
     };
     [] f32, |vm, number| f64::from(number).into_python(vm);
-    [] &str, |vm, text| Str::from_utf8(vm, text).map(Value::from);
+    [] &str, |vm, text| Str::from_utf8_inline(vm, text).map(Value::from);
     [] &String, |vm, text| text.as_str().into_python(vm);
     [] String, |vm, text| text.as_str().into_python(vm);
     [] char, |vm, character| Ok(Str::from_char(vm, character.into()).into());

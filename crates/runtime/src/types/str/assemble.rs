@@ -88,6 +88,30 @@ impl Str {
         (view::max_char(bytes) == 0x7f).then(|| unsafe { Self::from_ascii_unchecked(vm, bytes) }).transpose()
     }
 
+    /// [`Self::from_utf8`], for a caller whose text is often a literal, so that most of the work is done when it is compiled.
+    #[inline(always)]
+    pub fn from_utf8_inline(vm: &Vm, text: &str) -> PyResult<Ref<Self>> {
+        if text.is_ascii() {
+            // SAFETY: that was just checked.
+            unsafe { Self::from_ascii_unchecked(vm, text.as_bytes()) }
+        } else {
+            Self::from_utf8(vm, text)
+        }
+    }
+
+    /// A copy for Rust to own, if this is an exact `str` that is ASCII.
+    #[inline(always)]
+    pub fn to_ascii_string(&self) -> Option<String> {
+        let source = self.compact_ascii()?;
+        let mut bytes = Vec::with_capacity(source.len());
+        // SAFETY: the vector has room for the bytes, which are ASCII.
+        unsafe {
+            copy_bytes(source, bytes.as_mut_ptr());
+            bytes.set_len(source.len());
+            Some(String::from_utf8_unchecked(bytes))
+        }
+    }
+
     pub fn from_int(vm: &Vm, number: i64) -> Ref<Self> {
         // SAFETY: digits and signs are ASCII.
         heap::expect_memory(unsafe { Self::from_ascii_unchecked(vm, itoa::Buffer::new().format(number).as_bytes()) })
