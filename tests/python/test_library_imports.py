@@ -21,9 +21,50 @@ class DeferredImports(unittest.TestCase):
     def test_common_modules_leave_rare_ones_alone(self):
         source = """
             import sys, asyncio, dataclasses, logging
-            print({'ssl', '_colorize', 'dis', 'locale'} & sys.modules.keys())
+            print({'ssl', '_colorize', 'ast', 'dis', 'locale', 'asyncio.graph'} & sys.modules.keys())
         """
         self.assertEqual(output_of(source), "set()\n")
+
+    def test_parsing_arguments_needs_no_terminal(self):
+        source = """
+            import argparse, sys
+            parser = argparse.ArgumentParser('tool')
+            parser.add_argument('--size', help='by default, %(default)s')
+            parser.parse_args([])
+            print({'shutil', '_colorize', 'locale'} & sys.modules.keys())
+            parser.print_usage()
+        """
+        self.assertEqual(output_of(source, COLUMNS="20"), "set()\nusage: tool [-h]\n            [--size SIZE]\n")
+
+    def test_asyncio_has_its_call_graphs(self):
+        source = """
+            import asyncio
+            listed = set(dir(asyncio))
+            from asyncio import *
+            graph = asyncio.graph
+            print(graph.FutureCallGraph is FutureCallGraph, {*graph.__all__} <= listed & {*asyncio.__all__})
+        """
+        self.assertEqual(output_of(source), "True True\n")
+
+    def test_annotations_can_be_shown_as_text(self):
+        source = """
+            import annotationlib
+            def f(x: -a + 1 < 2 * b): pass
+            print(annotationlib.get_annotations(f, format=annotationlib.Format.FORWARDREF)['x'].__forward_arg__)
+        """
+        self.assertEqual(output_of(source), "-a + 1 < 2 * b\n")
+
+    def test_the_end_imports_only_what_a_finaliser_uses(self):
+        source = """
+            import inspect, subprocess, sys
+            class Late:
+                def __del__(self, getblock=inspect.getblock):
+                    print(getblock(['def f(): pass\\n', 'x = 1\\n']))
+            late = Late()
+            hook = "lambda event, details: event == 'import' and details[0] in ('dis', 'locale') and print(details)"
+            sys.addaudithook(eval(hook, {}))
+        """
+        self.assertEqual(output_of(source), "['def f(): pass\\n']\n")
 
     def test_a_first_use_puts_the_real_module_in_place(self):
         source = """
@@ -51,6 +92,14 @@ class DeferredImports(unittest.TestCase):
             late = Late()
         """
         self.assertEqual(output_of(source, HOME="/here"), "/here\n")
+
+    def test_emptying_the_path_loses_nothing_that_was_put_off(self):
+        source = """
+            import inspect, sys
+            sys.path.clear()
+            print('é'.encode('cp850'), inspect.getblock(['x\\n']), sys.path)
+        """
+        self.assertEqual(output_of(source), "b'\\x82' ['x\\n'] []\n")
 
     def test_asyncio_refuses_a_tls_socket_where_it_wants_a_plain_one(self):
         source = """
@@ -80,6 +129,19 @@ class DeferredWork(unittest.TestCase):
     def test_textwrap_has_patterns_as_class_attributes(self):
         self.assertEqual(textwrap.TextWrapper.wordsep_simple_re.split("a b"), ["a", " ", "b"])
         self.assertEqual(textwrap.wrap("well-known. Words", 11, fix_sentence_endings=True), ["well-known.", "Words"])
+
+    def test_the_library_s_patterns_are_whole_whatever_is_asked_first(self):
+        for question in "p.flags", "p.groups", "dict(p.groupindex)", "repr(p)", "hash(p) == hash(q)", "p == q":
+            source = f"""
+                import re, configparser
+                p = configparser.RawConfigParser.SECTCRE
+                q = re._compiler.compile(p.pattern, re.VERBOSE)
+                print(type(p) is re.Pattern, [{question} for p in (p, q)].count([{question} for p in (q,)][0]))
+            """
+            self.assertEqual(output_of(source), "True 2\n")
+
+    def test_a_program_s_own_pattern_is_checked_at_once(self):
+        self.assertIn("PatternError", output_of("import re; re.compile('(')"))
 
     def test_tracebacks_are_coloured_only_on_request(self):
         summary = traceback.TracebackException.from_exception(ValueError("wrong"))

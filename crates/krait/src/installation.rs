@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 use std::{env, fs};
 
-const LIBRARY_FOLDER: &str = "lib/python3.14";
+pub const LIBRARY_FOLDER: &str = "lib/python3.14";
 const LIBRARY_ARCHIVE: &str = "lib/python314.zip";
 
 /// What `os.path.abspath` gives.

@@ -21,10 +21,12 @@ mod host;
 mod installation;
 mod interpreters;
 mod jit;
+mod late_start;
 mod native_modules;
 mod program;
 mod shutdown;
 mod startup;
+mod teardown;
 mod tools;
 
 pub use convert::{ByteString, FromPython, IntoPython};

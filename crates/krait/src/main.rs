@@ -3,8 +3,8 @@
 //! It starts at C's `main`, because Rust's would reopen closed standard streams, which Python programs can detect.
 #![no_main]
 
-use krait::Python;
 use krait::command_line::{self, Command, Mistake};
+use krait::{Config, Python};
 use std::io::Write;
 
 #[allow(unsafe_code)]
@@ -20,7 +20,7 @@ extern "C" fn main() -> std::ffi::c_int {
 
 fn run() -> Result<i32, Mistake> {
     let (config, program, tool) = match command_line::parse(std::env::args_os().collect())? {
-        Command::Run(config, program, tool) => (*config, program, tool),
+        Command::Run(config, program, tool) => (Config { starts_on_demand: tool.is_none(), ..*config }, program, tool),
         Command::Print(text) => return Ok(std::io::stdout().write_all(text.as_bytes()).is_err().into()),
     };
     let limits = command_line::limits(&config)?;

@@ -1,5 +1,6 @@
 //! Runs a program as `__main__`, and turns its end into an exit status.
 
+use crate::late_start::{self, once_started};
 use crate::{Config, bundle};
 use krait_modules_system::compile::{self, Request};
 use krait_modules_system::imp::add_module;
@@ -53,7 +54,7 @@ impl Program {
     pub(crate) fn run(&self, vm: &Vm) -> Exit {
         let config = Config::of(vm);
         if !matches!(self, Self::Command(_)) {
-            library::unpack_at_next_import(vm);
+            _ = unpack_at_next_import(vm);
         }
         let is_interactive = || config.interactive > 0 || std::io::stdin().is_terminal();
         if config.quiet == 0 && (config.verbose > 0 || matches!(self, Self::Input) && is_interactive()) {
@@ -114,26 +115,43 @@ fn flush_output(vm: &Vm) {
 pub(crate) fn prepend_to_path(vm: &Vm, folder: &Path) -> PyResult<()> {
     _ = vm.state::<ScriptFolder>().0.set(folder.to_string_lossy().into());
     let arguments = [Value::small_int(0), vm.decode_os(folder.as_os_str().as_bytes())?.into()];
-    vm.call_method(&vm.import_from("sys", "path")?, name!(vm, "insert"), &arguments).map(drop)
+    once_started(vm, move |vm| {
+        vm.call_method(&vm.import_from("sys", "path")?, name!(vm, "insert"), &arguments).map(drop)
+    })
 }
 
 fn prepend_unless_unsafe(vm: &Vm, folder: &Path) -> PyResult<()> {
     if Config::of(vm).safe_path { Ok(()) } else { prepend_to_path(vm, folder) }
 }
 
+/// Start-up's own imports write no files.
+fn unpack_at_next_import(vm: &Vm) -> PyResult<()> {
+    once_started(vm, |vm| {
+        library::unpack_at_next_import(vm);
+        Ok(())
+    })
+}
+
 fn run_command(vm: &Vm, source: &OsStr) -> PyResult<()> {
-    let register = vm.import_from("linecache", "_register_code")?;
+    // It is imported while the current folder cannot hide it.
+    once_started(vm, |vm| vm.import("linecache").map(drop))?;
     prepend_unless_unsafe(vm, Path::new(""))?;
     let (mut source, filename) = (vm.decode_os(&[source.as_bytes(), b"\n"].concat())?, vm.intern("<string>"));
     vm.audit("cpython.run_command", || (&source,))?;
     source.utf8(vm).inspect_err(|_| vm.write_stderr("Unable to decode the command from the command line:\n"))?;
-    library::unpack_at_next_import(vm);
+    unpack_at_next_import(vm)?;
     if source.utf8(vm)?.lines().find(|line| !line.trim().is_empty()).is_some_and(|line| line.starts_with([' ', '\t'])) {
         source = vm.str(&vm.call(&vm.import_from("textwrap", "dedent")?, &[source.into()])?)?;
     }
     let code = Request::new(vm, filename.clone(), Mode::Exec).compile_text(vm, source.utf8(vm)?)?;
-    vm.call(&register, &[code.clone(), source.into(), filename.into()])?;
-    compile::run(vm, &code, &add_module(vm, "__main__").dict).map(drop)
+    let arguments = [code.clone(), source.into(), filename.into()];
+    once_started(vm, move |vm| vm.call(&vm.import_from("linecache", "_register_code")?, &arguments).map(drop))?;
+    run_main_code(vm, &code)
+}
+
+fn run_main_code(vm: &Vm, code: &Value) -> PyResult<()> {
+    late_start::prepare_for(vm, code)?;
+    compile::run(vm, code, &add_module(vm, "__main__").dict).map(drop)
 }
 
 fn run_as_main(vm: &Vm, name: &[u8], sets_argv: bool) -> PyResult<()> {
@@ -176,15 +194,9 @@ fn run_path(vm: &Vm, path: &Path) -> PyResult<()> {
     prepend_unless_unsafe(vm, path.canonicalize().as_deref().unwrap_or(path).parent().unwrap_or(path))?;
     vm.audit("cpython.run_file", || (&filename,))?;
     let is_compiled = path.extension() == Some("pyc".as_ref()) || contents.starts_with(&krait_bytecode::MAGIC_BYTES);
-    let loader = vm.import_from(
-        "_frozen_importlib_external",
-        if is_compiled { "SourcelessFileLoader" } else { "SourceFileLoader" },
-    )?;
-    add_module(vm, "__main__").add(
-        vm,
-        "__loader__",
-        vm.call(&loader, &["__main__".into_value(vm), filename.to_value()])?,
-    );
+    let script = filename.to_value();
+    let loader = if is_compiled { "SourcelessFileLoader" } else { "SourceFileLoader" };
+    once_started(vm, move |vm| install_loader(vm, loader, &script).map(drop))?;
     let code = match contents.get(PYC_HEADER_SIZE..).filter(|_| contents.starts_with(&krait_bytecode::MAGIC_BYTES)) {
         Some(marshalled) => marshal::load_code(vm, marshalled)?,
         None if is_compiled => raise!(vm, RuntimeError, "Bad magic number in .pyc file"),
@@ -202,10 +214,17 @@ fn run_bundled(vm: &Vm, program: &Program) -> PyResult<()> {
     if let Program::Command(source) = program {
         return run_command(vm, source);
     }
-    let (class, name) = (vm.import_from("_frozen_importlib_external", "SourceFileLoader")?, "__main__".into_value(vm));
-    let loader = vm.call_with(&class, &[&name, &script])?;
+    let loader = install_loader(vm, "SourceFileLoader", &script)?;
+    let code = vm.call_method(&loader, name!(vm, "get_code"), &["__main__".into_value(vm)])?;
+    run_file_code(vm, &code, vm.convert(&script)?)
+}
+
+/// Gives `__main__` a loader of that class, and returns it.
+fn install_loader(vm: &Vm, class: &str, script: &Value) -> PyResult {
+    let loader =
+        vm.call_with(&vm.import_from("_frozen_importlib_external", class)?, &[&"__main__".into_value(vm), script])?;
     add_module(vm, "__main__").add(vm, "__loader__", &loader);
-    run_file_code(vm, &vm.call_method(&loader, name!(vm, "get_code"), &[name])?, vm.convert(&script)?)
+    Ok(loader)
 }
 
 fn run_input(vm: &Vm) -> PyResult<()> {
@@ -220,7 +239,7 @@ fn run_file_code(vm: &Vm, code: &Value, filename: Ref<Str>) -> PyResult<()> {
     let main = add_module(vm, "__main__");
     main.add(vm, "__file__", filename);
     main.add(vm, "__cached__", ());
-    compile::run(vm, code, &main.dict).map(drop)
+    run_main_code(vm, code)
 }
 
 fn greet(vm: &Vm) {

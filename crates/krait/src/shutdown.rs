@@ -1,11 +1,9 @@
 //! Takes an interpreter down, running the finalisers that CPython would, in the same order.
 
-use crate::Config;
+use crate::{Config, teardown};
 use krait_modules_system::tracemalloc::_tracemalloc;
-use krait_modules_system::{atexit, deferred, report, signal, sys};
-use krait_runtime::class::{flags, slot};
+use krait_modules_system::{atexit, report, signal, sys};
 use krait_runtime::heap::Generation;
-use krait_runtime::object::weak;
 use krait_runtime::prelude::*;
 use krait_runtime::types::WeakRef;
 
@@ -23,14 +21,6 @@ const HIDING_PLACES: [&str; 12] = [
     "path_importer_cache",
     "meta_path",
     "__interactivehook__",
-];
-
-/// The library's weak reference callbacks that do nothing but take an entry out of a container.
-const FORGETTING_CALLBACKS: [(&str, &str); 4] = [
-    ("_weakrefset", "WeakSet.__init__.<locals>._remove"),
-    ("weakref", "WeakKeyDictionary.__init__.<locals>.remove"),
-    ("weakref", "WeakValueDictionary.__init__.<locals>.remove"),
-    ("logging", "_removeHandlerRef"),
 ];
 
 #[derive(Default)]
@@ -87,14 +77,18 @@ fn take_down(vm: &Vm, ends_process: bool) -> bool {
     if Config::of(vm).malloc_stats {
         sys::sys::_debugmallocstats(vm);
     }
-    let is_teardown_visible = is_teardown_visible(vm);
+    let is_teardown_visible = teardown::is_visible(vm);
     if ends_process && !is_teardown_visible {
         return is_flushed;
     }
     if is_teardown_visible {
-        deferred::import_all(vm);
+        // It could not be done once `sys` has been emptied.
+        _ = vm.complete_start();
     }
     let survivors = forget_modules(vm);
+    if ends_process && teardown::finalize_garbage(vm) {
+        return is_flushed & flush_standard_streams(vm);
+    }
     vm.collector().collect(vm, Generation::All);
     for module in survivors.iter().rev().filter_map(|module| vm.call(module, &[]).ok()?.into_ref::<Module>().ok()) {
         if !module.dict.same_object(vm.sys()) && !module.dict.same_object(vm.builtins()) {
@@ -115,41 +109,6 @@ fn take_down(vm: &Vm, ends_process: bool) -> bool {
         eprintln!("[{references} refs, {} blocks]", vm.heap().live_blocks());
     }
     is_flushed
-}
-
-fn only_forgets(callback: &Value) -> bool {
-    callback.exact::<Function>().is_some_and(|function| {
-        let (module, code) = (function.module.get(), function.code.get());
-        let is_in = |name| module.exact::<Str>().is_some_and(|module| module.text() == name);
-        FORGETTING_CALLBACKS.iter().any(|&(module, name)| is_in(module) && code.qualname.text() == name)
-    })
-}
-
-/// Whether releasing the objects could do anything but free memory, which the end of the process does faster.
-fn is_teardown_visible(vm: &Vm) -> bool {
-    let config = Config::of(vm);
-    if config.x_option("showrefcount").is_some()
-        || !config.warning_options.is_empty()
-        || krait_capi::has_loaded_extensions(vm)
-    {
-        return true;
-    }
-    // The standard streams have been flushed, and they own no descriptors.
-    let layers = |name| std::iter::successors(report::sys_attribute(vm, name), krait_modules_io::wrapped_stream);
-    let streams: Vec<_> = ["__stdin__", "__stdout__", "__stderr__"].into_iter().flat_map(layers).collect();
-    let has_finalizer = |class: &Type| class.slot(slot::__del__).is_some();
-    let is_visible = |object: &Value| {
-        let has_callback = |reference: &WeakRef| {
-            let callback = reference.link.callback.get();
-            callback.is_some_and(|callback| !only_forgets(&callback)) && reference.link.upgrade().is_some()
-        };
-        // The instances of such a class are not among the collector's objects.
-        let hides_finalizers = |class: &Obj<Type>| has_finalizer(class) && !class.has_flag(flags::HAVE_GC);
-        has_finalizer(object.class()) && !streams.iter().any(|stream| stream.is(object))
-            || weak::as_reference(object).is_some_and(|reference| has_callback(reference))
-            || object.downcast::<Type>().is_some_and(hides_finalizers)
-    };
-    vm.collector().objects(vm).iter().any(is_visible)
 }
 
 fn flush_standard_streams(vm: &Vm) -> bool {

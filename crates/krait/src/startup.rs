@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use crate::interpreters::lending::Lender;
-use crate::{Config, PreConfig, installation, native_modules, shutdown};
+use crate::{Config, ImportTiming, PreConfig, installation, late_start, native_modules, shutdown};
 use krait_modules_system::imp::{self, Importer};
 use krait_modules_system::tracemalloc::_tracemalloc;
 use krait_modules_system::{faulthandler, report, signal, sys};
@@ -43,9 +43,14 @@ impl Session {
         config.install(&session);
         let failure = |stage, error| crate::Error { stage, ..crate::Error::as_text(&session, &error) };
         initialise(&session).map_err(|error| failure(None, error))?;
-        if Config::of(&session).import_site && isolation.is_main() {
-            let stage = "init_import_site: Failed to import the site module";
-            session.import("site").map_err(|error| failure(Some(stage), error))?;
+        let config = Config::of(&session);
+        if config.import_site && isolation.is_main() {
+            let import_site = |vm: &Vm| vm.import("site").map(drop);
+            let outcome = match config.starts_on_demand && late_start::is_uneventful(config) {
+                true => late_start::once_started(&session, import_site),
+                false => import_site(&session),
+            };
+            outcome.map_err(|error| failure(Some("init_import_site: Failed to import the site module"), error))?;
         }
         Ok(session)
     }
@@ -158,7 +163,7 @@ fn initialise(vm: &Vm) -> PyResult<()> {
         _tracemalloc::start(vm, config.tracemalloc_frames)?;
     }
     if config.install_signal_handlers {
-        signal::install(vm)?;
+        signal::install(vm, &core_module(vm, "_signal")?)?;
     }
     open_standard_streams(vm, config)?;
     if config.faulthandler {
@@ -166,6 +171,9 @@ fn initialise(vm: &Vm) -> PyResult<()> {
     }
     imp::add_module(vm, "__main__").add(vm, "__builtins__", core_module(vm, "builtins")?);
     shutdown::remember_builtins(vm)?;
+    if config.verbose > 0 || config.import_timing != ImportTiming::Off {
+        vm.complete_start()?;
+    }
     if !config.warning_options.is_empty() {
         vm.import("warnings")?;
     }
@@ -198,12 +206,15 @@ fn make_core_modules(vm: &Vm) -> PyResult<()> {
     vm.interpreter().rest_of_start.set(Some(|vm| {
         let chosen = vm.builtins().get_str(name!(vm, "__import__"));
         vm.builtins().define(vm, "__import__", vm.state::<OwnImport>().0.take());
-        install_importing(vm).inspect(|()| vm.builtins().define(vm, "__import__", chosen))
+        install_importing(vm)?;
+        vm.builtins().define(vm, "__import__", chosen);
+        late_start::run_waiting_steps(vm)
     }));
     Ok(())
 }
 
 fn install_importing(vm: &Vm) -> PyResult<()> {
+    sys::add_constants(vm, vm.sys())?;
     let (sys, importlib) = (core_module(vm, "sys")?, imp::run_frozen(vm, "_frozen_importlib")?.to_value());
     vm.install_importlib(importlib.clone())?;
     vm.call_method(&importlib, name!(vm, "_install"), &[sys.clone(), native_module(vm, "_imp", Dict::new(vm))?])?;

@@ -173,7 +173,7 @@ impl Request {
         stage: impl FnOnce(krait_syntax::WarningHandler) -> krait_syntax::Result<T>,
     ) -> PyResult<T> {
         let mut failure = None;
-        let result = stage(&mut |warning| {
+        let mut warn = |warning: krait_syntax::Warning| {
             let site = WarningSite {
                 filename: self.filename.clone(),
                 line: warning.lineno,
@@ -189,7 +189,8 @@ impl Request {
                     WarningOutcome::Abort
                 }
             }
-        });
+        };
+        let result = krait_syntax::with_stack_down_to(vm.stack_limit, || stage(&mut warn));
         result.map_err(|error| failure.unwrap_or_else(|| self.exception(vm, *error, source)))
     }
 

@@ -51,6 +51,8 @@ pub struct Config {
     pub warning_options: Vec<OsString>,
     pub x_options: Vec<OsString>,
     pub import_site: bool,
+    /// For a host that only runs a whole program: importing and `site` are set up only if the program could tell.
+    pub starts_on_demand: bool,
     pub user_site: bool,
     pub use_environment: bool,
     pub isolated: bool,

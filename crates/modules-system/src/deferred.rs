@@ -1,7 +1,6 @@
 //! Modules that the library imports for a few of its functions only, and so not until one of those is called.
 
 use krait_runtime::prelude::*;
-use std::cell::RefCell;
 
 /// Stands in a global for a module, until the first use of an attribute imports that and puts it there instead.
 #[builtin(name = "_imp.deferred_module")]
@@ -10,17 +9,21 @@ pub struct DeferredModule {
     name: Ref<Str>,
 }
 
-#[derive(Default)]
-struct Deferred(RefCell<Vec<Ref<DeferredModule>>>);
-
 /// The functions of `posix` that `site` calls, itself or through `posixpath`, as attributes of `os`.
 const EARLY_FUNCTIONS: [&str; 9] =
     ["fspath", "stat", "lstat", "listdir", "getcwd", "getuid", "geteuid", "getgid", "getegid"];
 
+/// Finalisers may call any function, at a time when `sys` no longer says where modules are.
+fn is_shutting_down(vm: &Vm) -> bool {
+    vm.sys().get_str(name!(vm, "meta_path")).is_some_and(|finders| finders.is_none())
+}
+
 impl DeferredModule {
     /// `os` takes longer to import than all the rest of `site`, which needs only what `os` has from elsewhere.
     fn early_attribute(&self, vm: &Vm, name: &Str) -> PyResult<Option<Value>> {
-        let name = name.as_ascii().filter(|_| self.name.text() == "os" && vm.modules().get_str(&self.name).is_none());
+        let is_early =
+            || self.name.text() == "os" && vm.modules().get_str(&self.name).is_none() && !is_shutting_down(vm);
+        let name = name.as_ascii().filter(|_| is_early());
         Ok(Some(match name {
             Some("path") => vm.import("posixpath")?,
             Some("name") => "posix".into_value(vm),
@@ -31,12 +34,13 @@ impl DeferredModule {
     }
 
     fn resolve(this: &Obj<Self>, vm: &Vm) -> PyResult {
-        let module = vm.import_absolute(&this.name)?;
+        let module = match is_shutting_down(vm) {
+            true => vm.call_method(&vm.importlib()?, name!(vm, "_import_at_shutdown"), &[this.name.to_value()])?,
+            false => vm.import_put_off(&this.name)?,
+        };
         if this.globals.get_str(&this.name).is_some_and(|global| global.is(&this.as_value())) {
             this.globals.set(vm, this.name.to_value(), module.clone())?;
         }
-        let mut deferred = vm.state::<Deferred>().0.borrow_mut();
-        deferred.retain(|other| !other.same_object(this));
         Ok(module)
     }
 }
@@ -63,14 +67,6 @@ impl DeferredModule {
     }
 }
 
-/// Finalisers may call any function, at a time when nothing can be imported any more.
-pub fn import_all(vm: &Vm) {
-    loop {
-        let Some(next) = vm.state::<Deferred>().0.borrow_mut().pop() else { return };
-        _ = DeferredModule::resolve(&next, vm);
-    }
-}
-
 #[builtin]
 pub mod hooks {
     /// Return a top-level module if it has been imported, or else a stand-in for the global of the same name.
@@ -78,8 +74,6 @@ pub mod hooks {
         if vm.modules().get_str(name).is_some() {
             return vm.import_absolute(name);
         }
-        let module = Ref::new(vm, DeferredModule { globals: globals.to_ref(), name: name.to_ref() });
-        vm.state::<Deferred>().0.borrow_mut().push(module.clone());
-        Ok(module.into())
+        Ok(Ref::new(vm, DeferredModule { globals: globals.to_ref(), name: name.to_ref() }).into())
     }
 }

@@ -1,6 +1,7 @@
 //! The embedded standard library, which appears at [`Config::library`] whether or not its files are there.
 
 use crate::{Config, compile, footprint, marshal};
+use krait_bytecode::code_flags;
 use krait_runtime::prelude::*;
 use krait_stdlib::Entry;
 use std::cell::Cell;
@@ -28,7 +29,15 @@ fn unpack(destination: &Path) -> io::Result<()> {
         }
         fs::write(path, file.source)
     });
+    _ = link_headers(destination);
     written.and_then(|()| fs::rename(&staging, destination)).inspect_err(|_| _ = fs::remove_dir_all(&staging))
+}
+
+/// Makes the headers in `PREFIX/lib/NAME/include` appear at `PREFIX/include/NAME`, where `sysconfig` says that they are.
+fn link_headers(library: &Path) -> io::Result<()> {
+    let (Some(prefix), Some(name)) = (library.ancestors().nth(2), library.file_name()) else { return Ok(()) };
+    fs::create_dir_all(prefix.join("include"))?;
+    std::os::unix::fs::symlink(Path::new("../lib").join(name).join("include"), prefix.join("include").join(name))
 }
 
 /// `path` within the library: empty for the library's own folder.
@@ -105,6 +114,13 @@ pub mod hooks {
         let found =
             path.downcast::<Str>().and_then(|path| Some((file(vm, path).filter(|file| !file.code.is_empty())?, path)));
         found.map(|(file, path)| code(vm, file, Some(path))).transpose()
+    }
+
+    /// Return whether the frame that many calls up runs the body of a module or a class of the embedded library.
+    fn _is_library_body(vm: &Vm, depth: usize) -> bool {
+        let frame = std::iter::successors(vm.current_frame(), |frame| frame.caller()).nth(depth);
+        let body = frame.map(|frame| frame.code()).filter(|code| !code.has_flag(code_flags::OPTIMIZED));
+        body.is_some_and(|code| file(vm, &code.filename.get()).is_some())
     }
 
     /// Return the contents of a file of the embedded library, or None.

@@ -69,12 +69,12 @@ pub fn adopt(vm: &Vm) {
 }
 
 /// Makes Ctrl-C raise `KeyboardInterrupt`, and broken pipes and oversized files raise `OSError`.
-pub fn install(vm: &Vm) -> PyResult<()> {
+pub fn install(vm: &Vm, module: &Value) -> PyResult<()> {
     for signal in [libc::SIGPIPE, libc::SIGXFSZ] {
         _ = set_disposition(signal, libc::SIG_IGN);
     }
     if disposition(libc::SIGINT).is_ok_and(|action| action.sa_sigaction == libc::SIG_DFL) {
-        _signal::signal(vm, libc::SIGINT, vm.import_from("_signal", "default_int_handler")?)?;
+        _signal::signal(vm, libc::SIGINT, vm.getattr(module, name!(vm, "default_int_handler"))?)?;
     }
     Ok(())
 }

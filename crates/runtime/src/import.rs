@@ -30,6 +30,22 @@ impl Vm {
         self.import_absolute(&self.intern(name))
     }
 
+    /// Imports a module of the library that CPython would have imported earlier, when `sys.path` still led to it.
+    pub fn import_put_off(&self, name: &Str) -> PyResult {
+        self.complete_start()?;
+        let path = self.sys().get_str(name!(self, "path")).filter(Value::is_a::<List>);
+        let (Some(path), Some(library)) = (path, self.sys().get_str(name!(self, "_stdlib_dir"))) else {
+            return self.import_absolute(name);
+        };
+        if self.contains(&path, &library)? {
+            return self.import_absolute(name);
+        }
+        let library = [library];
+        self.call_method(&path, name!(self, "append"), &library)?;
+        let module = self.import_absolute(name);
+        self.call_method(&path, name!(self, "remove"), &library).and(module)
+    }
+
     /// `from module import name`.
     pub fn import_from(&self, module: &str, name: &str) -> PyResult {
         self.getattr(&self.import(module)?, &self.intern(name))

@@ -133,7 +133,16 @@ impl Vm {
     /// Does the part of start-up that has been put off, if any.
     #[inline]
     pub fn complete_start(&self) -> PyResult<()> {
-        self.interpreter().rest_of_start.take().map_or(Ok(()), |complete| self.without_limits(|| complete(self)))
+        /// The need may arise at any depth of calls.
+        const NEEDED_DEPTH: i32 = 100;
+        let Some(complete) = self.interpreter().rest_of_start.take() else { return Ok(()) };
+        self.without_limits(|| {
+            let extra = NEEDED_DEPTH - self.recursion_remaining.get().min(NEEDED_DEPTH);
+            self.recursion_remaining.update(|remaining| remaining + extra);
+            let outcome = complete(self);
+            self.recursion_remaining.update(|remaining| remaining - extra);
+            outcome
+        })
     }
 
     /// Releases all that the interpreter itself holds, so that objects free what they own outside the heap. No Python

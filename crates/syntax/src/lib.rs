@@ -9,6 +9,7 @@ mod nodes;
 mod parser;
 mod precedence;
 mod source;
+mod stack;
 pub mod tokenizer;
 mod unparse;
 mod validate;
@@ -18,6 +19,7 @@ pub use dump::dump;
 pub use error::{Error, ErrorKind, Result, Warning, WarningHandler, WarningOutcome};
 pub use parser::parse;
 pub use source::{Decoder, decode_source};
+pub use stack::{with_stack, with_stack_down_to};
 pub use unparse::unparse;
 pub use validate::validate;
 
@@ -55,10 +57,4 @@ impl Default for Options {
             max_int_digits: 4300,
         }
     }
-}
-
-/// Runs one level of a recursion over the tree, on a new stack segment if this one is nearly full.
-#[inline]
-pub fn with_stack<R>(recurse: impl FnOnce() -> R) -> R {
-    stacker::maybe_grow(96 << 10, 2 << 20, recurse)
 }

@@ -208,6 +208,15 @@ impl Body {
         }
     }
 
+    /// Whether [`Self::finalize`] would only release the frame.
+    pub fn is_idle(&self, vm: &Vm) -> bool {
+        self.state.get() == State::Finished
+            || self.is::<super::Generator>()
+                && self.is_suspended()
+                && self.delegate().is_none()
+                && self.has_nothing_to_run(vm)
+    }
+
     /// What happens to an unfinished one when it is about to be destroyed.
     pub(crate) fn finalize(&self, vm: &Vm) {
         if self.state.get() == State::Finished {

@@ -64,8 +64,7 @@ impl Python {
 
     pub(super) fn start(config: Config, limits: Limits) -> Result<Self, Error> {
         let _absence = Vm::leave_current();
-        let session =
-            if config.import_site { Session::start(config) } else { Session::start_lazily(config, Isolation::MAIN) }?;
+        let session = Session::start_lazily(config, Isolation::MAIN)?;
         let context = Context::for_interpreter(&session, limits);
         let main = Module::around(&session, add_module(&session, "__main__").into(), &context);
         let main = main.map_err(|error| Error::as_text(&session, &error))?;
@@ -143,9 +142,8 @@ impl Python {
 
     /// Runs a whole program as the executable would, reporting on `sys.stderr` any exception that ends it.
     pub fn run(&self, program: &Program) -> Exit {
-        let mut exit = Exit::Status(1);
-        let outcome = self.engine.context.run(|vm| vm.complete_start().map(|()| exit = program.run(vm)));
-        outcome.map_or_else(|error| self.enter(|vm| crate::program::report_failure(vm, &error)), |()| exit)
+        let outcome = self.engine.context.run(|vm| Ok(program.run(vm)));
+        outcome.unwrap_or_else(|error| self.enter(|vm| crate::program::report_failure(vm, &error)))
     }
 }
 

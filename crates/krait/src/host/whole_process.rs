@@ -40,11 +40,7 @@ impl Python {
         });
         let budget = call.budget().clone();
         _ = faulthandler::spawn_deaf(move || supervise(&budget, limits.memory));
-        let exit = match vm.complete_start() {
-            Ok(()) => program.run(vm),
-            Err(error) => crate::program::report_failure(vm, &crate::Error::as_text(vm, &error)),
-        };
-        end(vm, exit)
+        end(vm, program.run(vm))
     }
 
     fn into_engine(self) -> Engine {

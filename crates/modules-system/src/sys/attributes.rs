@@ -64,7 +64,8 @@ fn thread_library() -> Option<String> {
     Some(std::ffi::CStr::from_bytes_until_nul(&name).ok()?.to_str().ok()?.to_owned()).filter(|name| !name.is_empty())
 }
 
-pub fn add_constants(vm: &Vm, sys: &Module) -> PyResult<()> {
+/// The attributes that the runtime never reads, which can wait until `sys` can be imported.
+pub fn add_constants(vm: &Vm, sys: &Dict) -> PyResult<()> {
     let version = VersionInfo::create(vm, values![vm; VERSION[0], VERSION[1], VERSION[2], "final", 0]);
     let implementation = Dict::new(vm);
     let names =
@@ -75,37 +76,37 @@ pub fn add_constants(vm: &Vm, sys: &Module) -> PyResult<()> {
     {
         implementation.define(vm, name, value);
     }
-    sys.add(vm, "implementation", SimpleNamespace::create(vm, implementation));
-    sys.add(vm, "version_info", version);
-    sys.add(vm, "version", banner());
-    sys.add(vm, "hexversion", HEX_VERSION);
-    sys.add(vm, "api_version", 1013);
-    sys.add(vm, "_git", ("CPython", "", ""));
-    sys.add(vm, "maxsize", isize::MAX);
-    sys.add(vm, "maxunicode", char::MAX as u32);
+    sys.define(vm, "implementation", SimpleNamespace::create(vm, implementation));
+    sys.define(vm, "version_info", version);
+    sys.define(vm, "version", banner());
+    sys.define(vm, "hexversion", HEX_VERSION);
+    sys.define(vm, "api_version", 1013);
+    sys.define(vm, "_git", ("CPython", "", ""));
+    sys.define(vm, "maxsize", isize::MAX);
+    sys.define(vm, "maxunicode", char::MAX as u32);
     let byteorder = if cfg!(target_endian = "little") { "little" } else { "big" };
     let texts = [("abiflags", ""), ("byteorder", byteorder), ("copyright", COPYRIGHT), ("float_repr_style", "short")];
     for (name, text) in texts.into_iter().chain([("_framework", ""), ("platform", "linux"), ("_vpath", "")]) {
-        sys.add(vm, name, text);
+        sys.define(vm, name, text);
     }
     let float_info = values![vm;
         f64::MAX, f64::MAX_EXP, f64::MAX_10_EXP, f64::MIN_POSITIVE, f64::MIN_EXP, f64::MIN_10_EXP, f64::DIGITS,
         f64::MANTISSA_DIGITS, f64::EPSILON, f64::RADIX, 1,
     ];
-    sys.add(vm, "float_info", FloatInfo::create(vm, float_info));
-    sys.add(vm, "int_info", IntInfo::create(vm, values![vm; 30, 4, 4300, 640]));
-    sys.add(
+    sys.define(vm, "float_info", FloatInfo::create(vm, float_info));
+    sys.define(vm, "int_info", IntInfo::create(vm, values![vm; 30, 4, 4300, 640]));
+    sys.define(
         vm,
         "hash_info",
         HashInfo::create(vm, values![vm; 64, (1i64 << 61) - 1, 314_159, 0, 1_000_003, "siphash13", 64, 128, 0]),
     );
-    sys.add(vm, "thread_info", ThreadInfo::create(vm, values![vm; "pthread", "semaphore", thread_library()]));
+    sys.define(vm, "thread_info", ThreadInfo::create(vm, values![vm; "pthread", "semaphore", thread_library()]));
 
     let linked = vm.state::<Importer>().linked.borrow();
     let mut native: Vec<_> = vm.state::<Importer>().definitions.get().iter().map(|&(name, _)| name).collect();
     native.sort_unstable();
     native.dedup();
-    sys.add(
+    sys.define(
         vm,
         "builtin_module_names",
         vm.new_tuple(Vec::from_iter(
@@ -113,7 +114,7 @@ pub fn add_constants(vm: &Vm, sys: &Module) -> PyResult<()> {
         )),
     );
     let names = krait_stdlib::MODULE_NAMES.split(' ').chain(native).map(|name| name.into_value(vm));
-    sys.add(vm, "stdlib_module_names", FrozenSet::from_values(vm, names)?);
+    sys.define(vm, "stdlib_module_names", FrozenSet::from_values(vm, names)?);
     Ok(())
 }
 

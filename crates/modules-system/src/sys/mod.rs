@@ -3,7 +3,7 @@
 mod attributes;
 
 use crate::{Config, report};
-pub use attributes::{COPYRIGHT, VERSION, add_system_texts, banner, flags, multiarch};
+pub use attributes::{COPYRIGHT, VERSION, add_constants, add_system_texts, banner, flags, multiarch};
 use krait_runtime::heap::MAX_SMALL_SIZE;
 use krait_runtime::prelude::*;
 use std::time::Duration;
@@ -35,7 +35,6 @@ pub mod sys {
         let jit = Module::new(vm, "sys._jit".into_value(vm));
         jit::MODULE.populate(vm, &jit)?;
         module.add(vm, "_jit", jit);
-        attributes::add_constants(vm, module)?;
         attributes::add_settings(vm, module, Config::of(vm))
     }
 

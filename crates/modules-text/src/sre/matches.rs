@@ -33,7 +33,7 @@ pub struct Match {
 impl Match {
     pub fn new(vm: &Vm, search: &Search) -> Ref<Self> {
         let (pattern, string) = (search.pattern.clone(), search.subject.object().clone());
-        let mut spans = SmallVec::from_elem((-1, -1), pattern.groups + 1);
+        let mut spans = SmallVec::from_elem((-1, -1), pattern.compiled().groups + 1);
         for (number, span) in spans.iter_mut().enumerate() {
             if let Some(range) = search.group(number) {
                 *span = (range.start as isize, range.end as isize);
@@ -55,8 +55,8 @@ impl Match {
             None => return Ok(0),
             Some(group) if let Some(number) = group.as_tagged_int() => Some(number),
             Some(group) if vm.is_index(group) => vm.index(group)?.as_i64(),
-            Some(_) if self.pattern.numbers_by_name.is_empty() => None,
-            Some(name) => self.pattern.numbers_by_name.get(vm, name)?.and_then(|number| number.as_i64()),
+            Some(_) if self.pattern.compiled().numbers_by_name.is_empty() => None,
+            Some(name) => self.pattern.compiled().numbers_by_name.get(vm, name)?.and_then(|number| number.as_i64()),
         };
         let number = number.and_then(|number| usize::try_from(number).ok()).filter(|&number| number < self.spans.len());
         number.ok_or_else(|| error!(vm, IndexError, "no such group"))
@@ -103,7 +103,7 @@ impl Match {
     #[signature(default = None)]
     fn groupdict(&self, vm: &Vm, default: &Value) -> PyResult<Ref<Dict>> {
         let texts = Dict::new(vm);
-        for (name, number) in self.pattern.numbers_by_name.iter() {
+        for (name, number) in self.pattern.compiled().numbers_by_name.iter() {
             texts.set(vm, name, self.captured(vm, self.number(vm, Some(&number))?, default)?)?;
         }
         Ok(texts)
@@ -135,14 +135,14 @@ impl Match {
         if template.is_literal() {
             return Ok(template.head().clone());
         }
-        template.expand(vm, &mut out, &subject, self.pattern.groups, |number| self.range(number))?;
+        template.expand(vm, &mut out, &subject, self.pattern.compiled().groups, |number| self.range(number))?;
         subject.like(vm, out)
     }
 
     /// The name of the last group to close.
     #[getter]
     fn lastgroup(&self) -> Option<&Value> {
-        self.pattern.names_by_number.get(self.lastindex? as usize)
+        self.pattern.compiled().names_by_number.get(self.lastindex? as usize)
     }
 
     /// The span of every group.

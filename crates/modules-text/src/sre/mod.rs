@@ -9,7 +9,7 @@ mod substitute;
 
 use krait_runtime::prelude::*;
 use krait_unicode::case::{Case, simple};
-use pattern::Pattern;
+use pattern::{Compiled, Pattern};
 use substitute::Template;
 
 /// The matcher behind the re module.
@@ -35,15 +35,17 @@ pub mod module {
             _ if word.is_a::<Int>() => raise!(vm, OverflowError, "regular expression code size limit exceeded"),
             _ => raise!(vm, TypeError, "an integer is required"),
         };
+        let code = code.iter().map(word).collect::<PyResult<_>>()?;
         Pattern::new(
             vm,
             pattern,
-            flags,
-            code.iter().map(word).collect::<PyResult<_>>()?,
-            groups,
-            groupindex,
-            indexgroup,
+            Compiled { flags, code, groups, numbers_by_name: groupindex, names_by_number: indexgroup },
         )
+    }
+
+    /// Return a pattern that calls compile(pattern, flags) when it is first used.
+    fn _compile_on_use(vm: &Vm, pattern: Value, flags: Value, compile: Value) -> PyResult<Pattern> {
+        Pattern::compiled_on_use(vm, pattern, flags, compile)
     }
 
     /// Make the template of a substitution from a list of literals with group numbers between them.

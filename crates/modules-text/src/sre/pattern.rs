@@ -6,6 +6,7 @@ use super::search::{Search, Subject};
 use super::substitute::{self, Template};
 use krait_regex::{Matcher, Mode, Program};
 use krait_runtime::generic_class;
+use krait_runtime::object::{Trace, Visitor};
 use krait_runtime::ops::equality;
 use krait_runtime::prelude::*;
 use krait_runtime::types::{MappingProxy, combine_hashes};
@@ -14,23 +15,34 @@ use std::cell::{Cell, OnceCell};
 const UNICODE: i32 = 32;
 const FLAG_NAMES: [&str; 8] = ["IGNORECASE", "LOCALE", "MULTILINE", "DOTALL", "UNICODE", "VERBOSE", "DEBUG", "ASCII"];
 
+/// What the library's compiler makes of a pattern.
+#[derive(Clone)]
+pub struct Compiled {
+    pub flags: i32,
+    pub code: Vec<u32>,
+    pub groups: usize,
+    pub numbers_by_name: Ref<Dict>,
+    pub names_by_number: Ref<Tuple>,
+}
+
+impl Trace for Compiled {
+    fn trace(&self, visitor: &mut Visitor) {
+        self.numbers_by_name.trace(visitor);
+        self.names_by_number.trace(visitor);
+    }
+}
+
 /// A compiled regular expression.
 #[builtin(name = "re.Pattern", weakref, with(GENERIC))]
 pub struct Pattern {
     /// The text that was compiled.
     #[get("pattern")]
     source: Value,
-    /// The flags in effect.
-    #[get]
-    flags: i32,
-    /// The number of capturing groups.
-    #[get]
-    pub groups: usize,
-    pub numbers_by_name: Ref<Dict>,
-    pub names_by_number: Ref<Tuple>,
     /// `None` for a pattern without a source, which takes any subject.
     pub is_for_bytes: Option<bool>,
-    code: Vec<u32>,
+    compiled: OnceCell<Compiled>,
+    /// While `compiled` is empty: the function that compiles the source, and the flags to give it.
+    recipe: Option<(Value, Value)>,
     /// Translated at the first match: many modules compile patterns that they seldom use.
     program: OnceCell<Program>,
     pub spare_matcher: Cell<Option<Box<Matcher>>>,
@@ -39,29 +51,34 @@ pub struct Pattern {
 }
 
 impl Pattern {
-    pub fn new(
-        vm: &Vm,
-        source: Value,
-        flags: i32,
-        code: Vec<u32>,
-        groups: usize,
-        numbers_by_name: Ref<Dict>,
-        names_by_number: Ref<Tuple>,
-    ) -> PyResult<Self> {
+    pub fn new(vm: &Vm, source: Value, compiled: Compiled) -> PyResult<Self> {
+        Self::with(vm, source, compiled.into(), None)
+    }
+
+    /// A pattern that is known to be valid, and so need not be compiled until it is used.
+    pub fn compiled_on_use(vm: &Vm, source: Value, flags: Value, compile: Value) -> PyResult<Self> {
+        Self::with(vm, source, OnceCell::new(), Some((compile, flags)))
+    }
+
+    fn with(vm: &Vm, source: Value, compiled: OnceCell<Compiled>, recipe: Option<(Value, Value)>) -> PyResult<Self> {
         let is_for_bytes = if source.is_none() { None } else { Some(Subject::new(vm, &source)?.is_bytes()) };
         let (program, spare_matcher, last_template) = Default::default();
-        Ok(Self {
-            source,
-            flags,
-            groups,
-            numbers_by_name,
-            names_by_number,
-            is_for_bytes,
-            code,
-            program,
-            spare_matcher,
-            last_template,
-        })
+        Ok(Self { source, is_for_bytes, compiled, recipe, program, spare_matcher, last_template })
+    }
+
+    fn compile(&self, vm: &Vm) -> PyResult<&Compiled> {
+        if let (None, Some((compile, flags))) = (self.compiled.get(), &self.recipe) {
+            let twin: Ref<Self> = vm.convert(&vm.call_with(compile, &[&self.source, flags])?)?;
+            vm.check_stack(" while compiling a pattern")?;
+            _ = self.compiled.set(twin.compile(vm)?.clone());
+        }
+        Ok(self.compiled())
+    }
+
+    /// For a pattern that has been run.
+    #[inline]
+    pub fn compiled(&self) -> &Compiled {
+        self.compiled.get().expect("running a pattern compiles it")
     }
 
     #[inline]
@@ -71,7 +88,8 @@ impl Pattern {
 
     #[cold]
     fn translate(&self, vm: &Vm) -> PyResult<&Program> {
-        let program = Program::new(&self.code, self.groups, super::locale::CURRENT);
+        let compiled = self.compile(vm)?;
+        let program = Program::new(&compiled.code, compiled.groups, super::locale::CURRENT);
         let program = program.map_err(|_| error!(vm, RuntimeError, "invalid SRE code"))?;
         Ok(self.program.get_or_init(|| program))
     }
@@ -116,10 +134,10 @@ impl Pattern {
         let (mut search, found, mut groups) = (Search::new(vm, this, string, pos, endpos)?, List::new(vm), Vec::new());
         while search.advance(vm, Mode::Search)?.is_some() {
             let group = |number| search.subject.part(vm, search.group(number).unwrap_or(0..0));
-            let item = if this.groups < 2 {
-                group(this.groups)?
+            let item = if this.compiled().groups < 2 {
+                group(this.compiled().groups)?
             } else {
-                (1..=this.groups).try_for_each(|number| group(number).map(|text| groups.push(text)))?;
+                (1..=this.compiled().groups).try_for_each(|number| group(number).map(|text| groups.push(text)))?;
                 vm.new_tuple(groups.drain(..)).into()
             };
             found.push(vm, item)?;
@@ -145,7 +163,7 @@ impl Pattern {
         for _ in 0..substitute::limit(maxsplit) {
             let Some(span) = search.advance(vm, Mode::Search)? else { break };
             pieces.push(vm, search.subject.part(vm, copied..span.start)?)?;
-            for number in 1..=this.groups {
+            for number in 1..=this.compiled().groups {
                 pieces.push(
                     vm,
                     search.group(number).map_or(Ok(Value::none()), |range| search.subject.part(vm, range))?,
@@ -168,21 +186,31 @@ impl Pattern {
         substitute::substitute(vm, this, repl, string, count)
     }
 
+    /// The flags in effect.
+    #[getter]
+    fn flags(&self, vm: &Vm) -> PyResult<i32> {
+        Ok(self.compile(vm)?.flags)
+    }
+
+    /// The number of capturing groups.
+    #[getter]
+    fn groups(&self, vm: &Vm) -> PyResult<usize> {
+        Ok(self.compile(vm)?.groups)
+    }
+
     /// The number of each named group.
     #[getter]
     fn groupindex(&self, vm: &Vm) -> PyResult {
-        if self.numbers_by_name.is_empty() {
+        let numbers = &self.compile(vm)?.numbers_by_name;
+        if numbers.is_empty() {
             return Ok(Dict::new(vm).into());
         }
-        vm.call(&MappingProxy::class().as_value(), &[self.numbers_by_name.to_value()])
+        vm.call(&MappingProxy::class().as_value(), &[numbers.to_value()])
     }
 
     fn __repr__(&self, vm: &Vm) -> PyResult<Ref<Str>> {
-        let flags = if self.is_for_bytes == Some(false) && self.flags & (4 | 256) == 0 {
-            self.flags & !UNICODE
-        } else {
-            self.flags
-        };
+        let flags = self.flags(vm)?;
+        let flags = if self.is_for_bytes == Some(false) && flags & (4 | 256) == 0 { flags & !UNICODE } else { flags };
         let named = FLAG_NAMES
             .iter()
             .enumerate()
@@ -197,11 +225,12 @@ impl Pattern {
     }
 
     fn __hash__(&self, vm: &Vm) -> PyResult<i64> {
-        combine_hashes(vm, [&self.source, &Value::small_int(self.flags)])
+        combine_hashes(vm, [&self.source, &Value::small_int(self.flags(vm)?)])
     }
 
     fn __compare__(&self, vm: &Vm, other: &Self, op: CompareOp) -> PyResult {
-        let is_alike = (self.flags, self.is_for_bytes, &self.code) == (other.flags, other.is_for_bytes, &other.code);
+        let (ours, theirs) = (self.compile(vm)?, other.compile(vm)?);
+        let is_alike = (ours.flags, self.is_for_bytes, &ours.code) == (theirs.flags, other.is_for_bytes, &theirs.code);
         Ok(equality(op, is_alike && vm.equal(&self.source, &other.source)?))
     }
 

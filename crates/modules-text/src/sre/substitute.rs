@@ -125,7 +125,8 @@ pub fn substitute(
         match &replacement {
             Replacement::Literal => push_piece(vm, &mut out, &search.subject, repl)?,
             Replacement::Template(template) => {
-                template.expand(vm, &mut out, &search.subject, pattern.groups, |number| search.group(number))?;
+                template
+                    .expand(vm, &mut out, &search.subject, pattern.compiled().groups, |number| search.group(number))?;
             }
             Replacement::Function => {
                 if let Some(piece) = vm.call(repl, &[Match::new(vm, &search).into()])?.unless_none() {

@@ -23,7 +23,7 @@ fn with_encodings(vm: &Vm) -> PyResult<&Registry> {
     let registry = vm.state::<Registry>();
     // Another thread may be part of the way through the import, and importing again waits for it.
     if !registry.has_imported_encodings.get() {
-        vm.import("encodings")?;
+        vm.import_put_off(name!(vm, "encodings"))?;
         registry.has_imported_encodings.set(!registry.searchers.borrow().is_empty());
     }
     Ok(registry)

@@ -91,10 +91,15 @@ impl Collector {
 
     /// Every object that the collector examines.
     pub fn objects(&self, vm: &Vm) -> Vec<Value> {
+        self.objects_that(vm, |_| true)
+    }
+
+    /// Those of them that are wanted. `is_wanted` must not allocate or free.
+    pub fn objects_that(&self, vm: &Vm, is_wanted: impl Fn(&Value) -> bool) -> Vec<Value> {
         let (mut objects, untracked) = (Vec::new(), self.untracked.borrow());
         vm.heap().for_each_object(false, |object| {
             if !untracked.contains(&address(object)) {
-                objects.push(object.to_value());
+                objects.extend(Some(object.to_value()).filter(&is_wanted));
             }
         });
         objects
