@@ -1,7 +1,6 @@
 //! Building edited copies of text: replacing, padding and quoting.
 
-use crate::codec::escape::write_escape;
-use crate::codec::push_in_batches;
+use crate::codec::escape::{LONGEST_ESCAPE, write_escape};
 use crate::scan::position;
 use crate::search;
 use crate::{Text, TextBuf, Unit, with_units};
@@ -105,19 +104,30 @@ pub fn quote_for(text: Text<'_>) -> u8 {
 /// Appends `text` with the escapes of a literal inside `quote` marks. `is_printable` judges what is not ASCII.
 pub fn push_literal_body(out: &mut TextBuf, text: Text<'_>, quote: u8, is_printable: impl Fn(u32) -> bool) {
     fn push<U: Unit>(out: &mut TextBuf, mut rest: &[U], quote: u8, is_printable: impl Fn(u32) -> bool) {
+        const BATCH: usize = 32;
         let is_unusual =
             |unit: U| (unit < 32.into()) | (unit > 126.into()) | (unit == quote.into()) | (unit == 92.into());
-        let is_escaped = |&unit: &U| if unit.code() < 0x80 { is_unusual(unit) } else { !is_printable(unit.code()) };
+        let is_kept = |unit: U| if unit.code() < 0x80 { !is_unusual(unit) } else { is_printable(unit.code()) };
+        let mut bytes = [0; BATCH * LONGEST_ESCAPE];
         while let Some(unusual) = position(rest, is_unusual)
-            && let Some(offset) = rest[unusual..].iter().position(is_escaped)
+            && let Some(offset) = rest[unusual..].iter().position(|&unit| !is_kept(unit))
         {
             let (plain, tail) = rest.split_at(unusual + offset);
-            let escaped;
-            (escaped, rest) = tail.split_at(tail.iter().position(|unit| !is_escaped(unit)).unwrap_or(tail.len()));
             out.push_text(plain.into());
-            push_in_batches::<10, 160>(out, escaped.into(), |batch, bytes| {
-                batch.chars().fold(0, |used, code| used + write_escape(code, &mut bytes[used..]))
-            });
+            // Escapes come close together, so a little ASCII between them goes into the same batch.
+            let (mut count, mut used, mut gap) = (0, 0, 0);
+            for &unit in tail.iter().take(BATCH) {
+                let Some(room) = bytes[used..].first_chunk_mut() else { break };
+                room[0] = unit.code() as u8;
+                (used, gap) = match is_kept(unit) {
+                    true if unit.code() >= 0x80 || gap == 6 => break,
+                    true => (used + 1, gap + 1),
+                    false => (used + write_escape(unit.code(), room), 0),
+                };
+                count += 1;
+            }
+            out.push_latin1(&bytes[..used]);
+            rest = &tail[count..];
         }
         out.push_text(rest.into());
     }

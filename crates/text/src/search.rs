@@ -50,7 +50,7 @@ fn find_several<'a>(
     match (haystack, needle) {
         (Text::Latin1(haystack), Text::Latin1(needle)) => {
             let near = haystack.len().min(SHORT + needle.len());
-            scan_units::<_, _, false>(&haystack[..near], needle).or_else(|| {
+            first_in::<_, _, false>(&haystack[..near], needle).or_else(|| {
                 let far = haystack.get(SHORT..).filter(|_| near < haystack.len())?;
                 Some(SHORT + finder.get_or_insert_with(|| memmem::Finder::new(needle).into()).find(far)?)
             })
@@ -65,15 +65,32 @@ pub fn rfind(haystack: Text<'_>, needle: Text<'_>) -> Option<usize> {
 }
 
 fn scan<const BACKWARD: bool>(haystack: Text<'_>, needle: Text<'_>) -> Option<usize> {
-    with_units!(haystack, haystack => with_units!(needle, needle => scan_units::<_, _, BACKWARD>(haystack, needle)))
+    with_units!(haystack, haystack => with_units!(needle, needle => first_in::<_, _, BACKWARD>(haystack, needle)))
 }
 
-/// Tests both ends of each window before its middle, and changes method when false candidates cost too much.
-fn scan_units<H: Unit, N: Unit, const BACKWARD: bool>(haystack: &[H], needle: &[N]) -> Option<usize> {
-    let last_start = haystack.len().checked_sub(needle.len())?;
-    let (Some(first), Some(last)) = (needle.first(), needle.last()) else {
-        return Some(if BACKWARD { last_start } else { 0 });
-    };
+/// The occurrence that is nearest to the start, or to the end.
+#[inline]
+fn first_in<H: Unit, N: Unit, const BACKWARD: bool>(haystack: &[H], needle: &[N]) -> Option<usize> {
+    if needle.is_empty() {
+        return Some(if BACKWARD { haystack.len() } else { 0 });
+    }
+    sift::<_, _, BACKWARD>(haystack, needle, |_| true)?
+        .ok()
+        .or_else(|| scan_with_borders(H::text(haystack), N::text(needle), BACKWARD))
+}
+
+/// False candidates have cost so much that another method should take over.
+struct TooCostly;
+
+/// Offers occurrences in order until one is accepted; some may be offered again. It tests both ends of each window
+/// before its middle.
+#[inline(always)]
+fn sift<H: Unit, N: Unit, const BACKWARD: bool>(
+    haystack: &[H],
+    needle: &[N],
+    mut accept: impl FnMut(usize) -> bool,
+) -> Option<Result<usize, TooCostly>> {
+    let (last_start, first, last) = (haystack.len().checked_sub(needle.len())?, needle.first()?, needle.last()?);
     let (first, last) = (H::from_code(first.code())?, H::from_code(last.code())?);
     let (firsts, lasts) = (&haystack[..=last_start], &haystack[needle.len() - 1..]);
     let mut wasted = 0;
@@ -90,13 +107,14 @@ fn scan_units<H: Unit, N: Unit, const BACKWARD: bool>(haystack: &[H], needle: &[
             let offset = if BACKWARD { candidates.ilog2() } else { candidates.trailing_zeros() };
             candidates ^= 1 << offset;
             let start = at + offset as usize;
-            let matched = needle.iter().zip(&haystack[start..]).take_while(|(n, h)| n.code() == h.code()).count();
-            if matched == needle.len() {
-                return Some(start);
+            let middle = needle.get(1..needle.len() - 1).unwrap_or_default();
+            let matched = middle.iter().zip(&haystack[start + 1..]).take_while(|(n, h)| n.code() == h.code()).count();
+            if matched == middle.len() && accept(start) {
+                return Some(Ok(start));
             }
             wasted += matched;
             if wasted > 4 * (step + needle.len()) + 256 {
-                return scan_with_borders(H::text(haystack), N::text(needle), BACKWARD);
+                return Some(Err(TooCostly));
             }
         }
     }
@@ -173,7 +191,19 @@ pub fn count(haystack: Text<'_>, needle: Text<'_>) -> usize {
             let wanted = needle.at(0);
             haystack.chars().filter(|&code| code == wanted).count()
         }
-        _ => matches(haystack, needle).count(),
+        _ => {
+            let (mut total, mut end) = (0, 0);
+            let tally = |start: usize| {
+                if start >= end {
+                    (total, end) = (total + 1, start + needle.len());
+                }
+                false
+            };
+            match with_units!(haystack, haystack => with_units!(needle, needle => sift::<_, _, false>(haystack, needle, tally))) {
+                Some(_) => total + matches(haystack.slice(end..), needle).count(),
+                None => total,
+            }
+        }
     }
 }
 

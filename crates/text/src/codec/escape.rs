@@ -1,10 +1,12 @@
 //! The codecs that read and write backslash escapes.
 
-use super::{Fault, push_in_batches};
+use super::Fault;
 use crate::scan::find_byte;
 use crate::{Text, TextBuf, Unit};
 
 pub const HEX_DIGITS: &[u8; 16] = b"0123456789abcdef";
+
+pub(crate) const LONGEST_ESCAPE: usize = 10;
 
 /// The value of each byte as a hexadecimal digit, or 255.
 pub static HEX_VALUES: [u8; 256] = {
@@ -32,9 +34,9 @@ pub fn four_hex_digits(number: u32) -> [u8; 4] {
     [a, b, c, d]
 }
 
-/// Writes the shortest of `\xhh`, `\uhhhh` and `\Uhhhhhhhh`, and returns its length. `out` has room for the longest.
+/// Writes the shortest of `\xhh`, `\uhhhh` and `\Uhhhhhhhh`, and returns its length.
 #[inline(always)]
-fn write_numeric_escape(code: u32, out: &mut [u8]) -> usize {
+fn write_numeric_escape(code: u32, out: &mut [u8; LONGEST_ESCAPE]) -> usize {
     let (letter, first_digits, length) = match code {
         ..=0xff => (b'x', code << 8, 4),
         0x100..=0xffff => (b'u', code, 6),
@@ -50,7 +52,7 @@ fn write_numeric_escape(code: u32, out: &mut [u8]) -> usize {
 
 /// Like [`write_numeric_escape`], with the shorter forms that a literal has for some characters.
 #[inline(always)]
-pub(crate) fn write_escape(code: u32, out: &mut [u8]) -> usize {
+pub(crate) fn write_escape(code: u32, out: &mut [u8; LONGEST_ESCAPE]) -> usize {
     let letter = match code {
         127.. => return write_numeric_escape(code, out),
         32.. => code as u8,
@@ -64,20 +66,16 @@ pub(crate) fn write_escape(code: u32, out: &mut [u8]) -> usize {
 }
 
 /// Appends the shortest of `\xhh`, `\uhhhh` and `\Uhhhhhhhh`.
+#[inline]
 pub fn push_escaped(out: &mut TextBuf, code: u32) {
-    let mut escape = [0; 10];
+    let mut escape = [0; LONGEST_ESCAPE];
     let length = write_numeric_escape(code, &mut escape);
     out.push_latin1(&escape[..length]);
 }
 
-/// Appends `text`, escaping the code points above `max_char`, which is at most 255.
+/// Appends `text`, escaping the code points above `max_char`.
 pub fn push_escaped_above(out: &mut TextBuf, text: Text<'_>, max_char: u32) {
-    push_in_batches::<10, 640>(out, text, |batch, bytes| {
-        batch.chars().fold(0, |used, code| {
-            bytes[used] = code as u8;
-            used + if code > max_char { write_numeric_escape(code, &mut bytes[used..]) } else { 1 }
-        })
-    });
+    text.chars().for_each(|code| if code > max_char { push_escaped(out, code) } else { out.push(code) });
 }
 
 /// Which escapes are understood.

@@ -29,20 +29,6 @@ impl Fault {
     }
 }
 
-/// Appends what `encode` writes for each stretch of `text`: at most `MOST` bytes for a code point, into `ROOM` of them.
-#[inline(always)]
-pub fn push_in_batches<const MOST: usize, const ROOM: usize>(
-    out: &mut TextBuf,
-    text: Text<'_>,
-    encode: impl Fn(Text<'_>, &mut [u8]) -> usize,
-) {
-    let mut bytes = [0; ROOM];
-    for start in (0..text.len()).step_by(ROOM / MOST) {
-        let len = encode(text.slice(start..text.len().min(start + ROOM / MOST)), &mut bytes);
-        out.push_latin1(&bytes[..len]);
-    }
-}
-
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Endian {
     Little,
@@ -159,7 +145,7 @@ impl Encoding {
         out.reserve(text.len() * self.unit_size());
         match self {
             Encoding::Ascii | Encoding::Latin1 => out.push_text(text),
-            _ => push_in_batches::<4, 1024>(out, text, |text, out| self.write(text, out)),
+            _ => utf::push_in_batches(out, text, |text, out| self.write(text, out)),
         }
     }
 

@@ -1,6 +1,6 @@
 //! UTF-8, UTF-16 and UTF-32.
 
-use super::{Endian, Fault, push_in_batches};
+use super::{Endian, Fault};
 use crate::scan::{BLOCK, hits};
 use crate::{Text, TextBuf, Unit, with_units};
 
@@ -60,8 +60,8 @@ pub fn valid_utf8(bytes: &[u8]) -> Option<&str> {
 pub fn measure_utf8(text: &str) -> (usize, u32) {
     let (mut length, mut highest) = (0, 0);
     // Counters of one byte let the compiler put more of them in a vector.
-    for block in text.as_bytes().chunks(240) {
-        let is_first = |byte: u8| u8::from(byte.cast_signed() >= -0x40);
+    for block in text.as_bytes().chunks(224) {
+        let is_first = |byte: u8| u8::from(starts_sequence(byte));
         let (count, top) = block.iter().fold((0u8, 0), |(count, top), &byte| (count + is_first(byte), byte.max(top)));
         (length, highest) = (length + usize::from(count), top.max(highest));
     }
@@ -74,29 +74,71 @@ pub fn measure_utf8(text: &str) -> (usize, u32) {
     (length, max_char)
 }
 
+#[inline(always)]
+fn starts_sequence(byte: u8) -> bool {
+    byte.cast_signed() >= -0x40
+}
+
+/// The code point of the sequence that starts with these bytes, if it fits a `U`.
+#[inline(always)]
+fn decoded<U: Unit>([first, second, third, fourth]: [u8; 4]) -> U {
+    let tail = |byte: u8| u32::from(byte & 0x3f);
+    let two = u32::from(first & 0x1f) << 6 | tail(second);
+    let three = two << 6 | tail(third);
+    let mut unit = U::from(first);
+    // Choosing among units, without branches, lets the compiler do a block of them at once.
+    unit = if first >= 0x80 { U::truncate(two) } else { unit };
+    unit = if first >= 0xe0 { U::truncate(three) } else { unit };
+    if size_of::<U>() > 2 && first >= 0xf0 { U::truncate((three << 6 | tail(fourth)) & 0x1f_ffff) } else { unit }
+}
+
 /// `out` has the length and the width that [`measure_utf8`] gives.
-pub fn read_utf8<U: Unit>(text: &str, out: &mut [U]) {
-    let (bytes, mut from, mut to) = (text.as_bytes(), 0, 0);
-    while let Some(&first) = bytes.get(from) {
-        // Copying a whole block and keeping its ASCII prefix is quicker than finding that prefix first.
-        if first < 0x80
-            && let (Some(block), Some(units)) = (bytes[from..].first_chunk::<BLOCK>(), out[to..].first_chunk_mut())
-        {
-            *units = block.map(U::from);
-            let run = (hits(|index| block[index] >= 0x80) | 1 << BLOCK).trailing_zeros() as usize;
-            (from, to) = (from + run, to + run);
-            continue;
-        }
-        let (head, tail) = (u32::from(first), |nth: usize| u32::from(bytes[from + nth] & 0x3f));
-        let (code, size) = match first {
-            ..0x80 => (head, 1),
-            0x80..0xe0 => ((head & 0x1f) << 6 | tail(1), 2),
-            0xe0..0xf0 => ((head & 0xf) << 12 | tail(1) << 6 | tail(2), 3),
-            0xf0.. => ((head & 7) << 18 | tail(1) << 12 | tail(2) << 6 | tail(3), 4),
-        };
-        out[to] = U::truncate(code);
-        (from, to) = (from + size, to + 1);
+pub fn read_utf8<U: Unit>(text: &str, mut out: &mut [U]) {
+    let mut bytes = text.as_bytes();
+    while let (Some(window), Some(room)) = (bytes.first_chunk(), out.first_chunk_mut()) {
+        let (read, count) = if size_of::<U>() == 1 { read_latin1_block(window, room) } else { read_wide_block(window, room) };
+        (bytes, out) = (&bytes[read..], &mut out[count..]);
     }
+    let rest = &text[text.ceil_char_boundary(text.len() - bytes.len())..];
+    out.iter_mut().zip(rest.chars()).for_each(|(unit, character)| *unit = U::truncate(character.into()));
+}
+
+/// Decodes the sequences that start in the first block of `window`, and counts the bytes and the code points. The rest is
+/// copied again after each letter that shrinks.
+#[inline(always)]
+fn read_latin1_block<U: Unit>(window: &[u8; 3 * BLOCK], room: &mut [U; 2 * BLOCK]) -> (usize, usize) {
+    let copy = |to: &mut [U], from: &[u8]| to[..BLOCK].iter_mut().zip(&from[..BLOCK]).for_each(|(to, &from)| *to = from.into());
+    let (mut letters, mut saved) = (hits(|index| window[index] >= 0xc0), 0);
+    let read = BLOCK + usize::from(window[BLOCK - 1] >= 0xc0);
+    copy(room, window);
+    while letters != 0 {
+        let from = letters.trailing_zeros() as usize % BLOCK;
+        let to = (from - saved) % BLOCK;
+        room[to] = (window[from] << 6 | window[from + 1] & 0x3f).into();
+        copy(&mut room[to + 1..], &window[from + 2..]);
+        (letters, saved) = (letters & (letters - 1), saved + 1);
+    }
+    (read, read - saved)
+}
+
+/// Like [`read_latin1_block`], except that it may start and end inside a sequence.
+#[inline(always)]
+fn read_wide_block<U: Unit>(window: &[u8; 3 * BLOCK], room: &mut [U; 2 * BLOCK]) -> (usize, usize) {
+    if hits(|index| window[index] >= 0x80) == 0 {
+        room.iter_mut().zip(&window[..BLOCK]).for_each(|(unit, &byte)| *unit = byte.into());
+        return (BLOCK, BLOCK);
+    }
+    // Every byte is decoded as if it started a sequence, and those that do are picked out.
+    let mut units = [U::default(); BLOCK];
+    for (at, unit) in units.iter_mut().enumerate() {
+        *unit = decoded([window[at], window[at + 1], window[at + 2], window[at + 3]]);
+    }
+    let (mut starts, mut count) = (hits(|index| starts_sequence(window[index])), 0);
+    while starts != 0 {
+        room[count % BLOCK] = units[starts.trailing_zeros() as usize % BLOCK];
+        (starts, count) = (starts & (starts - 1), count + 1);
+    }
+    (BLOCK, count)
 }
 
 /// The bytes that `text` takes in UTF-8, and whether it has a surrogate.
@@ -115,36 +157,62 @@ pub fn utf8_len(text: Text<'_>) -> (usize, bool) {
     with_units!(text, units => count(units))
 }
 
+/// The most that writing a block touches.
+const BLOCK_ROOM: usize = 4 * BLOCK;
+
 /// A code point in UTF-8, and how many of the bytes that takes.
 #[inline(always)]
 fn sequence(code: u32) -> ([u8; 4], usize) {
-    let tail = |shift: u32| code >> shift & 0x3f;
+    let (last, middle, early) = (code & 0x3f, code >> 6 & 0x3f, code >> 12 & 0x3f);
     let (word, length) = match code {
         ..0x80 => (code, 1),
-        0x80..0x800 => (0x80c0 | code >> 6 | tail(0) << 8, 2),
-        0x800..0x1_0000 => (0x80_80e0 | code >> 12 | tail(6) << 8 | tail(0) << 16, 3),
-        _ => (0x8080_80f0 | code >> 18 | tail(12) << 8 | tail(6) << 16 | tail(0) << 24, 4),
+        0x80..0x800 => (0x80c0 | code >> 6 | last << 8, 2),
+        0x800..0x1_0000 => (0x80_80e0 | code >> 12 | middle << 8 | last << 16, 3),
+        _ => (0x8080_80f0 | code >> 18 | early << 8 | middle << 16 | last << 24, 4),
     };
     (word.to_le_bytes(), length)
 }
 
+/// Writes the first block of `window`, and returns its length. The rest is copied again after each letter that grows.
+#[inline(always)]
+fn write_latin1_block(window: &[u8; 2 * BLOCK], room: &mut [u8; BLOCK_ROOM]) -> usize {
+    let (mut letters, mut extra) = (hits(|index| window[index] >= 0x80), 0);
+    room[..BLOCK].copy_from_slice(&window[..BLOCK]);
+    while letters != 0 {
+        let from = letters.trailing_zeros() as usize % BLOCK;
+        let to = (from + extra) % (2 * BLOCK);
+        room[to..to + 2].copy_from_slice(&[0xc0 | window[from] >> 6, window[from] & 0xbf]);
+        room[to + 2..][..BLOCK].copy_from_slice(&window[from + 1..][..BLOCK]);
+        (letters, extra) = (letters & (letters - 1), extra + 1);
+    }
+    BLOCK + extra
+}
+
+/// Each sequence is written as four bytes, and the next goes over those that it does not need.
+#[inline(always)]
+fn write_wide_block<U: Unit>(window: &[U; 2 * BLOCK], room: &mut [u8; BLOCK_ROOM]) -> usize {
+    if hits(|index| window[index] > 0x7f.into()) == 0 {
+        room.iter_mut().zip(&window[..BLOCK]).for_each(|(byte, unit)| *byte = unit.code() as u8);
+        return BLOCK;
+    }
+    window[..BLOCK].iter().fold(0, |at, unit| {
+        let (bytes, length) = sequence(unit.code());
+        room[at..at + 4].copy_from_slice(&bytes);
+        at + length
+    })
+}
+
 /// Writes UTF-8, surrogates included, and returns its length. `out` has room for it.
 pub fn write_utf8(text: Text<'_>, out: &mut [u8]) -> usize {
-    fn write<U: Unit>(units: &[U], out: &mut [u8]) -> usize {
+    #[inline(always)]
+    fn write<U: Unit>(
+        units: &[U],
+        out: &mut [u8],
+        write_block: impl Fn(&[U; 2 * BLOCK], &mut [u8; BLOCK_ROOM]) -> usize,
+    ) -> usize {
         let (mut read, mut used) = (0, 0);
-        while let (Some(block), Some(room)) = (units[read..].first_chunk::<8>(), out[used..].first_chunk_mut::<36>()) {
-            read += 8;
-            if block.iter().fold(U::default(), |bits, &unit| bits | unit).code() < 0x80 {
-                room[..8].copy_from_slice(&block.map(|unit| unit.code() as u8));
-                used += 8;
-                continue;
-            }
-            // Each sequence is written as four bytes, and the next goes over those that it does not need.
-            used += block.iter().fold(0, |at, unit| {
-                let (bytes, length) = sequence(unit.code());
-                room[at..at + 4].copy_from_slice(&bytes);
-                at + length
-            });
+        while let (Some(window), Some(room)) = (units[read..].first_chunk(), out[used..].first_chunk_mut()) {
+            (read, used) = (read + BLOCK, used + write_block(window, room));
         }
         for (bytes, length) in units[read..].iter().map(|unit| sequence(unit.code())) {
             match length {
@@ -156,7 +224,11 @@ pub fn write_utf8(text: Text<'_>, out: &mut [u8]) -> usize {
         }
         used
     }
-    with_units!(text, units => write(units, out))
+    match text {
+        Text::Latin1(units) => write(units, out, write_latin1_block),
+        Text::Ucs2(units) => write(units, out, write_wide_block),
+        Text::Ucs4(units) => write(units, out, write_wide_block),
+    }
 }
 
 #[inline(always)]
@@ -165,9 +237,20 @@ fn put<const N: usize>(out: &mut [u8], used: &mut usize, bytes: [u8; N]) {
     *used += N;
 }
 
+/// Appends what `encode` writes for each stretch of `text`: at most four bytes for a code point.
+#[inline(always)]
+pub(super) fn push_in_batches(out: &mut TextBuf, text: Text<'_>, encode: impl Fn(Text<'_>, &mut [u8]) -> usize) {
+    const BATCH: usize = 256;
+    let mut bytes = [0; 4 * BATCH];
+    for start in (0..text.len()).step_by(BATCH) {
+        let len = encode(text.slice(start..text.len().min(start + BATCH)), &mut bytes);
+        out.push_latin1(&bytes[..len]);
+    }
+}
+
 /// Appends the UTF-8 bytes of `text`, surrogates included.
 pub fn push_utf8(out: &mut TextBuf, text: Text<'_>) {
-    push_in_batches::<4, 1024>(out, text, write_utf8);
+    push_in_batches(out, text, write_utf8);
 }
 
 /// Reads the `N`-byte unit at `start`.
