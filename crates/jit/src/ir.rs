@@ -211,7 +211,7 @@ pub enum Reason {
 
 pub struct Node {
     pub op: Op,
-    pub inputs: SmallVec<[Id; 3]>,
+    pub inputs: SmallVec<[Id; 4]>,
     pub ty: Ty,
     pub is_float: bool,
     pub exit: Option<(StateId, Reason)>,
@@ -221,7 +221,7 @@ pub struct Node {
 pub struct Block {
     pub phis: Vec<Id>,
     /// The last is the terminator.
-    pub nodes: Vec<Id>,
+    pub nodes: SmallVec<[Id; 12]>,
     /// If it starts a loop, the last block that jumps back to it.
     pub loop_end: Option<BlockId>,
 }

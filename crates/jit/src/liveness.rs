@@ -40,8 +40,9 @@ impl Liveness {
             |id: &BlockId| Some(this.block_starts[id.index()]..block_ends[graph.blocks[id.index()].loop_end?.index()]);
         let loops: Vec<_> = graph.order.iter().filter_map(span).collect();
         for &id in graph.order.iter().rev() {
-            let enclosing: Vec<_> = loops.iter().filter(|span| span.contains(&this.block_starts[id.index()])).collect();
-            let mut last_state = None;
+            let enclosing: smallvec::SmallVec<[_; 4]> =
+                loops.iter().filter(|span| span.contains(&this.block_starts[id.index()])).collect();
+            let (mut last_state, horizon) = (None, enclosing.iter().map(|span| span.end).max().unwrap_or(0));
             for &id in graph.blocks[id.index()].nodes.iter().rev() {
                 if !this.is_needed(graph, id) {
                     continue;
@@ -51,9 +52,12 @@ impl Liveness {
                     this.note_use(graph, input, position, !matches!(node.op, Op::Jump(_)), &enclosing)
                 });
                 if let Some((state, _)) = node.exit.filter(|&(state, _)| last_state.replace(state) != Some(state)) {
-                    graph.states[state.index()]
-                        .values()
-                        .for_each(|value| this.note_use(graph, value, position + 1, false, &enclosing));
+                    for value in graph.states[state.index()].values() {
+                        // Most are needed later anyway.
+                        if this.end(value) < horizon.max(position + 1) {
+                            this.note_use(graph, value, position + 1, false, &enclosing);
+                        }
+                    }
                 }
             }
         }

@@ -192,6 +192,14 @@ impl AttributeSite {
                     return Ok((BoundMethod::new(vm, owned(method), receiver.clone()), false));
                 }
                 Some(method) => return Ok((vm.bind(owned(method), receiver)?, false)),
+                _ if matches!(entry.access, Access::Slot | Access::LateSlot | Access::DictEntry)
+                    && let Some(object) = receiver.header().filter(|_| entry.word != 0)
+                    // SAFETY: the entry is for the receiver's class.
+                    && let Some(value) = unsafe { entry.dict(object) }.and_then(|dict| dict.get_str(&self.name)) =>
+                {
+                    self.has_missed.set(true);
+                    return Ok((value, false));
+                }
                 _ if entry.access == Access::Descriptor
                     && let descriptor = owned(entry.value)
                     && let Some(get) = descriptor.class().slot(slot::__get__) =>
@@ -291,7 +299,7 @@ impl AttributeSite {
         let way = self.ways().find(|way| way.get().version == version).or_else(|| self.ways().find(is_free));
         let others = || self.others.get_or_init(|| Box::new([const { Cell::new(UNUSED) }; _]));
         let way = way.or_else(|| others().iter().find(is_free));
-        if way.is_none() || old.is_some_and(|old| old.offset != entry.offset) {
+        if way.is_none() || old.is_some_and(|old| old.offset != entry.offset && old.access != Access::DictEntry) {
             self.evictions.set(self.evictions.get() + 1);
         }
         way.unwrap_or_else(|| &others()[usize::from(self.evictions.get()) % (WAYS - 1)]).set(entry);

@@ -2,6 +2,7 @@
 
 use super::*;
 use krait_interp::instruction;
+use smallvec::{SmallVec, smallvec};
 
 /// A path whose block has no terminator yet.
 pub struct Edge {
@@ -36,10 +37,16 @@ struct Plan {
     is_owned: bool,
 }
 
+/// Slots by their indices, each with its plan unless it is empty.
+type Plans = SmallVec<[(usize, Option<Plan>); 8]>;
+/// One for each of some plans.
+type Inputs = SmallVec<[Option<Id>; 8]>;
+
 pub struct Header {
     pc: u32,
     block: BlockId,
-    plans: Vec<Option<Plan>>,
+    /// For every slot.
+    plans: Plans,
     /// What the slots hold at its start.
     slots: Vec<Option<Slot>>,
 }
@@ -155,7 +162,7 @@ impl Builder<'_> {
     /// Goes on from the paths that have reached the current instruction, and takes them.
     pub(super) fn merge(&mut self, edges: &mut Vec<Edge>) {
         if edges.len() > 1 {
-            return self.join(std::mem::take(edges));
+            return self.join(edges);
         }
         if let Some(edge) = edges.pop() {
             (self.block, self.state) = (edge.block, edge.state);
@@ -165,47 +172,56 @@ impl Builder<'_> {
         }
     }
 
-    fn join(&mut self, mut edges: Vec<Edge>) {
+    fn join(&mut self, edges: &mut Vec<Edge>) {
+        let mut unsettled = Self::unsettled_slots(edges);
         let differs = |edges: &[Edge], index: usize| {
             let value = |edge: &Edge| edge.state.slots[index].map(|slot| slot.value);
             edges.iter().any(|edge| value(edge) != value(&edges[0]))
         };
-        let count = edges[0].state.slots.len();
         let is_virtual = |builder: &Self, edge: &Edge, index: usize| {
             edge.state.slots[index].is_some_and(|slot| builder.is_virtual(slot.value))
         };
-        while let Some(index) =
-            (0..count).find(|&index| edges.iter().any(|edge| is_virtual(self, edge, index)) && differs(&edges, index))
+        while let Some(&index) = unsettled
+            .iter()
+            .find(|&&index| edges.iter().any(|edge| is_virtual(self, edge, index)) && differs(edges, index))
         {
             edges.iter_mut().for_each(|edge| self.on_edge(edge, |builder| builder.materialise_slot(index)));
+            unsettled = Self::unsettled_slots(edges);
         }
-        let plans: Vec<_> = (0..count).map(|index| self.plan(&edges, index, differs(&edges, index))).collect();
-        let inputs: Vec<_> =
+        let plans: Plans =
+            unsettled.iter().map(|&index| (index, self.plan(edges, index, differs(edges, index)))).collect();
+        let inputs: SmallVec<[Inputs; 4]> =
             edges.iter_mut().map(|edge| self.on_edge(edge, |builder| builder.conform(&plans))).collect();
-        let block = self.new_block();
-        let mut state = self.common_facts(&edges);
+        let (block, mut state) = (self.new_block(), self.common_state(edges));
         // Slots that are the same on every path share a phi, so that one can keep the value alive for the others.
-        let mut phis: Vec<(usize, Id)> = Vec::new();
-        for (index, plan) in plans.iter().enumerate() {
-            let is_twin = |&&(other, _): &&(usize, Id)| inputs.iter().all(|inputs| inputs[other] == inputs[index]);
-            state.slots.push(plan.map(|plan| {
-                let value = plan.value.or_else(|| phis.iter().find(is_twin).map(|&(_, phi)| phi));
-                Slot {
-                    value: value.unwrap_or_else(|| phis.push_mut((index, self.phi(block, plan))).1),
-                    is_owned: plan.is_owned,
-                }
-            }));
+        let mut phis = SmallVec::<[(usize, Id); 8]>::new();
+        for (place, &(index, plan)) in plans.iter().enumerate() {
+            let is_twin = |&&(other, _): &&(usize, Id)| inputs.iter().all(|inputs| inputs[other] == inputs[place]);
+            state.slots[index] = plan.map(|plan| {
+                let value =
+                    plan.value.or_else(|| phis.iter().find(is_twin).map(|&(_, phi)| phi)).unwrap_or_else(|| {
+                        phis.push((place, self.phi(block, plan)));
+                        phis[phis.len() - 1].1
+                    });
+                Slot { value, is_owned: plan.is_owned }
+            });
         }
-        for (edge, inputs) in edges.iter().zip(&inputs) {
+        for (edge, inputs) in edges.drain(..).zip(&inputs) {
             self.block = edge.block;
             self.emit(
                 Op::Jump(block),
-                &phis.iter().filter_map(|&(index, _)| inputs[index]).collect::<Vec<_>>(),
+                &SmallVec::<[Id; 8]>::from_iter(phis.iter().filter_map(|&(place, _)| inputs[place])),
                 Ty::NOTHING,
             );
         }
         self.state = state;
         self.place(block);
+    }
+
+    /// The slots that are not the same on every path.
+    fn unsettled_slots(edges: &[Edge]) -> SmallVec<[usize; 8]> {
+        let (first, others) = (&edges[0].state.slots, &edges[1..]);
+        (0..first.len()).filter(|&index| others.iter().any(|edge| edge.state.slots[index] != first[index])).collect()
     }
 
     fn continue_in_new_block(&mut self) {
@@ -244,9 +260,9 @@ impl Builder<'_> {
     }
 
     /// Puts the slots in the planned form, and gives the input for each that has a phi.
-    fn conform(&mut self, plans: &[Option<Plan>]) -> Vec<Option<Id>> {
-        let mut inputs = vec![None; plans.len()];
-        for (index, plan) in plans.iter().enumerate() {
+    fn conform(&mut self, plans: &Plans) -> Inputs {
+        let mut inputs = smallvec![None; plans.len()];
+        for (place, &(index, plan)) in plans.iter().enumerate() {
             let (Some(plan), Some(slot)) = (plan, self.state.slots[index]) else { continue };
             let input = match plan.value {
                 Some(value) => value,
@@ -257,31 +273,21 @@ impl Builder<'_> {
                 self.retain(input);
                 self.state.slots[index].iter_mut().for_each(|slot| slot.is_owned = true);
             }
-            inputs[index] = Some(input);
+            inputs[place] = Some(input);
         }
         inputs
     }
 
-    fn common_facts(&self, edges: &[Edge]) -> State {
-        let (first, others) = (&edges[0].state, &edges[1..]);
-        let widened =
-            |&(id, ty): &(Id, Ty)| (id, others.iter().fold(ty, |ty, edge| ty.or(edge.state.ty(&self.graph, id))));
-        State {
-            types: first.types.iter().map(widened).filter(|&(id, ty)| ty != self.graph[id].ty).collect(),
-            forms: first
-                .forms
-                .iter()
-                .copied()
-                .filter(|form| others.iter().all(|edge| edge.state.forms.contains(form)))
-                .collect(),
-            loads: first
-                .loads
-                .iter()
-                .copied()
-                .filter(|load| others.iter().all(|edge| edge.state.loads.contains(load)))
-                .collect(),
-            ..State::default()
-        }
+    /// Takes the first path's state, and keeps the facts that hold on all.
+    fn common_state(&self, edges: &mut [Edge]) -> State {
+        let (mut state, others) = (std::mem::take(&mut edges[0].state), &edges[1..]);
+        state.types.retain_mut(|(id, ty)| {
+            *ty = others.iter().fold(*ty, |ty, edge| ty.or(edge.state.ty(&self.graph, *id)));
+            *ty != self.graph[*id].ty
+        });
+        state.forms.retain(|form| others.iter().all(|edge| edge.state.forms.contains(form)));
+        state.loads.retain(|load| others.iter().all(|edge| edge.state.loads.contains(load)));
+        state
     }
 
     pub(super) fn pass_entry_point(&mut self) {
@@ -355,33 +361,36 @@ impl Builder<'_> {
                 }
             })
         };
-        let plans: Vec<_> = self.state.slots.iter().zip(&guesses).map(plan).collect();
+        let plans: Plans = self.state.slots.iter().zip(&guesses).map(plan).enumerate().collect();
         let (inputs, block) = (self.conform(&plans), self.new_block());
         self.jump_to_header(block, &plans, &inputs);
         self.place(block);
-        let kept = plans.iter().flatten().filter_map(|plan| Some((plan.value?, plan.ty)));
-        let types = kept.filter(|&(id, ty)| ty != self.graph[id].ty).collect();
+        let kept = plans.iter().filter_map(|&(_, plan)| Some((plan?.value?, plan?.ty)));
+        let mut types = Vec::from_iter(kept.filter(|&(id, ty)| ty != self.graph[id].ty));
+        types.sort_unstable_by_key(|(id, _)| id.0);
+        types.dedup_by_key(|(id, _)| id.0);
         let mut slot =
             |plan: Plan| Slot { value: plan.value.unwrap_or_else(|| self.phi(block, plan)), is_owned: plan.is_owned };
-        self.state = State { slots: plans.iter().map(|plan| plan.map(&mut slot)).collect(), types, ..State::default() };
+        self.state =
+            State { slots: plans.iter().map(|(_, plan)| plan.map(&mut slot)).collect(), types, ..State::default() };
         self.headers.push(Header { pc: self.pc, block, plans, slots: self.state.slots.clone() });
     }
 
-    fn jump_to_header(&mut self, block: BlockId, plans: &[Option<Plan>], inputs: &[Option<Id>]) {
-        let with_phis = plans.iter().zip(inputs).filter(|(plan, _)| plan.is_some_and(|plan| plan.value.is_none()));
+    fn jump_to_header(&mut self, block: BlockId, plans: &Plans, inputs: &[Option<Id>]) {
+        let with_phis = plans.iter().zip(inputs).filter(|((_, plan), _)| plan.is_some_and(|plan| plan.value.is_none()));
         self.emit(Op::Jump(block), &with_phis.filter_map(|(_, input)| *input).collect::<Vec<_>>(), Ty::NOTHING);
     }
 
     fn close_loop(&mut self, header: usize) {
         let (block, plans) = (self.headers[header].block, self.headers[header].plans.clone());
         let mut guesses = self.guesses.loops.remove(&(self.sweep, self.pc)).unwrap_or_default();
-        for (index, guess) in guesses.iter_mut().enumerate().filter(|(index, _)| plans[*index].is_some()) {
+        for (index, guess) in guesses.iter_mut().enumerate().filter(|(index, _)| plans[*index].1.is_some()) {
             if guess.changes {
                 self.materialise_slot(index);
             }
         }
         let pairs = self.state.slots.iter().zip(&self.headers[header].slots);
-        for ((plan, slots), guess) in plans.iter().zip(pairs).zip(&mut guesses) {
+        for (((_, plan), slots), guess) in plans.iter().zip(pairs).zip(&mut guesses) {
             let (Some(plan), (Some(slot), Some(initial))) = (plan, slots) else { continue };
             let (ty, is_float) = (self.ty(slot.value), self.graph[slot.value].is_float);
             let is_untouched = slot.value == initial.value && ty.is_within(plan.ty);

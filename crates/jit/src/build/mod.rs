@@ -101,7 +101,7 @@ pub fn build(vm: &Vm, frame: Activation, is_stressed: bool) -> Option<(Graph, As
             is_stressed,
             warm_countdown: krait_interp::tier::compiler(vm)
                 .map_or(0, |jit| jit.call_threshold - jit.call_threshold / 8),
-            graph: Graph::default(),
+            graph: Graph { nodes: Vec::with_capacity(8 * frame.unit().instructions.len()), ..Graph::default() },
             assumptions: Assumptions::default(),
             constants: FxHashMap::default(),
             free_variables: Vec::new(),
@@ -296,7 +296,7 @@ impl<'a> Builder<'a> {
     /// Adds a node that is in no block.
     fn unplaced(&mut self, op: Op, inputs: &[Id], ty: Ty) -> Id {
         let is_float = matches!(op, Op::Float(_));
-        self.graph.nodes.push(Node { op, inputs: inputs.into(), ty, is_float, exit: None });
+        self.graph.nodes.push(Node { op, inputs: smallvec::SmallVec::from_slice(inputs), ty, is_float, exit: None });
         Id(self.graph.nodes.len() as u32 - 1)
     }
 

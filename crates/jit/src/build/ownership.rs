@@ -43,7 +43,7 @@ impl Builder<'_> {
     /// Prepares for other code to run.
     pub(super) fn protect(&mut self) {
         let borrowed = self.state.slots.iter().flatten().chain(&self.state.garbage).filter(|slot| !slot.is_owned);
-        let may_be_object = |&id: &Id| self.graph[id].ty.may_be(kinds::OBJECT);
+        let may_be_object = |&id: &Id| self.graph[id].ty.may_be(kinds::OBJECT) && self.graph.word(id).is_none();
         for id in borrowed.map(|slot| slot.value).filter(may_be_object).collect::<SmallVec<[Id; 8]>>() {
             if !self.is_secure(id) {
                 self.retain(id);
@@ -92,7 +92,7 @@ impl Builder<'_> {
             Destination::Temporary(register) | Destination::Variable(register) => self.replace(register, Some(slot)),
             Destination::Discard => Some(slot),
         };
-        self.state.garbage.splice(0..0, old);
+        old.filter(|old| old.is_owned).inspect(|&old| self.state.garbage.insert(0, old));
     }
 
     /// Consumes the instruction's operands.

@@ -6,17 +6,36 @@ use krait_interp::instruction::Register;
 /// More than this would slow the builder more than it speeds the code.
 const MAX_FACTS: usize = 48;
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct State {
     pub slots: Vec<Option<Slot>>,
     /// What the current instruction has consumed or overwritten, and has yet to release.
     pub garbage: Vec<Slot>,
-    /// Types that are narrower than the node's own.
+    /// Types that are narrower than the node's own, in the order of the nodes.
     pub types: Vec<(Id, Ty)>,
     /// The same number in its other form, tagged or unboxed.
     pub forms: Vec<(Id, Id)>,
     /// The contents of memory, by base and offset, for as long as no other code runs.
     pub loads: Vec<(Id, i32, Id)>,
+}
+
+/// The copy has room for the facts that are about to be added.
+impl Clone for State {
+    fn clone(&self) -> Self {
+        fn roomy<T: Copy>(items: &[T]) -> Vec<T> {
+            let mut copy = Vec::with_capacity(if items.is_empty() { 0 } else { items.len() + 8 });
+            copy.extend_from_slice(items);
+            copy
+        }
+        let Self { slots, garbage, types, forms, loads } = self;
+        Self {
+            slots: slots.clone(),
+            garbage: garbage.clone(),
+            types: roomy(types),
+            forms: forms.clone(),
+            loads: roomy(loads),
+        }
+    }
 }
 
 impl Slot {
@@ -31,7 +50,15 @@ impl Slot {
 
 impl State {
     pub fn ty(&self, graph: &Graph, id: Id) -> Ty {
-        self.types.iter().find(|(known, _)| *known == id).map_or(graph[id].ty, |&(_, ty)| ty)
+        self.place_of_type(id).map_or(graph[id].ty, |place| self.types[place].1)
+    }
+
+    fn place_of_type(&self, id: Id) -> Result<usize, usize> {
+        // Most questions are about the newest nodes.
+        match self.types.last() {
+            Some((last, _)) if last.0 >= id.0 => self.types.binary_search_by_key(&id.0, |(known, _)| known.0),
+            _ => Err(self.types.len()),
+        }
     }
 
     pub fn holds(&self, id: Id) -> bool {
@@ -56,14 +83,21 @@ impl Builder<'_> {
     }
 
     pub(super) fn narrow(&mut self, id: Id, ty: Ty) {
-        let narrower = self.ty(id).and(ty);
-        if narrower == self.ty(id) {
-            return;
+        let (old, place) = (self.ty(id), self.state.place_of_type(id));
+        match place {
+            _ if old.and(ty) == old => return,
+            Ok(place) => self.state.types[place].1 = old.and(ty),
+            Err(place) => self.state.types.insert(place, (id, old.and(ty))),
         }
+        if self.state.types.len() > MAX_FACTS + self.state.slots.len() {
+            self.forget_unheld(id);
+        }
+    }
+
+    /// Forgets the types of the values that are in no slot, other than `kept`.
+    fn forget_unheld(&mut self, kept: Id) {
         let mut types = std::mem::take(&mut self.state.types);
-        let is_crowded = types.len() > MAX_FACTS + self.state.slots.len();
-        types.retain(|&(known, _)| known != id && (!is_crowded || self.state.holds(known)));
-        types.push((id, narrower));
+        types.retain(|&(known, _)| known == kept || self.state.holds(known));
         self.state.types = types;
     }
 
@@ -143,12 +177,13 @@ impl Builder<'_> {
 
     /// Stores a word, whatever was there.
     pub(super) fn store(&mut self, base: Id, offset: i32, value: Id) {
+        let mut loads = std::mem::take(&mut self.state.loads);
         let classes_differ = |other: Id| {
             let (first, second) = (self.ty(base).class, self.ty(other).class);
             !first.is_null() && !second.is_null() && first != second
         };
-        let loads = self.state.loads.iter().copied();
-        self.state.loads = loads.filter(|&(other, at, _)| at != offset || classes_differ(other)).collect();
+        loads.retain(|&(other, at, _)| at != offset || classes_differ(other));
+        self.state.loads = loads;
         self.initialise(base, offset, value);
     }
 

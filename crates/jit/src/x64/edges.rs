@@ -48,7 +48,7 @@ impl<'a> Emitter<'a> {
             (target, inputs) = onward;
         }
         let expected =
-            self.block_registers[target.index()].take().unwrap_or_else(|| self.registers_for(target, inputs));
+            self.block_registers[target.index()].take().unwrap_or_else(|| self.registers_for(target, inputs).into());
         let (phis, mut moves) = (&self.graph.blocks[target.index()].phis, Moves::new());
         for (&phi, &input) in phis.iter().zip(inputs).filter(|&(&phi, _)| self.liveness.end(phi) > 0) {
             moves.push((expected.find(phi).map_or_else(|| self.home(phi), Location::Register), self.location(input)));

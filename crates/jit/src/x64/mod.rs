@@ -73,7 +73,7 @@ struct Emitter<'a> {
     registers: Registers,
     labels: Vec<DynamicLabel>,
     /// The registers that each block starts with, as the first jump to it has fixed them.
-    block_registers: Vec<Option<Registers>>,
+    block_registers: Vec<Option<Box<Registers>>>,
     next_block: Option<BlockId>,
     /// Where every exit goes, with its site in `rcx`.
     exit_tail: DynamicLabel,
@@ -142,9 +142,9 @@ impl<'a> Emitter<'a> {
         }
         let blocks: Vec<_> =
             self.graph.order.iter().copied().filter(|&block| self.only_jump(block).is_none()).collect();
-        self.block_registers[blocks[0].index()] = Some(Registers::default());
+        self.block_registers[blocks[0].index()] = Some(Box::default());
         for (index, &block) in blocks.iter().enumerate() {
-            let Some(registers) = self.block_registers[block.index()].clone() else { continue };
+            let Some(registers) = self.block_registers[block.index()].as_deref().cloned() else { continue };
             (self.registers, self.next_block) = (registers, blocks.get(index + 1).copied());
             self.bind(self.labels[block.index()]);
             for &id in

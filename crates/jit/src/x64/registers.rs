@@ -86,16 +86,15 @@ impl Registers {
         self.unsaved = self.unsaved & !(1 << register) | u32::from(is_unsaved) << register;
     }
 
-    fn among(&self, bits: u32) -> impl Iterator<Item = (u8, Id)> + use<> {
-        let values = self.values;
-        each_bit(bits).map(move |register| (register, values[usize::from(register)]))
+    fn among(&self, bits: u32) -> impl Iterator<Item = (u8, Id)> {
+        each_bit(bits).map(|register| (register, self.values[usize::from(register)]))
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (u8, Id)> + use<> {
+    pub fn iter(&self) -> impl Iterator<Item = (u8, Id)> {
         self.among(self.in_use)
     }
 
-    pub fn unsaved(&self) -> impl Iterator<Item = (u8, Id)> + use<> {
+    pub fn unsaved(&self) -> impl Iterator<Item = (u8, Id)> {
         self.among(self.unsaved)
     }
 
@@ -204,8 +203,10 @@ impl Emitter<'_> {
     /// Writes home whatever is needed after the current node, which is a call. A call that runs no other code has no
     /// need of what it preserves.
     pub(super) fn save_for_call(&mut self, is_leaf: bool) {
-        for (register, value) in self.registers.unsaved() {
-            if self.liveness.end(value) > self.position && !(is_leaf && is_preserved(register)) {
+        for register in each_bit(self.registers.unsaved) {
+            if self.liveness.end(self.registers.values[usize::from(register)]) > self.position
+                && !(is_leaf && is_preserved(register))
+            {
                 self.save(register);
             }
         }
@@ -214,15 +215,20 @@ impl Emitter<'_> {
     /// Frees a register, preferring one whose value only exits need, and then the one used longest ago.
     fn claim(&mut self, value: Id, is_unsaved: bool, preferred: Option<u8>) -> u8 {
         let (registers, outlives_call) = (&self.registers, self.liveness.is_read_after_helper(value, self.position));
-        let cost = |&register: &u8| match (registers.get(register), registers.last_used[usize::from(register)]) {
-            (None, _) if Some(register) == preferred => (0, 0),
-            (None, _) => (0, 1 + u32::from(is_preserved(register) != outlives_call)),
-            (Some(_), last_used) if last_used == self.position => (3, 0),
-            (Some(cached), last_used) => {
-                (1 + u8::from(self.liveness.last_read(cached.value) >= self.position), last_used)
+        let cost = |&register: &u8| match registers.last_used[usize::from(register)] {
+            last_used if last_used == self.position => (2, 0),
+            last_used => {
+                (u8::from(self.liveness.last_read(registers.values[usize::from(register)]) >= self.position), last_used)
             }
         };
-        let register = allocatable(self.graph[value].is_float).iter().copied().min_by_key(cost).unwrap_or_default();
+        let bank = allocatable(self.graph[value].is_float).iter().copied();
+        let is_free = |&register: &u8| registers.in_use >> register & 1 == 0;
+        let suits = |register: &u8| is_free(register) && is_preserved(*register) == outlives_call;
+        let free = preferred
+            .filter(|register| is_free(register) && bank.clone().any(|other| other == *register))
+            .or_else(|| bank.clone().find(suits))
+            .or_else(|| bank.clone().find(is_free));
+        let register = free.or_else(|| bank.min_by_key(cost)).unwrap_or_default();
         self.save(register);
         self.registers.set(register, Cached { value, is_unsaved });
         self.registers.last_used[usize::from(register)] = self.position;

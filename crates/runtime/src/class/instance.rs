@@ -80,7 +80,8 @@ impl InstanceLayout {
         }
     }
 
-    /// The compiler records the attributes that a class's methods assign through `self`.
+    /// The compiler records the attributes that a class's methods assign through `self`. That leaves out an `__init__`
+    /// that was generated afterwards, as a dataclass's is, so its parameters stand for its attributes.
     #[cold]
     fn choose_size(&self, class: &Type) -> usize {
         let (vm, mut expected) = (Vm::current(), rustc_hash::FxHashSet::default());
@@ -88,6 +89,11 @@ impl InstanceLayout {
             let names = ancestor.dict(vm).get_str(name!(vm, "__static_attributes__"));
             expected
                 .extend(names.iter().filter_map(Value::exact::<Tuple>).flat_map(|names| names.iter().map(Value::raw)));
+        }
+        let initialiser = class.lookup(vm, name!(vm, "__init__")).and_then(|method| method.into_ref::<Function>().ok());
+        if let Some(code) = initialiser.map(|method| method.code.get()) {
+            let parameters = code.local_names().iter().take(code.parameter_count() as usize).skip(1).map(Value::raw);
+            expected.extend(parameters.filter(|&parameter| code.names().iter().any(|name| name.raw() == parameter)));
         }
         let slots = if expected.is_empty() { DEFAULT_SLOTS } else { expected.len() }.max(self.names.borrow().len());
         let fixed = class.raw().basic_size as usize;
