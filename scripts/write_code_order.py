@@ -14,8 +14,8 @@ from collections import Counter
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-TESTS = """asyncio binary builtins classes containers datetime decimal hashes interpreter io json library_formats
-    library_logging numbers os pickle statistics strings syntax_trees xml"""
+TYPES = "builtins classes containers interpreter io json numbers strings"
+MODULES = "asyncio binary datetime decimal library_formats library_logging os pickle statistics syntax_trees xml"
 SCRIPT = """
 import argparse, collections, dataclasses, json, logging, math, pathlib, random, re, time, typing, neighbour
 argparse.ArgumentParser().parse_args()
@@ -28,8 +28,11 @@ STAGES = {
     "Importing": [["-c", "import os"]],
     "A script, with and without a .pyc file": [["script.py"], ["script.py"]],
     "Compiling, and the JIT": [["-O", "-m", "pydoc", "argparse"], ["-m", "unittest", "test_jit"]],
-    "The core types and common modules": [["-m", "unittest", f"test_{subject}"] for subject in TESTS.split()],
+    "The core types": [["-m", "unittest", f"test_{subject}"] for subject in TYPES.split()],
+    "Common modules": [["-m", "unittest", f"test_{subject}"] for subject in MODULES.split()],
 }
+# Any program runs a few more functions of these crates, so all the rest of them follow a stage.
+WHOLE_CRATES = {"Compiling, and the JIT": ["jit", "interp", "compiler"], "The core types": ["runtime", "syntax"]}
 HASH = re.compile(r"(?<=17h)[0-9a-f]{16}E$")
 
 
@@ -62,6 +65,7 @@ def main(path: str) -> None:
             runs = [functions_run(krait, arguments, folder) for arguments in commands]
             users = {symbol: [symbol in run for run in runs] for symbol in set.union(*runs) & symbols}
             lines += [f"# {stage}", *map(pattern, sorted(users, key=lambda it: (-sum(users[it]), users[it], it)))]
+            lines += [f"_ZN*krait_{crate}*" for crate in WHOLE_CRATES.get(stage, [])]
             symbols -= users.keys()
     (ROOT / "crates/krait/code-order.txt").write_text("\n".join(lines) + "\n")
 

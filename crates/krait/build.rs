@@ -33,6 +33,6 @@ fn placing_first(functions: &str) -> String {
         BTreeSet::from_iter(names.iter().filter_map(|name| Some(name.strip_suffix("E*")?.rsplit_once("17h")?.0)));
     let namesakes = String::from_iter(stems.iter().map(|stem| format!("    *(.text.{stem}17h*)\n")));
     // These run in every process, and have no section for each function.
-    let entry = "*crt1.o(.text) *crtbegin*.o(.text) *cpuid.o(.text .text.*)";
+    let entry = "*crt1.o(.text) *crtbegin*.o(.text) *cpuid.o(.text .text.*) *(.text.exit)";
     format!("SECTIONS {{\n  .text.common : {{\n    {entry}\n{code}{namesakes}  }}\n}} INSERT BEFORE .text;\n")
 }

@@ -59,6 +59,25 @@ fn folder_prefix(vm: &Vm, folder: &Str) -> Option<String> {
     exists.then_some(prefix)
 }
 
+/// The bytes of code that have been loaded since the library's pages were last dropped.
+#[derive(Default)]
+struct Mapped(Cell<usize>);
+
+/// Now and then the pages of earlier modules go. A module's own stay a while, since its functions are decoded when first called.
+fn make_room_for(vm: &Vm, code: &'static [u8]) {
+    const MAX_MAPPED: usize = 256 << 10;
+    let (later, mapped) = (krait_stdlib::later_contents(), &vm.state::<Mapped>().0);
+    if !later.as_ptr_range().contains(&code.as_ptr()) {
+        return;
+    }
+    if mapped.get() > MAX_MAPPED {
+        footprint::unmap(later);
+        mapped.set(0);
+    }
+    mapped.update(|mapped| mapped + code.len());
+    footprint::fence(code);
+}
+
 /// The code of an embedded module, which is compiled afresh under `-O`.
 pub fn code(vm: &Vm, file: Entry, filename: Option<&Obj<Str>>) -> PyResult {
     match filename {
@@ -66,11 +85,7 @@ pub fn code(vm: &Vm, file: Entry, filename: Option<&Obj<Str>>) -> PyResult {
             compile::Request::new(vm, filename.to_ref(), krait_syntax::Mode::Exec).compile_bytes(vm, file.source)
         }
         _ => {
-            // The pages of earlier modules go. This one's stay for now, since its functions are decoded when first called.
-            let later = krait_stdlib::later_contents();
-            if later.as_ptr_range().contains(&file.code.as_ptr()) {
-                footprint::unmap(later);
-            }
+            make_room_for(vm, file.code);
             marshal::load_embedded(vm, file.code, filename.map(Obj::to_ref))
         }
     }
