@@ -6,9 +6,13 @@ use crate::{BigInt, Builder, IntRef, MAX_PRODUCT_BITS, Owned, TooBig, heavy, lim
 const SCHOOLBOOK_LIMIT: usize = 32;
 const SHORT_DIVIDEND: usize = 12;
 
-#[inline]
+#[inline(always)]
 pub fn add<B: Builder>(left: IntRef<'_>, right: IntRef<'_>, builder: B) -> B::Output {
-    let (large, small) = if limbs::compare(left.limbs, right.limbs).is_lt() { (right, left) } else { (left, right) };
+    let is_left_smaller = match left.negative == right.negative {
+        true => left.limbs.len() < right.limbs.len(),
+        false => limbs::compare(left.limbs, right.limbs).is_lt(),
+    };
+    let (large, small) = if is_left_smaller { (right, left) } else { (left, right) };
     builder.build(large.limbs.len() + 1, |out| {
         if large.negative == small.negative {
             limbs::add(out, large.limbs, small.limbs);
@@ -19,7 +23,7 @@ pub fn add<B: Builder>(left: IntRef<'_>, right: IntRef<'_>, builder: B) -> B::Ou
     })
 }
 
-#[inline]
+#[inline(always)]
 pub fn sub<B: Builder>(left: IntRef<'_>, right: IntRef<'_>, builder: B) -> B::Output {
     add(left, right.negated(), builder)
 }

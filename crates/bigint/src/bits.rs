@@ -39,7 +39,7 @@ impl<'a> IntRef<'a> {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub fn shift_left<B: Builder>(value: IntRef<'_>, count: u64, builder: B) -> B::Output {
     let whole = if value.is_zero() { 0 } else { (count / 64) as usize };
     builder.build(whole + value.limbs.len() + 1, |out| {

@@ -41,6 +41,12 @@ fn extreme_of_many(vm: &Vm, function: &str, beats: CompareOp, args: Args) -> PyR
         }
     }
     let best = match args.positional() {
+        [iterable]
+            if key.is_none()
+                && let Some(best) = iterable.as_exact_set().and_then(|set| select_simply(set.iter(), beats)) =>
+        {
+            Some(best)
+        }
         [iterable] => select(vm, vm.iterate(iterable)?, key, beats)?,
         _ if default.is_some() => {
             raise!(vm, TypeError, "Cannot specify a default for {function}() with multiple positional arguments")
@@ -48,6 +54,16 @@ fn extreme_of_many(vm: &Vm, function: &str, beats: CompareOp, args: Args) -> PyR
         items => select(vm, items.iter().cloned().map(Ok), key, beats)?,
     };
     best.or_else(|| default.cloned()).ok_or_else(|| error!(vm, ValueError, "{function}() iterable argument is empty"))
+}
+
+/// The best item, if there is one and comparing them runs no code.
+#[inline(always)]
+fn select_simply(mut items: impl Iterator<Item = Value>, beats: CompareOp) -> Option<Value> {
+    let first = items.next()?;
+    items.try_fold(first, |best, item| {
+        let wins = if beats == CompareOp::Lt { item.is_simply_less(&best) } else { best.is_simply_less(&item) };
+        Some(if wins? { item } else { best })
+    })
 }
 
 #[inline]

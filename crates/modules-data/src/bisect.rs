@@ -39,7 +39,7 @@ impl Search<'_> {
         }
         let list = self.sequence.exact::<List>();
         while low < high {
-            let middle = low.midpoint(high);
+            let middle = low + ((high - low) >> 1);
             let item = list.and_then(|list| list.get(middle as usize));
             let item = self.rank(vm, item.map_or_else(|| vm.getitem(self.sequence, &middle.into_value(vm)), Ok)?)?;
             let goes_before = match side {

@@ -30,6 +30,7 @@ pub struct Clock {
     pub fold: bool,
 }
 
+#[inline(always)]
 fn check_range(vm: &Vm, name: &str, value: i32, least: i32, greatest: i32) -> PyResult<()> {
     if (least..=greatest).contains(&value) {
         Ok(())
@@ -42,7 +43,7 @@ impl Day {
     pub const FIRST: Self = Self { year: 1, month: 1, day: 1 };
     pub const LAST: Self = Self { year: LAST_YEAR, month: 12, day: 31 };
 
-    #[inline]
+    #[inline(always)]
     pub fn new(vm: &Vm, [year, month, day]: [i32; 3]) -> PyResult<Self> {
         check_range(vm, "year", year, 1, LAST_YEAR)?;
         check_range(vm, "month", month, 1, 12)?;

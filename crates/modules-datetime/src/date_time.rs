@@ -106,6 +106,7 @@ impl DateTime {
         state
     }
 
+    #[inline(always)]
     fn from_arguments(
         vm: &Vm,
         given: [Option<&Value>; 9],

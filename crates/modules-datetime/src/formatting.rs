@@ -7,8 +7,12 @@ use krait_runtime::prelude::*;
 /// Appends at least `width` digits of a number that is not negative.
 #[inline]
 fn push_digits(text: &mut String, number: i32, width: u32) {
-    let width = width.max(number.checked_ilog10().map_or(1, |log| log + 1));
-    text.extend((0..width).rev().map(|place| char::from(b'0' + (number / 10i32.pow(place) % 10) as u8)));
+    let (mut rest, mut digits, mut start) = (number.unsigned_abs(), [0; 10], 10);
+    while rest != 0 || 10 - start < width as usize {
+        start -= 1;
+        (digits[start], rest) = ((rest % 10) as u8, rest / 10);
+    }
+    digits[start..].iter().for_each(|digit| text.push(char::from(b'0' | digit & 0xf)));
 }
 
 pub fn push_day(text: &mut String, day: Day) {

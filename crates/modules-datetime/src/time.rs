@@ -24,7 +24,7 @@ pub struct Time {
 }
 
 /// The clock and the zone from the last six parameters of a constructor or of `replace`.
-#[inline]
+#[inline(always)]
 pub fn clock_and_zone(vm: &Vm, given: &[Option<&Value>], clock: Clock, zone: &Value) -> PyResult<(Clock, Value)> {
     let (fields, [fold]) = (integers(vm, given, clock.fields())?, integers(vm, &given[5..], [clock.fold.into()])?);
     Ok((Clock::new(vm, fields, fold)?, checked_zone(vm, given[4].unwrap_or(zone))?))

@@ -18,6 +18,8 @@ const POLL_INTERVAL: u32 = 1 << 12;
 const SCANNED_BETWEEN_POLLS: usize = 1 << 22;
 /// Shorter subjects are searched by their first character alone.
 const SIEVED_LENGTH: usize = 24;
+/// This many are cleared without a call.
+const FEW_REGISTERS: usize = 16;
 /// Stacks longer than this are freed after a match.
 const KEPT_CAPACITY: usize = 1 << 12;
 
@@ -63,6 +65,7 @@ struct Choice {
 pub struct Matcher {
     /// The program's registers, and then the number of the last group that closed.
     registers: Vec<usize>,
+    last_group_register: usize,
     choices: Vec<Choice>,
     trail: Vec<(usize, usize)>,
     span: Range<usize>,
@@ -87,15 +90,22 @@ fn most(max: u32) -> usize {
 
 impl Matcher {
     /// Looks for a match. `poll` is called now and then, and returns false to give up.
+    #[inline(always)]
     pub fn run(
         &mut self,
         program: &Program,
         request: Request<'_>,
         poll: &mut dyn FnMut() -> bool,
     ) -> Result<bool, Halt> {
-        self.registers.clear();
-        self.registers.try_reserve(program.registers as usize + 1).map_err(|_| Halt::OutOfMemory)?;
-        self.registers.resize(program.registers as usize + 1, UNSET);
+        self.last_group_register = program.registers as usize;
+        if let Some(missing @ 1..) = FEW_REGISTERS.max(self.last_group_register + 1).checked_sub(self.registers.len()) {
+            self.registers.try_reserve_exact(missing).map_err(|_| Halt::OutOfMemory)?;
+            self.registers.resize(self.registers.len() + missing, UNSET);
+        }
+        match self.registers.as_mut_array::<FEW_REGISTERS>() {
+            Some(few) => *few = [UNSET; _],
+            None => self.registers.fill(UNSET),
+        }
         self.choices.clear();
         self.trail.clear();
         self.poll_interval = match request.has_deadline {
@@ -125,7 +135,7 @@ impl Matcher {
     /// The number of the last group that closed.
     #[inline]
     pub fn last_group(&self) -> Option<usize> {
-        self.registers.last().copied().filter(|&number| number != UNSET)
+        self.registers.get(self.last_group_register).copied().filter(|&number| number != UNSET)
     }
 
     #[inline]
@@ -134,6 +144,7 @@ impl Matcher {
         (start <= end && end != UNSET).then_some(start..end)
     }
 
+    #[inline(never)]
     fn search<U: Unit>(
         &mut self,
         program: &Program,
@@ -384,6 +395,14 @@ impl Matcher {
                 return Ok(Some((label + 1, end)));
             }
         }
+    }
+}
+
+impl Program {
+    /// Whether a match could start with the first character of `rest`. A lexer tries many patterns that cannot.
+    #[inline(always)]
+    pub fn may_match_at(&self, rest: Text<'_>) -> bool {
+        self.next[0].allows(rest.get(0).as_ref())
     }
 }
 

@@ -12,6 +12,7 @@ pub fn replace(text: Text<'_>, old: Text<'_>, new: Text<'_>, limit: usize) -> Op
     Some(replace_from(text, first, old, new, limit))
 }
 
+#[inline]
 fn replace_from(text: Text<'_>, first: usize, old: Text<'_>, new: Text<'_>, limit: usize) -> TextBuf {
     if old.len() == 1 && new.len() == 1 && limit >= text.len() && new.width() <= text.width() {
         let (old, new) = (old.at(0), new.at(0));
@@ -38,7 +39,7 @@ fn replace_from(text: Text<'_>, first: usize, old: Text<'_>, new: Text<'_>, limi
 }
 
 /// Appends `text` between `left` and `right` copies of `fill`.
-#[inline]
+#[inline(always)]
 pub fn pad(out: &mut TextBuf, text: Text<'_>, left: usize, right: usize, fill: u32) {
     out.reserve(text.len().saturating_add(left).saturating_add(right));
     out.push_repeated(fill, left);
@@ -71,12 +72,18 @@ pub struct Padded<'a> {
 
 impl Padded<'_> {
     /// `out` has the whole width.
-    #[inline]
+    #[inline(always)]
     pub fn write<U: Unit>(self, out: &mut [U]) {
         let end = self.left + self.text.len();
-        out[..self.left].fill(U::truncate(self.fill));
+        // One or none is common, and needs no call.
+        let fill = |margin: &mut [U]| match margin {
+            [] => {}
+            [only] => *only = U::truncate(self.fill),
+            _ => margin.fill(U::truncate(self.fill)),
+        };
+        fill(&mut out[..self.left]);
         self.text.copy_to(&mut out[self.left..end]);
-        out[end..].fill(U::truncate(self.fill));
+        fill(&mut out[end..]);
         if self.keeps_sign && matches!(self.text.get(0), Some(0x2b | 0x2d)) {
             out.swap(0, self.left);
         }
@@ -95,6 +102,18 @@ pub fn expand_tabs(text: Text<'_>, size: usize) -> TextBuf {
     out
 }
 
+/// Whether a character is anything but printable ASCII that stands for itself between `quote` marks.
+#[inline(always)]
+fn is_unusual<U: Unit>(unit: U, quote: u8) -> bool {
+    (unit < 32.into()) | (unit > 126.into()) | (unit == quote.into()) | (unit == b'\\'.into())
+}
+
+/// Whether a literal of the bytes is just they, between single quotes.
+#[inline]
+pub fn is_own_literal(bytes: &[u8]) -> bool {
+    position(bytes, |byte| is_unusual(byte, b'\'')).is_none()
+}
+
 /// The quotation mark that `repr` puts around `text`.
 pub fn quote_for(text: Text<'_>) -> u8 {
     let has = |mark: u8| search::find_char(text, mark.into()).is_some();
@@ -105,8 +124,7 @@ pub fn quote_for(text: Text<'_>) -> u8 {
 pub fn push_literal_body(out: &mut TextBuf, text: Text<'_>, quote: u8, is_printable: impl Fn(u32) -> bool) {
     fn push<U: Unit>(out: &mut TextBuf, mut rest: &[U], quote: u8, is_printable: impl Fn(u32) -> bool) {
         const BATCH: usize = 32;
-        let is_unusual =
-            |unit: U| (unit < 32.into()) | (unit > 126.into()) | (unit == quote.into()) | (unit == 92.into());
+        let is_unusual = |unit: U| is_unusual(unit, quote);
         let is_kept = |unit: U| if unit.code() < 0x80 { !is_unusual(unit) } else { is_printable(unit.code()) };
         let mut bytes = [0; BATCH * LONGEST_ESCAPE];
         while let Some(unusual) = position(rest, is_unusual)
@@ -136,9 +154,14 @@ pub fn push_literal_body(out: &mut TextBuf, text: Text<'_>, quote: u8, is_printa
 
 /// Appends `text` as a quoted literal.
 pub fn push_literal(out: &mut TextBuf, text: Text<'_>, is_printable: impl Fn(u32) -> bool) {
-    let quote = quote_for(text);
+    let is_plain = matches!(text, Text::Latin1(bytes) if is_own_literal(bytes));
+    let quote = if is_plain { b'\'' } else { quote_for(text) };
     out.reserve(text.len() + 2);
     out.push(quote.into());
-    push_literal_body(out, text, quote, is_printable);
+    if is_plain {
+        out.push_text(text)
+    } else {
+        push_literal_body(out, text, quote, is_printable)
+    }
     out.push(quote.into());
 }

@@ -60,8 +60,9 @@ pub fn find_byte(bytes: &[u8], wanted: u8) -> Option<usize> {
         let difference = word ^ (ONES * u64::from(wanted));
         (difference.wrapping_sub(ONES) & !difference & (ONES << 7)).trailing_zeros() as usize / 8
     };
-    if let Some(block) = bytes.first_chunk::<BLOCK>() {
+    if let Some((block, rest)) = bytes.split_first_chunk::<BLOCK>() {
         return match hits(|index| block[index] == wanted) {
+            0 if rest.len() <= 3 * BLOCK => position(bytes, |byte| byte == wanted),
             0 => memchr::memchr(wanted, bytes),
             found => Some(found.trailing_zeros() as usize),
         };
@@ -101,24 +102,32 @@ pub fn compare(left: &[u8], right: &[u8]) -> Ordering {
 }
 
 /// The bits that any unit has. It may stop once they exceed `enough`.
-#[inline]
+#[inline(always)]
 pub fn union<U: Unit>(units: &[U], enough: u32) -> u32 {
-    let of = |units: &[U]| units.iter().fold(U::default(), |bits, &unit| bits | unit).code();
+    let of = bits_of::<U>;
     match units.len() {
-        33.. => {
-            let mut bits = 0;
-            for block in units.as_chunks::<32>().0.chunks(4) {
-                bits |= of(block.as_flattened());
-                if bits > enough {
-                    return bits;
-                }
-            }
-            bits | of(&units[units.len() - 32..][..32])
-        }
+        33.. => long_union(units, enough),
         16.. => ends::<16, U>(units).map_or(0, |[first, last]| of(&first) | of(&last)),
         8.. => ends::<8, U>(units).map_or(0, |[first, last]| of(&first) | of(&last)),
         4.. => ends::<4, U>(units).map_or(0, |[first, last]| of(&first) | of(&last)),
         0 => 0,
         length => of(&[units[0], units[length / 2], units[length - 1]]),
     }
+}
+
+#[inline(always)]
+fn bits_of<U: Unit>(units: &[U]) -> u32 {
+    units.iter().fold(U::default(), |bits, &unit| bits | unit).code()
+}
+
+#[inline(never)]
+fn long_union<U: Unit>(units: &[U], enough: u32) -> u32 {
+    let mut bits = units.last_chunk::<32>().map_or(0, |last| bits_of(last));
+    for block in units.as_chunks::<32>().0.chunks(8) {
+        if bits > enough {
+            break;
+        }
+        bits |= bits_of(block.as_flattened());
+    }
+    bits
 }

@@ -199,7 +199,8 @@ pub fn count(haystack: Text<'_>, needle: Text<'_>) -> usize {
                 }
                 false
             };
-            match with_units!(haystack, haystack => with_units!(needle, needle => sift::<_, _, false>(haystack, needle, tally))) {
+            match with_units!(haystack, haystack => with_units!(needle, needle => sift::<_, _, false>(haystack, needle, tally)))
+            {
                 Some(_) => total + matches(haystack.slice(end..), needle).count(),
                 None => total,
             }

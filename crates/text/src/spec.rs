@@ -45,25 +45,39 @@ pub struct Punctuation<'a> {
 struct Reader<'a> {
     text: Text<'a>,
     position: usize,
+    /// The code point at the position, or one that does not exist.
+    next: u32,
 }
 
 impl Reader<'_> {
-    fn take(&mut self, choices: &[u8]) -> Option<u8> {
-        let byte = u8::try_from(self.text.get(self.position)?).ok().filter(|byte| choices.contains(byte))?;
-        self.position += 1;
+    #[inline(always)]
+    fn move_to(&mut self, position: usize) {
+        (self.position, self.next) = (position, self.text.get(position).unwrap_or(u32::MAX));
+    }
+
+    #[inline(always)]
+    fn take<const N: usize>(&mut self, choices: &[u8; N]) -> Option<u8> {
+        let byte = choices.iter().copied().find(|&choice| self.next == choice.into())?;
+        self.move_to(self.position + 1);
         Some(byte)
     }
 
+    #[inline(always)]
     fn number(&mut self, decimal: fn(u32) -> Option<u8>) -> Result<Option<usize>, SpecError> {
         let mut total = None;
-        while let Some(digit) = self.text.get(self.position).and_then(decimal) {
+        loop {
+            let digit = match self.next {
+                0x30..=0x39 => self.next as u8 - b'0',
+                0x80..=0x10_ffff if let Some(digit) = decimal(self.next) => digit,
+                _ => return Ok(total.map(isize::unsigned_abs)),
+            };
             let next = total.unwrap_or(0isize).checked_mul(10).and_then(|tens| tens.checked_add(digit.into()));
             total = Some(next.ok_or("Too many decimal digits in format string")?);
-            self.position += 1;
+            self.move_to(self.position + 1);
         }
-        Ok(total.map(isize::unsigned_abs))
     }
 
+    #[inline(always)]
     fn grouping(&mut self) -> Result<Option<u8>, SpecError> {
         match self.take(b",_") {
             Some(first) if self.take(if first == b',' { b"_" } else { b"," }).is_some() => {
@@ -90,6 +104,7 @@ impl Spec {
     };
 
     /// Parses `text` for a type whose default presentation is `kind`. `decimal` gives the value of a digit.
+    #[inline(always)]
     pub fn parse(
         text: Text<'_>,
         kind: char,
@@ -97,10 +112,10 @@ impl Spec {
         type_name: &dyn Fn() -> String,
     ) -> Result<Spec, SpecError> {
         let mut spec = Spec { kind, align: if kind == 's' { Align::Left } else { Align::Right }, ..Spec::NUMBER };
-        let mut reader = Reader { text, position: 1 };
+        let mut reader = Reader { text, position: 1, next: text.get(1).unwrap_or(u32::MAX) };
         let filled = reader.take(b"<>^=");
         let align = filled.or_else(|| {
-            reader.position = 0;
+            reader.move_to(0);
             reader.take(b"<>^=")
         });
         spec.fill = filled.map_or(spec.fill, |_| text.at(0));
@@ -164,6 +179,7 @@ impl Spec {
     }
 
     /// Appends `text`, aligned in the width.
+    #[inline]
     pub fn write_aligned(&self, out: &mut TextBuf, text: Text<'_>) {
         let (left, right) = self.margins(text.len());
         pad(out, text, left, right, self.fill);

@@ -77,11 +77,14 @@ pub fn strip_chars<'a>(text: Text<'a>, side: Side, set: Text<'_>) -> Text<'a> {
 pub fn split<'a>(text: Text<'a>, separator: Text<'a>, limit: usize) -> impl Iterator<Item = Text<'a>> {
     let mut cuts = search::matches(text, separator).take(limit);
     let mut next = Some(0);
-    std::iter::from_fn(#[inline(always)] move || {
-        let (start, cut) = (next?, cuts.next());
-        next = cut.map(|cut| cut + separator.len());
-        Some(text.slice(start..cut.unwrap_or(text.len())))
-    })
+    std::iter::from_fn(
+        #[inline(always)]
+        move || {
+            let (start, cut) = (next?, cuts.next());
+            next = cut.map(|cut| cut + separator.len());
+            Some(text.slice(start..cut.unwrap_or(text.len())))
+        },
+    )
 }
 
 /// Like [`split`], from the right: the last piece comes first.
@@ -104,13 +107,16 @@ pub fn words(mut rest: Text<'_>, flavor: Flavor, mut limit: usize) -> impl Itera
         let len = if whole { None } else { units[start..].iter().position(|unit| flavor.is_space(unit.code())) };
         Some(start..len.map_or(units.len(), |len| start + len))
     }
-    std::iter::from_fn(#[inline(always)] move || {
-        let range = with_units!(rest, units => next_word(units, flavor, limit == 0))?;
-        limit = limit.saturating_sub(1);
-        let word = rest.slice(range.clone());
-        rest = rest.slice(range.end..);
-        Some(word)
-    })
+    std::iter::from_fn(
+        #[inline(always)]
+        move || {
+            let range = with_units!(rest, units => next_word(units, flavor, limit == 0))?;
+            limit = limit.saturating_sub(1);
+            let word = rest.slice(range.clone());
+            rest = rest.slice(range.end..);
+            Some(word)
+        },
+    )
 }
 
 /// Like [`words`], from the right: the last piece comes first.

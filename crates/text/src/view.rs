@@ -194,7 +194,7 @@ impl<'a> Text<'a> {
 }
 
 /// See [`Text::max_char`].
-#[inline]
+#[inline(always)]
 pub fn max_char<U: Unit>(units: &[U]) -> u32 {
     let narrower = match size_of::<U>() {
         1 => 0x7f,

@@ -4,6 +4,8 @@ use super::dialect::{Dialect, NO_CHARACTER, Quoting, SPACE, is_line_break};
 use super::failure;
 use krait_runtime::class::slot;
 use krait_runtime::prelude::*;
+use krait_text::scan::position;
+use krait_text::{Unit, with_units};
 
 /// Writes rows to a CSV file.
 #[builtin(name = "_csv.writer")]
@@ -27,6 +29,16 @@ impl Dialect {
             || code == self.escape
             || is_line_break(code)
             || self.lineterminator.text().chars().any(|other| other == code)
+    }
+
+    #[inline]
+    fn is_plain(&self, text: Text) -> bool {
+        let (separator, quote, escape) = (self.separator, self.quote, self.escape);
+        let is_special = |code: u32| (code == separator) | (code == quote) | (code == escape) | is_line_break(code);
+        match self.lineterminator.text().chars().all(is_line_break) {
+            true => with_units!(text, units => position(units, |unit| is_special(unit.code()))).is_none(),
+            false => !text.chars().any(|code| self.is_special(code)),
+        }
     }
 
     /// Whether a special character is written after the escape character. Otherwise it makes its field quoted.
@@ -68,7 +80,7 @@ impl Dialect {
                 "empty field must be quoted if delimiter is a space and skipinitialspace is true",
             );
         }
-        let is_plain = !text.chars().any(|code| self.is_special(code));
+        let is_plain = self.is_plain(text);
         let is_quoted =
             is_always_quoted || !is_plain && text.chars().any(|code| self.is_special(code) && !self.is_escaped(code));
         is_quoted.then(|| line.push(self.quote));

@@ -24,6 +24,7 @@ pub type Limbs = SmallVec<[u64; 6]>;
 pub struct Divisor {
     normalised: u64,
     reciprocal: u64,
+    word_reciprocal: u64,
     shift: u32,
 }
 
@@ -33,7 +34,12 @@ impl Divisor {
     pub const fn new(divisor: u64) -> Self {
         let shift = divisor.leading_zeros();
         let normalised = divisor << shift;
-        Self { normalised, reciprocal: (u128::MAX / normalised as u128) as u64, shift }
+        Self {
+            normalised,
+            reciprocal: (u128::MAX / normalised as u128) as u64,
+            word_reciprocal: u64::MAX / divisor,
+            shift,
+        }
     }
 
     /// Ten to a power of at most [`DIGITS`].
@@ -66,9 +72,22 @@ impl Divisor {
         (quotient, remainder >> self.shift)
     }
 
+    /// It is quicker than [`Self::divide`]: the reciprocal alone is at most one short.
+    #[inline(always)]
+    pub fn divide_word(self, dividend: u64) -> (u64, u64) {
+        let divisor = self.normalised >> self.shift;
+        let quotient = dividend.carrying_mul(self.word_reciprocal, 0).1;
+        let remainder = dividend - quotient * divisor;
+        if remainder >= divisor { (quotient + 1, remainder - divisor) } else { (quotient, remainder) }
+    }
+
     #[inline(always)]
     pub fn divide_wide(self, dividend: u128) -> (u128, u64) {
-        let (high, carried) = if dividend >> 64 == 0 { (0, 0) } else { self.divide(dividend >> 64) };
+        if let Ok(word) = dividend.try_into() {
+            let (quotient, remainder) = self.divide_word(word);
+            return (quotient.into(), remainder);
+        }
+        let (high, carried) = self.divide_word((dividend >> 64) as u64);
         let (low, remainder) = self.divide(u128::from(carried) << 64 | u128::from(dividend as u64));
         (u128::from(high) << 64 | u128::from(low), remainder)
     }
@@ -93,9 +112,10 @@ pub fn add(target: &mut [u64], addend: &[u64]) -> bool {
     let (low, high) = target.split_at_mut(addend.len());
     let mut carry = false;
     let step = |limb: &mut u64, other: u64, carry: bool| {
-        let (reduced, fits) = limb.overflowing_sub(BASE - other - u64::from(carry));
-        *limb = if fits { reduced.wrapping_add(BASE) } else { reduced };
-        !fits
+        // With the bias, a sum that reaches the base carries out of the word.
+        let (sum, carry) = other.wrapping_sub(BASE).carrying_add(*limb, carry);
+        *limb = if carry { sum } else { sum.wrapping_add(BASE) };
+        carry
     };
     for (limb, &other) in low.iter_mut().zip(addend) {
         carry = step(limb, other, carry);
@@ -130,6 +150,16 @@ pub fn scale(limbs: &mut [u64], factor: u64) -> u64 {
     carry
 }
 
+/// Appends `count` zeros, fewer than a limb has, and returns the digits that no longer fit.
+pub fn shift_left(limbs: &mut [u64], count: u64) -> u64 {
+    let (divisor, factor) = (Divisor::power_of_ten(DIGITS - count), 10u64.pow(count as u32));
+    limbs.iter_mut().fold(0, |carried, limb| {
+        let (high, low) = divisor.divide_word(*limb);
+        *limb = low * factor + carried;
+        high
+    })
+}
+
 /// Returns the remainder.
 pub fn divide_by_limb(limbs: &mut [u64], divisor: Divisor) -> u64 {
     limbs.iter_mut().rfold(0, |carried, limb| {
@@ -143,7 +173,7 @@ pub fn divide_by_limb(limbs: &mut [u64], divisor: Divisor) -> u64 {
 pub fn shift_right(limbs: &mut [u64], count: u64) -> u64 {
     let (divisor, factor) = (Divisor::power_of_ten(count), 10u64.pow((DIGITS - count) as u32));
     limbs.iter_mut().rfold(0, |carried, limb| {
-        let (high, low) = divisor.divide((*limb).into());
+        let (high, low) = divisor.divide_word(*limb);
         *limb = carried * factor + high;
         low
     })

@@ -195,15 +195,15 @@ impl Natural {
     }
 
     pub fn push_digits(&self, out: &mut Ascii) {
-        let start = out.len();
-        out.resize(start + self.digits() as usize, b'0');
-        for (place, &(mut limb)) in out[start..].rchunks_mut(DIGITS as usize).zip(self.limbs(&mut [0; 2])) {
-            for pair in place.rchunks_mut(2) {
-                let digits = (limb % 100) as u8;
-                limb /= 100;
-                pair[0] = b'0' + digits / 10;
-                pair[pair.len() - 1] = b'0' + digits % 10;
-            }
+        let (room, mut buffer) = (&mut [0; 2], itoa::Buffer::new());
+        let (first, rest) = self.limbs(room).split_last().unwrap_or((&0, &[]));
+        out.extend_from_slice(buffer.format(*first).as_bytes());
+        out.reserve(rest.len() * DIGITS as usize);
+        for &limb in rest.iter().rev() {
+            // All but the first digit, behind a one that keeps the leading zeros.
+            const TENTH: u64 = BASE / 10;
+            out.push(b'0' + (limb / TENTH) as u8);
+            out.extend_from_slice(&buffer.format(TENTH + limb % TENTH).as_bytes()[1..]);
         }
     }
 
@@ -338,7 +338,7 @@ impl Natural {
         scaled.try_reserve_exact(zeros + limbs.len() + 1).ok()?;
         scaled.resize(zeros, 0);
         scaled.extend_from_slice(limbs);
-        let carried = limbs::scale(&mut scaled[zeros..], POWERS[(count % DIGITS) as usize] as u64);
+        let carried = limbs::shift_left(&mut scaled[zeros..], count % DIGITS);
         scaled.push(carried);
         Some(Self::from_limbs(scaled))
     }

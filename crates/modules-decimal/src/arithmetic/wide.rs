@@ -3,6 +3,7 @@
 const LOW: u128 = u64::MAX as u128;
 
 /// `left * right / divisor`, which must fit two words, and whether that is exact.
+#[inline]
 pub fn multiply_and_divide(left: u128, right: u128, divisor: u128) -> (u128, bool) {
     let (low, high) = left.carrying_mul(right, 0);
     if high == 0 {

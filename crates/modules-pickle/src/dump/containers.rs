@@ -18,12 +18,12 @@ const TO_LIST: Adders = Adders { one: Some(APPEND), many: APPENDS };
 const TO_DICT: Adders = Adders { one: Some(SETITEM), many: SETITEMS };
 
 impl Saver<'_> {
-    #[inline]
+    #[inline(always)]
     fn save_item(&mut self, item: &Value, whole: &Value, index: usize) -> PyResult<()> {
         self.save(item).map_err(|error| while_saving(self.vm, error, whole, &format_args!("item {index}")))
     }
 
-    #[inline]
+    #[inline(always)]
     fn save_entry(&mut self, key: &Value, value: &Value, whole: &Value) -> PyResult<()> {
         self.save(key)?;
         self.save(value).map_err(|error| match self.vm.repr(key) {

@@ -110,10 +110,12 @@ impl<'a> Saver<'a> {
         self.out.finish()
     }
 
-    #[inline]
+    #[inline(always)]
     fn save(&mut self, object: &Value) -> PyResult<()> {
         if self.hooks.persistent_id.is_some() && self.save_persistent_id(object)? {
             return Ok(());
+        } else if let Some(number @ 0..0x100) = object.as_tagged_int().filter(|_| self.is_binary) {
+            return self.out.boundary().and_then(|()| self.out.instruction(BININT1, [number as u8]));
         }
         self.save_by_value(object)
     }
@@ -154,6 +156,7 @@ impl<'a> Saver<'a> {
         }
     }
 
+    #[inline(never)]
     fn save_compound(&mut self, object: &Value) -> PyResult<()> {
         self.vm.check_stack(" while pickling an object")?;
         if let Some(dict) = object.exact::<Dict>() {
@@ -197,10 +200,14 @@ impl<'a> Saver<'a> {
     }
 
     /// Refers to the object if it has been written before.
-    #[inline]
+    #[inline(always)]
     fn save_reference(&mut self, object: &Value) -> PyResult<bool> {
-        let Some(index) = self.memo.borrow().get(object) else { return Ok(false) };
-        self.memo_instruction([GET, BINGET, LONG_BINGET], index).map(|()| true)
+        let index = self.memo.borrow().get(object);
+        match index {
+            None => Ok(false),
+            Some(index @ ..0x100) if self.is_binary => self.out.instruction(BINGET, [index as u8]).map(|()| true),
+            Some(index) => self.memo_instruction([GET, BINGET, LONG_BINGET], index).map(|()| true),
+        }
     }
 
     fn is_remembered(&self, object: &Value) -> bool {
@@ -208,7 +215,7 @@ impl<'a> Saver<'a> {
     }
 
     /// Gives the object, which is on top of the machine's stack, the next place in the memo.
-    #[inline]
+    #[inline(always)]
     fn remember(&mut self, object: &Value) -> PyResult<()> {
         if self.open_containers.is_some() {
             return Ok(());

@@ -21,7 +21,7 @@ pub struct Output<'a> {
 
 impl<'a> Output<'a> {
     pub fn new(vm: &'a Vm, write: Option<&'a Value>) -> Self {
-        Self { vm, bytes: Vec::with_capacity(512), write, is_framed: false, frame_start: 0 }
+        Self { vm, bytes: Vec::with_capacity(1000), write, is_framed: false, frame_start: 0 }
     }
 
     pub fn start_framing(&mut self) -> PyResult<()> {
@@ -50,8 +50,9 @@ impl<'a> Output<'a> {
 
     #[inline(always)]
     pub fn instruction<const N: usize>(&mut self, opcode: u8, operand: [u8; N]) -> PyResult<()> {
-        self.opcode(opcode)?;
-        self.put(&operand)
+        let mut whole = [opcode; 9];
+        whole[1..=N].copy_from_slice(&operand);
+        self.put(&whole[..=N])
     }
 
     /// An instruction whose operand is a line of text.
@@ -63,15 +64,21 @@ impl<'a> Output<'a> {
 
     /// An instruction whose operand is a length of `N` bytes and then `payload`. The file may be given `owner`, an
     /// object with the same bytes, to save a copy.
-    #[inline]
+    #[inline(always)]
     pub fn sized<const N: usize>(&mut self, opcode: u8, payload: &[u8], owner: Option<&Value>) -> PyResult<()> {
         let length: [u8; N] = std::array::from_fn(|nth| (payload.len() >> (8 * nth)) as u8);
-        if payload.len() < FRAME_TARGET {
-            self.instruction(opcode, length)?;
-            return self.put(payload);
+        if payload.len() >= FRAME_TARGET {
+            return self.unframed(opcode, &length, payload, owner);
         }
-        self.close_frame();
         self.instruction(opcode, length)?;
+        self.put(payload)
+    }
+
+    #[cold]
+    fn unframed(&mut self, opcode: u8, length: &[u8], payload: &[u8], owner: Option<&Value>) -> PyResult<()> {
+        self.close_frame();
+        self.opcode(opcode)?;
+        self.put(length)?;
         match self.write {
             Some(write) => {
                 let whole =

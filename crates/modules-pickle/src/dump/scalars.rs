@@ -3,7 +3,9 @@
 use super::Saver;
 use crate::{buffer::PickleBuffer, opcode::*, pickling_error};
 use krait_runtime::buffer::{Order, flags};
+use krait_runtime::codecs;
 use krait_runtime::prelude::*;
+use krait_text::codec::Encoding;
 use std::io::Write;
 
 impl Saver<'_> {
@@ -65,14 +67,14 @@ impl Saver<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn save_str(&mut self, text: &Obj<Str>) -> PyResult<()> {
         if !self.is_binary {
             self.out.line(UNICODE, &escape_line(text))?;
         } else if text.is_ascii() {
             self.save_utf8(text.storage())?;
         } else {
-            self.save_utf8(&self.vm.encode(text, "utf-8", "surrogatepass")?)?;
+            self.save_utf8(&codecs::encode_with(self.vm, Encoding::Utf8, text, "surrogatepass")?)?;
         }
         self.remember(&text.as_value())
     }

@@ -5,7 +5,7 @@ use crate::unpickling_error;
 use krait_runtime::prelude::*;
 use krait_runtime::types::NewInt;
 
-#[inline]
+#[inline(always)]
 pub fn text(vm: &Vm, utf8: &[u8]) -> PyResult {
     Ok(Str::from_ascii(vm, utf8)?.map_or_else(|| vm.decode_generalised_utf8(utf8), Ok)?.into())
 }

@@ -23,6 +23,18 @@ impl Memo {
         self.consecutive.get(index).or_else(|| self.scattered.get(&index)).cloned()
     }
 
+    /// Gives an object the index that is the length.
+    #[inline(always)]
+    pub fn push(&mut self, object: Value) -> Option<Value> {
+        if !self.scattered.is_empty() {
+            return self.insert(self.len(), object);
+        } else if self.consecutive.capacity() == 0 {
+            self.consecutive = Vec::with_capacity(128);
+        }
+        self.consecutive.push(object);
+        None
+    }
+
     /// Returns what was there, for the caller to drop once the memo is no longer borrowed.
     #[inline]
     pub fn insert(&mut self, index: usize, object: Value) -> Option<Value> {

@@ -114,8 +114,8 @@ impl<'a> Machine<'a> {
                 BINGET => self.input.unsigned::<1>().and_then(|index| self.recall(index))?,
                 LONG_BINGET => self.input.unsigned::<4>().and_then(|index| self.recall(index))?,
                 MEMOIZE => {
-                    let index = self.progress.memo.borrow().len();
-                    self.remember(index)?;
+                    let replaced = self.progress.memo.borrow_mut().push(self.stack.top()?.clone());
+                    drop(replaced);
                     continue;
                 }
                 MARK => {

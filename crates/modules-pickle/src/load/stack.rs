@@ -14,7 +14,7 @@ pub struct Stack<'a> {
 
 impl<'a> Stack<'a> {
     pub fn new(vm: &'a Vm) -> Self {
-        Self { vm, values: Vec::with_capacity(32), floor: 0, older_floors: Vec::new() }
+        Self { vm, values: Vec::with_capacity(128), floor: 0, older_floors: Vec::new() }
     }
 
     #[inline(always)]

@@ -101,16 +101,9 @@ pub mod module {
     /// Return the bytes that pairs of hexadecimal digits spell.
     fn a2b_hex(vm: &Vm, hexstr: Printable) -> PyResult<Ref<Bytes>> {
         let (pairs, []) = hexstr.0.as_chunks() else { return Err(ERROR.error(vm, "Odd-length string")) };
-        Bytes::build(vm, pairs.len(), |out| {
-            // No branches, so that it is done a vector at a time.
-            let mut is_bad = false;
-            let mut value = |byte: u8| {
-                let (digit, letter) = (byte.wrapping_sub(b'0'), (byte | 0x20).wrapping_sub(b'a'));
-                is_bad |= (digit > 9) & (letter > 5);
-                if digit > 9 { letter.wrapping_add(10) } else { digit }
-            };
-            out.iter_mut().zip(pairs).for_each(|(byte, &[high, low])| *byte = value(high) << 4 | value(low));
-            if is_bad { Err(ERROR.error(vm, "Non-hexadecimal digit found")) } else { Ok(pairs.len()) }
+        Bytes::build(vm, pairs.len(), |out| match krait_runtime::types::read_hex_pairs(pairs, out) {
+            true => Ok(pairs.len()),
+            false => Err(ERROR.error(vm, "Non-hexadecimal digit found")),
         })
     }
 

@@ -112,9 +112,13 @@ pub mod functions {
             if !carry.is_finite() {
                 raise!(vm, OverflowError, "intermediate overflow in fsum");
             }
-            partials.truncate(kept);
-            if carry != 0.0 {
-                partials.push(carry);
+            match terms.get_mut(kept) {
+                _ if carry == 0.0 => partials.truncate(kept),
+                Some(last) => {
+                    *last = carry;
+                    partials.truncate(kept + 1);
+                }
+                None => partials.push(carry),
             }
         }
         if f64::is_nan(infinities) {

@@ -93,17 +93,6 @@ impl Pattern {
         let program = program.map_err(|_| error!(vm, RuntimeError, "invalid SRE code"))?;
         Ok(self.program.get_or_init(|| program))
     }
-
-    fn run(
-        this: &Obj<Self>,
-        vm: &Vm,
-        string: &Value,
-        pos: isize,
-        endpos: isize,
-        mode: Mode,
-    ) -> PyResult<Option<Ref<Match>>> {
-        Search::new(vm, this, string, pos, endpos)?.next_match(vm, mode)
-    }
 }
 
 generic_class!(Pattern);
@@ -113,19 +102,19 @@ impl Pattern {
     /// Return the match that starts at pos, or None.
     #[signature(string, pos = 0, endpos = 9223372036854775807)]
     fn r#match(this: &Obj<Self>, vm: &Vm, string: &Value, pos: isize, endpos: isize) -> PyResult<Option<Ref<Match>>> {
-        Self::run(this, vm, string, pos, endpos, Mode::Match)
+        Search::once(vm, this, string, pos, endpos, Mode::Match)
     }
 
     /// Return the match that reaches from pos to endpos, or None.
     #[signature(string, pos = 0, endpos = 9223372036854775807)]
     fn fullmatch(this: &Obj<Self>, vm: &Vm, string: &Value, pos: isize, endpos: isize) -> PyResult<Option<Ref<Match>>> {
-        Self::run(this, vm, string, pos, endpos, Mode::FullMatch)
+        Search::once(vm, this, string, pos, endpos, Mode::FullMatch)
     }
 
     /// Return the first match, or None.
     #[signature(string, pos = 0, endpos = 9223372036854775807)]
     fn search(this: &Obj<Self>, vm: &Vm, string: &Value, pos: isize, endpos: isize) -> PyResult<Option<Ref<Match>>> {
-        Self::run(this, vm, string, pos, endpos, Mode::Search)
+        Search::once(vm, this, string, pos, endpos, Mode::Search)
     }
 
     /// Return a list with the text of each match: the whole of it, its one group, or a tuple of its groups.

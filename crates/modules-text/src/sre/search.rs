@@ -14,7 +14,7 @@ pub enum Subject {
 }
 
 impl Subject {
-    #[inline]
+    #[inline(always)]
     pub fn new(vm: &Vm, object: &Value) -> PyResult<Self> {
         match object.downcast::<Str>() {
             Some(text) => Ok(Self::Text(text.to_ref())),
@@ -69,6 +69,11 @@ impl Subject {
     }
 }
 
+#[inline(always)]
+fn clamp(index: isize, length: usize) -> usize {
+    (index.max(0) as usize).min(length)
+}
+
 pub struct Search {
     pub pattern: Ref<Pattern>,
     pub subject: Subject,
@@ -83,7 +88,28 @@ pub struct Search {
 }
 
 impl Search {
-    #[inline]
+    /// The first match.
+    #[inline(always)]
+    pub fn once(
+        vm: &Vm,
+        pattern: &Obj<Pattern>,
+        string: &Value,
+        pos: isize,
+        endpos: isize,
+        mode: Mode,
+    ) -> PyResult<Option<Ref<Match>>> {
+        if mode != Mode::Search
+            && pattern.is_for_bytes != Some(true)
+            && let Some(text) = string.exact::<Str>()
+            && let (start, end) = (clamp(pos, text.len()), clamp(endpos, text.len()))
+            && (start > end || !pattern.program(vm)?.may_match_at(text.text().slice(start..end)))
+        {
+            return Ok(None);
+        }
+        Self::new(vm, pattern, string, pos, endpos)?.next_match(vm, mode)
+    }
+
+    #[inline(always)]
     pub fn new(vm: &Vm, pattern: &Obj<Pattern>, string: &Value, pos: isize, endpos: isize) -> PyResult<Self> {
         let subject = Subject::new(vm, string)?;
         match pattern.is_for_bytes {
@@ -95,8 +121,8 @@ impl Search {
             }
             _ => {}
         }
-        let clamp = |index: isize| (index.max(0) as usize).min(subject.text().len());
-        let (window, matcher) = (clamp(pos)..clamp(endpos), pattern.spare_matcher.take());
+        let length = subject.text().len();
+        let (window, matcher) = (clamp(pos, length)..clamp(endpos, length), pattern.spare_matcher.take());
         Ok(Self { pattern: pattern.to_ref(), subject, position: window.start, window, must_advance: false, matcher })
     }
 

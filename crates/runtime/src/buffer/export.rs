@@ -65,6 +65,11 @@ pub struct Export {
     is_derived: bool,
 }
 
+#[inline(always)]
+fn copied(extents: &[isize]) -> Extents {
+    if let [only] = *extents { Extents::from_buf([only]) } else { Extents::from_slice(extents) }
+}
+
 fn dense_strides(shape: &[isize], item_size: usize) -> Extents {
     let (mut strides, mut stride) = (Extents::from(shape), item_size as isize);
     for entry in strides.iter_mut().rev() {
@@ -136,11 +141,12 @@ impl Export {
     ///
     /// # Safety
     /// The memory stays valid for as long as `keeper` lives, or for as long as the count of [`Self::counted`] is not zero.
+    #[inline(always)]
     pub unsafe fn derive(&self, keeper: Value) -> Self {
         Self {
             format: self.format.clone(),
-            shape: Extents::from_slice(&self.shape),
-            strides: Extents::from_slice(&self.strides),
+            shape: copied(&self.shape),
+            strides: copied(&self.strides),
             suboffsets: self.suboffsets.clone(),
             exporter: keeper,
             release: Release::Nothing,
@@ -231,6 +237,7 @@ impl Export {
     }
 
     /// Keeps only some positions of the first dimension.
+    #[inline]
     pub fn select(&mut self, range: SliceRange) {
         assert!(
             [range.indices().next(), range.indices().next_back()]

@@ -100,6 +100,16 @@ impl Scalar {
         })
     }
 
+    /// A list of the values that lie side by side in `bytes`, in the machine's order.
+    pub fn decode_all(self, vm: &Vm, bytes: &[u8]) -> PyResult<Ref<List>> {
+        if self == (Self { kind: Kind::Unsigned, size: 1 }) {
+            return List::from_items(vm, bytes.iter().map(|&byte| Value::small_int(byte.into())));
+        }
+        let list = List::with_capacity(vm, bytes.len() / self.size())?;
+        let mut items = bytes.chunks_exact(self.size());
+        items.try_for_each(|item| list.push(vm, self.decode(vm, read_bits(item, Endian::NATIVE))?)).map(|()| list)
+    }
+
     /// The representation of a number or truth value. A `Char` takes `bytes` of length one.
     #[inline(always)]
     pub fn encode(self, vm: &Vm, value: &Value) -> Result<u64, Misfit> {

@@ -14,6 +14,7 @@ use krait_text::spec::{Punctuation, Spec};
 type Writer = fn(&Vm, &mut TextBuf, &Value, Text) -> PyResult<()>;
 
 /// The `__format__` method of a built-in type.
+#[inline]
 pub fn apply(vm: &Vm, value: &Value, spec: &Str, write: Writer) -> PyResult<Ref<Str>> {
     if spec.is_empty() {
         return vm.str(value);
@@ -65,7 +66,7 @@ fn invalid(vm: &Vm, message: String) -> Error {
     error!(vm, ValueError, "{message}")
 }
 
-#[inline]
+#[inline(always)]
 fn parse(vm: &Vm, value: &Value, spec: Text, kind: char) -> PyResult<Spec> {
     Spec::parse(spec, kind, krait_unicode::decimal, &|| value.type_name().to_owned())
         .map_err(|error| invalid(vm, error))

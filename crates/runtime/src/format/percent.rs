@@ -25,6 +25,7 @@ struct Formatter<'a> {
 }
 
 /// `template % arguments`.
+#[inline]
 pub fn percent(vm: &Vm, template: Text, arguments: &Value, target: Target) -> PyResult<TextBuf> {
     let tuple = arguments.downcast::<Tuple>();
     let is_text = || {
@@ -89,7 +90,7 @@ impl Formatter<'_> {
     }
 
     /// A width or a precision, which may be negative if it is an argument.
-    #[inline]
+    #[inline(always)]
     fn count(&mut self, greatest: isize, role: &str) -> PyResult<isize> {
         let vm = self.vm;
         if self.take(b'*') {
@@ -111,12 +112,9 @@ impl Formatter<'_> {
         Ok(total)
     }
 
-    /// Reads what comes between `%` and the conversion's letter.
+    /// Reads what comes between `%`, or its key, and the conversion's letter.
     fn modifiers(&mut self) -> PyResult<Spec> {
         let mut spec = Spec::NUMBER;
-        if self.take(b'(') {
-            self.look_up_key()?;
-        }
         loop {
             match self.peek() {
                 b'-' => spec.align = Align::Left,
@@ -153,6 +151,13 @@ impl Formatter<'_> {
         {
             (self.position, self.unused) = (self.position + 1, rest);
             return vm.push_str(&mut self.out, value);
+        }
+        if self.take(b'(') {
+            self.look_up_key()?;
+            if self.target == Target::Str && self.take(b's') {
+                let value = self.argument()?;
+                return vm.push_str(&mut self.out, &value);
+            }
         }
         let mut spec = self.modifiers()?;
         let code = self.template.get(self.position).ok_or_else(|| error!(vm, ValueError, "incomplete format"))?;

@@ -13,6 +13,7 @@ mod function_members;
 mod generic_alias;
 mod instance_dict;
 mod int;
+mod items;
 mod iterator;
 mod list;
 mod memoryview;

@@ -14,7 +14,19 @@ impl Value {
         if let (Some(left), Some(right)) = (self.as_tagged_float(), other.as_tagged_float()) {
             return left.partial_cmp(&right);
         }
-        Some(self.exact::<Str>()?.text().cmp(&other.exact::<Str>()?.text()))
+        Some(self.exact::<Str>()?.order(other.exact::<Str>()?))
+    }
+
+    /// Whether [`Self::simple_order`] is `Less`, without working out the rest.
+    #[inline(always)]
+    pub fn is_simply_less(&self, other: &Self) -> Option<bool> {
+        if let (Some(left), Some(right)) = (self.as_tagged_int(), other.as_tagged_int()) {
+            return Some(left < right);
+        }
+        if let (Some(left), Some(right)) = (self.as_tagged_float(), other.as_tagged_float()) {
+            return Some(left < right);
+        }
+        Some(self.exact::<Str>()?.order(other.exact::<Str>()?).is_lt())
     }
 }
 
@@ -28,16 +40,27 @@ impl Vm {
     /// [`Self::compare_bool`], for `<` and `>`.
     #[inline(always)]
     pub fn is_ordered(&self, left: &Value, right: &Value, op: CompareOp) -> PyResult<bool> {
-        match (left.simple_order(right), left.exact::<Tuple>(), right.exact::<Tuple>()) {
-            (Some(order), ..) => Ok(if op == CompareOp::Lt { order.is_lt() } else { order.is_gt() }),
+        let simply = if op == CompareOp::Lt { left.is_simply_less(right) } else { right.is_simply_less(left) };
+        match (simply, left.exact::<Tuple>(), right.exact::<Tuple>()) {
+            (Some(holds), ..) => Ok(holds),
             (_, Some(left), Some(right)) => self.tuples_are_ordered(left, right, op),
             _ => self.compare_bool(left, right, op),
         }
     }
 
-    #[inline]
-    fn tuples_are_ordered(&self, left: &[Value], right: &[Value], op: CompareOp) -> PyResult<bool> {
-        for (left, right) in left.iter().zip(right) {
+    /// Most tuples are decided by their leading numbers.
+    #[inline(always)]
+    pub(crate) fn tuples_are_ordered(&self, left: &Tuple, right: &Tuple, op: CompareOp) -> PyResult<bool> {
+        if let Some((left, right)) = left.iter().zip(right.iter()).find(|(left, right)| !left.same_word(right))
+            && let (Some(left), Some(right)) = (left.as_tagged_int(), right.as_tagged_int())
+        {
+            return Ok((left < right) == (op == CompareOp::Lt));
+        }
+        self.items_are_ordered(left, right, op)
+    }
+
+    fn items_are_ordered(&self, left: &Tuple, right: &Tuple, op: CompareOp) -> PyResult<bool> {
+        for (left, right) in left.iter().zip(right.iter()) {
             match left.simple_order(right) {
                 Some(Ordering::Equal) => {}
                 Some(order) => return Ok(ordering(op, order)),

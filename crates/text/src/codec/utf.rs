@@ -96,7 +96,8 @@ fn decoded<U: Unit>([first, second, third, fourth]: [u8; 4]) -> U {
 pub fn read_utf8<U: Unit>(text: &str, mut out: &mut [U]) {
     let mut bytes = text.as_bytes();
     while let (Some(window), Some(room)) = (bytes.first_chunk(), out.first_chunk_mut()) {
-        let (read, count) = if size_of::<U>() == 1 { read_latin1_block(window, room) } else { read_wide_block(window, room) };
+        let (read, count) =
+            if size_of::<U>() == 1 { read_latin1_block(window, room) } else { read_wide_block(window, room) };
         (bytes, out) = (&bytes[read..], &mut out[count..]);
     }
     let rest = &text[text.ceil_char_boundary(text.len() - bytes.len())..];
@@ -107,10 +108,15 @@ pub fn read_utf8<U: Unit>(text: &str, mut out: &mut [U]) {
 /// copied again after each letter that shrinks.
 #[inline(always)]
 fn read_latin1_block<U: Unit>(window: &[u8; 3 * BLOCK], room: &mut [U; 2 * BLOCK]) -> (usize, usize) {
-    let copy = |to: &mut [U], from: &[u8]| to[..BLOCK].iter_mut().zip(&from[..BLOCK]).for_each(|(to, &from)| *to = from.into());
+    let copy = |to: &mut [U], from: &[u8]| {
+        to[..BLOCK].iter_mut().zip(&from[..BLOCK]).for_each(|(to, &from)| *to = from.into())
+    };
     let (mut letters, mut saved) = (hits(|index| window[index] >= 0xc0), 0);
-    let read = BLOCK + usize::from(window[BLOCK - 1] >= 0xc0);
     copy(room, window);
+    if letters == 0 {
+        return (BLOCK, BLOCK);
+    }
+    let read = BLOCK + usize::from(window[BLOCK - 1] >= 0xc0);
     while letters != 0 {
         let from = letters.trailing_zeros() as usize % BLOCK;
         let to = (from - saved) % BLOCK;

@@ -273,7 +273,8 @@ macro_rules! byteslike_methods {
             /// Read pairs of hexadecimal digits, which may have white space between them.
             #[classmethod]
             fn fromhex(cls: &Type, vm: &Vm, string: &Value) -> PyResult {
-                let bytes = Self::new(vm, &common::from_hex(vm, string)?)?.into();
+                let bytes = common::from_hex(vm, string)?;
+                let bytes = if Self::class().is(Bytes::class()) { bytes.into() } else { Self::new(vm, &bytes)?.into() };
                 if cls.is(Self::class()) { Ok(bytes) } else { vm.call(&cls.as_value(), &[bytes]) }
             }
 

@@ -1,7 +1,7 @@
 //! Bytes as hexadecimal digits.
 
 use crate::prelude::*;
-use krait_text::codec::escape::{HEX_DIGITS, HEX_VALUES};
+use krait_text::codec::escape::HEX_DIGITS;
 use krait_text::split::Flavor;
 use smallvec::SmallVec;
 
@@ -34,12 +34,17 @@ pub fn hex_string(vm: &Vm, bytes: &[u8], separator: Option<&Value>, group: i32) 
     Str::from_text(vm, Text::Latin1(&out))
 }
 
-/// Reads the pairs of digits at the start, and says how many there were.
+/// Reads pairs of digits, without branches so that it is done a vector at a time. Returns whether all were digits.
 #[inline]
-fn read_pairs(digits: &[u8], out: &mut [u8]) -> usize {
-    let values = digits.as_chunks::<2>().0.iter().map(|pair| pair.map(|digit| HEX_VALUES[usize::from(digit)]));
-    let bytes = values.map_while(|[high, low]| (high | low < 16).then_some(high << 4 | low));
-    out.iter_mut().zip(bytes).map(|(to, byte)| *to = byte).count()
+pub fn read_hex_pairs(pairs: &[[u8; 2]], out: &mut [u8]) -> bool {
+    let mut is_bad = false;
+    let mut value = |byte: u8| {
+        let (digit, letter) = (byte.wrapping_sub(b'0'), (byte | 0x20).wrapping_sub(b'a'));
+        is_bad |= (digit > 9) & (letter > 5);
+        if digit > 9 { letter.wrapping_add(10) } else { digit }
+    };
+    out.iter_mut().zip(pairs).for_each(|(byte, &[high, low])| *byte = value(high) << 4 | value(low));
+    !is_bad
 }
 
 pub fn from_hex(vm: &Vm, source: &Value) -> PyResult<Ref<Bytes>> {
@@ -66,13 +71,14 @@ pub fn from_hex(vm: &Vm, source: &Value) -> PyResult<Ref<Bytes>> {
         digit(text.chars().take_while(|&code| code < 0x80).count())?;
     }
     Bytes::build(vm, text.len() / 2, |out| {
+        if let Text::Latin1(digits) = text
+            && let (pairs, []) = digits.as_chunks()
+            && read_hex_pairs(pairs, out)
+        {
+            return Ok(pairs.len());
+        }
         let (mut position, mut used) = (0, 0);
-        loop {
-            if let Text::Latin1(digits) = text.slice(position..) {
-                let count = read_pairs(digits, &mut out[used..]);
-                (position, used) = (position + 2 * count, used + count);
-            }
-            let Some(code) = text.get(position) else { return Ok(used) };
+        while let Some(code) = text.get(position) {
             if Flavor::Bytes.is_space(code) {
                 position += 1;
             } else {
@@ -80,5 +86,6 @@ pub fn from_hex(vm: &Vm, source: &Value) -> PyResult<Ref<Bytes>> {
                 (position, used) = (position + 2, used + 1);
             }
         }
+        Ok(used)
     })
 }

@@ -6,7 +6,7 @@ mod methods;
 mod object;
 mod writer;
 
-pub use hex::hex_string;
+pub use hex::{hex_string, read_hex_pairs};
 pub use methods::BytesIterator;
 pub use object::*;
 pub use writer::BytesWriter;

@@ -179,8 +179,8 @@ impl Int {
 
     #[symmetric]
     pub fn __lshift__(vm: &Vm, left: IntView, right: IntView) -> PyResult {
-        match (left.small(), shift_count(vm, &right)?) {
-            (Some(number), count @ ..64) => Ok((i128::from(number) << count).into_value(vm)),
+        match (left.wide(), shift_count(vm, &right)?) {
+            (Some(number), count @ ..64) if number.unsigned_abs() >> 64 == 0 => Ok((number << count).into_value(vm)),
             _ if left.get().is_zero() => Ok(Value::small_int(0)),
             (_, count) => big::shift_left(left.get(), count, NewInt(vm)),
         }

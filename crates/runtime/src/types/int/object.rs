@@ -115,7 +115,7 @@ pub struct NewInt<'a>(pub &'a Vm);
 impl Builder for NewInt<'_> {
     type Output = PyResult;
 
-    #[inline]
+    #[inline(always)]
     fn build(self, len: usize, fill: impl FnOnce(&mut [u64]) -> bool) -> PyResult {
         // Short results often fit a tag, so they are computed before anything is allocated.
         let mut short = [0; 3];

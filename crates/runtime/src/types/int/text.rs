@@ -71,10 +71,7 @@ impl Int {
             _ => 'd',
         };
         crate::format::with_digits(vm, &value, kind, |is_negative, prefix, digits| {
-            let mut text = smallvec::SmallVec::<[u8; 96]>::from_slice(&b"-"[..usize::from(is_negative)]);
-            text.extend_from_slice(prefix.as_bytes());
-            text.extend_from_slice(digits);
-            Str::from_text(vm, Text::Latin1(&text))
+            Str::from_ascii_pieces(vm, [&b"-"[..usize::from(is_negative)], prefix.as_bytes(), digits])
         })?
     }
 

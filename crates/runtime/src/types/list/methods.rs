@@ -166,7 +166,7 @@ impl List {
         if let Some(list) = iterable.exact::<Self>().or(iterable.same_word(&self.as_value()).then(|| self.object())) {
             return self.append_copies(vm, list, 1);
         } else if let Some(tuple) = iterable.exact::<Tuple>() {
-            return self.append_items(vm, tuple.iter().cloned());
+            return self.append_slice(vm, tuple);
         } else if let Some(set) = iterable.as_exact_set() {
             return self.append_items(vm, set.snapshot());
         } else if let Some(bytes) = iterable.exact::<Bytes>() {

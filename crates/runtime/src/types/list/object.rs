@@ -7,8 +7,10 @@ use crate::class::flags;
 use crate::object::{Trace, Visitor};
 use crate::prelude::*;
 use crate::types::SliceRange;
+use crate::types::items::{clone_items, release_items};
 use crate::{exposure, heap};
 use std::cell::Cell;
+use std::mem::MaybeUninit;
 use std::ptr;
 
 /// A mutable sequence.
@@ -75,7 +77,7 @@ impl List {
 
     pub fn to_tuple(&self, vm: &Vm) -> PyResult<Ref<Tuple>> {
         // SAFETY: cloning and allocating run no Python code.
-        Tuple::with_class(vm, Tuple::class(), unsafe { self.as_slice() }.iter().cloned())
+        Tuple::from_slices(vm, unsafe { self.as_slice() }, &[])
     }
 
     /// The form in which `item` may be stored here.
@@ -153,6 +155,15 @@ impl List {
     pub fn try_overwrite(&self, start: usize, source: &Self) -> bool {
         if std::ptr::eq(self, source) || !self.object().header().is_private() || start + source.len() > self.len() {
             return false;
+        }
+        // SAFETY: comparing words runs no Python code.
+        let (old, new) = unsafe { (&self.as_slice()[start..][..source.len()], source.as_slice()) };
+        if new.first().is_some_and(|first| first.raw().is_int())
+            && RawValue(old.iter().zip(new).fold(1, |all, (old, new)| all & old.raw().0 & new.raw().0)).is_int()
+        {
+            // SAFETY: integers own nothing, and the lists have separate blocks.
+            unsafe { self.items.get().add(start).copy_from_nonoverlapping(new.as_ptr(), new.len()) };
+            return true;
         }
         let mut dying = Vec::new();
         // SAFETY: nothing is destroyed before the end, so no Python code runs; and the lists have separate blocks.
@@ -263,9 +274,34 @@ impl List {
         // SAFETY: the block does not move now that it has room, and only items beyond these are written.
         match &unsafe { source.as_slice() }[..length] {
             [] => Ok(()),
+            [only] if only.header().is_none_or(|it| it.is_immortal()) && self.object().header().is_private() => {
+                // SAFETY: there is room, and the copies own nothing.
+                unsafe {
+                    std::slice::from_raw_parts_mut(
+                        self.items.get().add(self.len()).cast::<MaybeUninit<RawValue>>(),
+                        count,
+                    )
+                }
+                .fill(MaybeUninit::new(only.raw()));
+                self.length.set(self.len() + count);
+                Ok(())
+            }
             [only] => self.append_items(vm, std::iter::repeat_n(only, count).cloned()),
-            items => (0..count).try_for_each(|_| self.append_items(vm, items.iter().cloned())),
+            items => (0..count).try_for_each(|_| self.append_slice(vm, items)),
         }
+    }
+
+    /// Appends items that stay where they are if the list has to grow.
+    #[inline]
+    pub fn append_slice(&self, vm: &Vm, items: &[Value]) -> PyResult<()> {
+        if items.is_empty() || !self.object().header().is_private() {
+            return self.append_items(vm, items.iter().cloned());
+        }
+        self.reserve(vm, items.len())?;
+        // SAFETY: there is room beyond the list's own items.
+        unsafe { clone_items(items, self.items.get().add(self.len())) };
+        self.length.set(self.len() + items.len());
+        Ok(())
     }
 
     /// A new list of the items at the given positions, which must exist.
@@ -274,6 +310,10 @@ impl List {
         // SAFETY: cloning and allocating run no Python code.
         let items = unsafe { self.as_slice() };
         match range.as_range() {
+            Some(range) if range.len() >= 16 => {
+                let list = Self::new(vm);
+                list.append_slice(vm, &items[range]).map(|()| list)
+            }
             Some(range) => Self::from_items(vm, items[range].iter().cloned()),
             None => Self::from_items(vm, range.indices().map(|position| items[position].clone())),
         }
@@ -393,7 +433,7 @@ impl List {
         if !items.is_null() {
             // SAFETY: the block and its items are no longer the list's. CPython releases the last first.
             unsafe {
-                (0..length).rev().for_each(|index| items.cast::<Option<Value>>().add(index).drop_in_place());
+                release_items(items.cast(), length);
                 heap::free(items.cast());
             }
         }

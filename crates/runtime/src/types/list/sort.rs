@@ -1,6 +1,7 @@
 //! Sorting. Keys of one simple type have a total order, so the standard library sorts them. Any other comparison can
 //! fail or contradict itself, and gets a natural merge sort that tolerates both and makes few comparisons.
 
+use crate::class::slot;
 use crate::prelude::*;
 use krait_text::scan;
 use smallvec::SmallVec;
@@ -111,7 +112,7 @@ fn sort_positions(vm: &Vm, keys: &[Value], reverse: bool, order: &mut Scratch<us
         if length < entries.len() { by_comparison(vm, entries, |left, right| Ok(left < right)) } else { Ok(()) }
     }
     let is_in_order = |[left, right]: &[Value; 2]| {
-        left.simple_order(right).is_some_and(|order| if reverse { order.is_ge() } else { order.is_le() })
+        (if reverse { left.is_simply_less(right) } else { right.is_simply_less(left) }) == Some(false)
     };
     if !needs_pieces(vm, keys.len()) && keys.array_windows().all(is_in_order) {
         return Ok(());
@@ -120,21 +121,51 @@ fn sort_positions(vm: &Vm, keys: &[Value], reverse: bool, order: &mut Scratch<us
     let ranked = |bytes| (scan::rank(bytes), bytes);
     let as_latin1 = |key| Value::exact::<Str>(key).filter(|text| text.width() == 1).map(|text| ranked(text.storage()));
     let as_bytes = |key| Value::exact::<Bytes>(key).map(|bytes| ranked(bytes));
-    let generally =
-        |vm: &Vm, entries: &mut [(&Value, usize)]| by_comparison(vm, entries, |left, right| vm.is_less(left, right));
+    let as_tuple = |key| Value::exact::<Tuple>(key).map(|tuple| &**tuple);
+    let as_tuples = |vm: &Vm, entries: &mut [(&Tuple, usize)]| {
+        by_comparison(
+            vm,
+            entries,
+            #[inline(always)]
+            |left, right| vm.tuples_are_ordered(left, right, CompareOp::Lt),
+        )
+    };
+    let generally = |vm: &Vm, entries: &mut [(&Value, usize)]| {
+        vm.check_stack(" in comparison")?;
+        by_comparison(vm, entries, |left, right| is_less(vm, left, right))
+    };
     order_by(vm, keys, reverse, order, Value::as_tagged_int, totally)
         .or_else(|| order_by(vm, keys, reverse, order, float_rank, totally))
         .or_else(|| order_by(vm, keys, reverse, order, as_latin1, totally))
         .or_else(|| order_by(vm, keys, reverse, order, as_bytes, totally))
+        .or_else(|| order_by(vm, keys, reverse, order, as_tuple, as_tuples))
         .or_else(|| order_by(vm, keys, reverse, order, Some, generally))
         .unwrap_or(Ok(()))
 }
 
-fn by_comparison<K: Copy>(vm: &Vm, entries: &mut [(K, usize)], less: impl Fn(K, K) -> PyResult<bool>) -> PyResult<()> {
-    match vm.is_limited() {
-        true => merge_sort(entries, |left, right| vm.check_stop().and_then(|()| less(left.0, right.0))),
-        false => merge_sort(entries, |left, right| less(left.0, right.0)),
+/// Keys are mostly of one class, which then is asked directly.
+fn is_less(vm: &Vm, left: &Value, right: &Value) -> PyResult<bool> {
+    if let Some(compare) = left.class().slot(slot::__compare__).filter(|_| left.class().is(right.class()))
+        && let result = compare(vm, left, right, CompareOp::Lt)?
+        && !result.is_not_implemented()
+    {
+        return vm.is_true(&result);
     }
+    vm.compare_bool(left, right, CompareOp::Lt)
+}
+
+fn by_comparison<K: Copy>(vm: &Vm, entries: &mut [(K, usize)], less: impl Fn(K, K) -> PyResult<bool>) -> PyResult<()> {
+    let is_limited = vm.is_limited();
+    merge_sort(
+        entries,
+        #[inline(always)]
+        |left, right| {
+            if is_limited {
+                vm.check_stop()?;
+            }
+            less(left.0, right.0)
+        },
+    )
 }
 
 /// After an error, `items` holds nothing useful.

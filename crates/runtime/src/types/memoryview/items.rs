@@ -62,14 +62,10 @@ pub fn store(vm: &Vm, view: &super::MemoryView, indices: &[usize], value: &Value
 /// The items that `indices` lead to, as nested lists.
 pub fn nested_list(vm: &Vm, window: &Export, indices: &mut Vec<usize>) -> PyResult {
     let Some(&extent) = window.shape().get(indices.len()) else { return load(vm, window, indices) };
-    let list = List::with_capacity(vm, extent as usize)?;
     if let ([(1..)], Some(bytes)) = (window.shape(), window.as_bytes(Order::C)) {
-        let scalar = scalar_of(vm, window)?;
-        for item in bytes.chunks_exact(scalar.size()) {
-            list.push(vm, scalar.decode(vm, read_bits(item, Endian::NATIVE))?)?;
-        }
-        return Ok(list.into());
+        return Ok(scalar_of(vm, window)?.decode_all(vm, bytes)?.into());
     }
+    let list = List::with_capacity(vm, extent as usize)?;
     for index in 0..extent as usize {
         indices.push(index);
         list.push(vm, nested_list(vm, window, indices)?)?;

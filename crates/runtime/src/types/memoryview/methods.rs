@@ -150,16 +150,17 @@ impl MemoryView {
         {
             return items::load(vm, &window, &[items::position(vm, &window, 0, index as isize)?]);
         }
-        // Converting the bounds of a slice can run code that releases this view.
-        let shared = key.is_exactly::<Slice>().then(|| this.share(vm)).transpose()?;
+        if key.is_exactly::<Slice>() && !this.window(vm)?.shape().is_empty() {
+            // Converting the bounds can run code that releases this view.
+            let mut window = this.share(vm)?;
+            if let Some(Subscript::Slice(bounds)) = vm.subscript(key)? {
+                window.select(bounds.within(window.shape()[0] as usize));
+            }
+            return Ok(Self::around(vm, window, false).into());
+        }
         match this.selection(vm, key)? {
             Selection::Item(indices) => items::load(vm, &*this.window(vm)?, &indices),
-            Selection::Slice(bounds) => {
-                let mut window = shared.map_or_else(|| this.share(vm), Ok)?;
-                window.select(bounds.within(window.shape()[0] as usize));
-                Ok(Self::around(vm, window, false).into())
-            }
-            Selection::Everything => Ok(this.to_value()),
+            _ => Ok(this.to_value()),
         }
     }
 

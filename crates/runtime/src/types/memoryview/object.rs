@@ -39,6 +39,7 @@ impl Trace for MemoryView {
 }
 
 impl MemoryView {
+    #[inline(always)]
     pub(super) fn around(vm: &Vm, window: Export, is_restricted: bool) -> Ref<Self> {
         let (hash, loans, c_view) = (Cell::new(-1), Cell::new(0), Cell::new(MaybeUninit::zeroed()));
         let view =
@@ -88,6 +89,7 @@ impl MemoryView {
             .map_err(|_| error!(vm, ValueError, "operation forbidden on released memoryview object"))
     }
 
+    #[inline]
     fn lendable_window(&self, vm: &Vm) -> PyResult<Borrow<'_, Export>> {
         let window = self.window(vm)?;
         if self.is_restricted {
@@ -97,6 +99,7 @@ impl MemoryView {
     }
 
     /// Another loan of the same items, which outlasts a release of this view.
+    #[inline(always)]
     pub(super) fn share(&self, vm: &Vm) -> PyResult<Export> {
         let window = self.lendable_window(vm)?;
         // SAFETY: the exporter of an unrestricted view's window is the shared loan.

@@ -49,7 +49,7 @@ impl SetTable {
     pub(super) fn hash(&self) -> i64 {
         let spread = |hash: u64| (hash ^ 89_869_747 ^ hash << 16).wrapping_mul(3_644_798_167);
         let mut hash = (self.len() as u64 + 1).wrapping_mul(1_927_868_237);
-        hash = self.hashed_keys().fold(hash, |combined, (hash, _)| combined ^ spread(hash.cast_unsigned()));
+        hash = self.hashes().fold(hash, |combined, hash| combined ^ spread(hash.cast_unsigned()));
         hash ^= hash >> 11 ^ hash >> 25;
         match hash.wrapping_mul(69_069).wrapping_add(907_133_923).cast_signed() {
             -1 => 590_923_713,
@@ -67,7 +67,6 @@ impl SetTable {
         table.merge(vm, self).map(|()| table)
     }
 
-    #[inline]
     pub fn add(&self, vm: &Vm, key: Value) -> PyResult<()> {
         let hash = Self::hash_key(vm, &key)?;
         self.add_hashed(vm, key, hash)
@@ -95,7 +94,13 @@ impl SetTable {
         } else if let Some(dict) = iterable.exact::<Dict>() {
             self.reserve(vm, dict.len())?;
         }
-        all_keys(vm, iterable, |key, hash| self.add_hashed(vm, key, hash).map(|()| true)).map(drop)
+        all_keys(
+            vm,
+            iterable,
+            #[inline(always)]
+            |key, hash| self.add_hashed(vm, key, hash).map(|()| true),
+        )
+        .map(drop)
     }
 
     /// Removes each item of an iterable.
@@ -127,19 +132,12 @@ impl SetTable {
         }
     }
 
-    /// The keys that pass a test.
-    fn filtered(&self, vm: &Vm, keep: impl Fn(&Value, i64) -> PyResult<bool>) -> PyResult<Self> {
-        let kept = Self::default();
-        self.hashed_keys()
-            .try_for_each(|(hash, key)| if keep(&key, hash)? { kept.add_hashed(vm, key, hash) } else { Ok(()) })?;
-        Ok(kept)
-    }
-
     pub(super) fn common_with(&self, vm: &Vm, iterable: &Value) -> PyResult<Self> {
         match iterable.as_set() {
             _ if self.is(iterable) => self.duplicate(vm),
-            Some(other) if other.len() > self.len() => {
-                self.filtered(vm, |key, hash| other.contains_hashed(vm, key, hash))
+            Some(other) => {
+                let (smaller, larger) = if other.len() > self.len() { (self, other) } else { (other, self) };
+                smaller.sifted_by(vm, larger, true)
             }
             _ => {
                 let common = Self::default();
@@ -154,11 +152,15 @@ impl SetTable {
 
     pub(super) fn without(&self, vm: &Vm, iterable: &Value) -> PyResult<Self> {
         match (iterable.as_set(), iterable.exact::<Dict>()) {
-            (Some(other), _) if self.len() >> 2 <= other.len() => {
-                self.filtered(vm, |key, hash| Ok(!other.contains_hashed(vm, key, hash)?))
-            }
+            (Some(other), _) if self.len() >> 2 <= other.len() => self.sifted_by(vm, other, false),
             (_, Some(dict)) if self.len() >> 2 <= dict.len() => {
-                self.filtered(vm, |key, hash| Ok(dict.find(vm, key, hash)?.is_none()))
+                let rest = Self::default();
+                for (hash, key) in self.hashed_keys() {
+                    if dict.find(vm, &key, hash)?.is_none() {
+                        rest.add_hashed(vm, key, hash)?;
+                    }
+                }
+                Ok(rest)
             }
             _ => {
                 let rest = self.duplicate(vm)?;
@@ -167,15 +169,10 @@ impl SetTable {
         }
     }
 
-    /// Whether the membership in `other` of each key is as `expected`.
-    #[inline(always)]
-    fn all_in(&self, vm: &Vm, other: &Self, expected: bool) -> PyResult<bool> {
-        all(self.hashed_keys().map(Ok), &mut |key, hash| Ok(other.contains_hashed(vm, &key, hash)? == expected))
-    }
-
     pub(super) fn is_disjoint(&self, vm: &Vm, iterable: &Value) -> PyResult<bool> {
         match iterable.as_set() {
             Some(other) if other.len() > self.len() => self.all_in(vm, other, false),
+            Some(other) => other.all_in(vm, self, false),
             _ => all_keys(vm, iterable, |key, hash| Ok(!self.contains_hashed(vm, &key, hash)?)),
         }
     }
@@ -191,7 +188,7 @@ impl SetTable {
         all_keys(vm, iterable, |key, hash| self.contains_hashed(vm, &key, hash))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn compare(&self, vm: &Vm, other: &Self, op: CompareOp) -> PyResult<bool> {
         let tested = if op == CompareOp::Ne { CompareOp::Eq } else { op };
         let (part, whole) = if matches!(op, CompareOp::Gt | CompareOp::Ge) { (other, self) } else { (self, other) };

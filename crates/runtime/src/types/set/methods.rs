@@ -1,6 +1,7 @@
 //! What Python code can do with sets.
 
 use super::SetTable;
+use super::table::Cursor;
 use crate::prelude::*;
 use crate::{generic_class, iterator_class};
 use std::cell::Cell;
@@ -132,7 +133,7 @@ macro_rules! shared_members {
             }
 
             fn __iter__(this: &Obj<Self>) -> SetIterator {
-                SetIterator { set: Some(this.to_value()).into(), length: this.len().into(), position: 0.into(), remaining: this.len().into() }
+                SetIterator { set: Some(this.to_value()).into(), length: this.len().into(), cursor: Cursor::default(), remaining: this.len().into() }
             }
 
             fn __compare__(&self, vm: &Vm, other: AnySet, op: CompareOp) -> PyResult<bool> {
@@ -325,7 +326,7 @@ pub struct SetIterator {
     set: Field<Option<Value>>,
     /// The set's length at the start; impossible after a change has been reported, so that it is reported again.
     length: Cell<usize>,
-    position: Cell<usize>,
+    cursor: Cursor,
     remaining: Cell<usize>,
 }
 
@@ -335,20 +336,19 @@ iterator_class!(SetIterator);
 impl SetIterator {
     #[inline]
     pub fn __next__(&self, vm: &Vm) -> PyResult<Option<Value>> {
-        let (set, mut position) = (self.set.get(), self.position.get());
+        let set = self.set.get();
         let Some(table) = set.as_ref().and_then(Value::as_set) else { return Ok(None) };
         if table.len() != self.length.get() {
             self.length.set(usize::MAX);
             raise!(vm, RuntimeError, "Set changed size during iteration");
         }
-        let entry = table.entry_from(&mut position);
-        self.position.set(position);
-        if entry.is_some() {
+        let key = table.advance(&self.cursor);
+        if key.is_some() {
             self.remaining.set(self.remaining.get().saturating_sub(1))
         } else {
             self.set.set(None)
         }
-        Ok(entry.map(|(_, key)| key))
+        Ok(key)
     }
 
     fn __length_hint__(&self) -> usize {
@@ -357,11 +357,11 @@ impl SetIterator {
     }
 
     fn __reduce__(&self, vm: &Vm) -> PyResult {
-        let Self { set, length, position, remaining } = self;
+        let Self { set, length, cursor, remaining } = self;
         let twin = Self {
             set: set.get().into(),
             length: length.clone(),
-            position: position.clone(),
+            cursor: cursor.clone(),
             remaining: remaining.clone(),
         };
         vm.reduce_iterator("iter", List::from_iterable(vm, &twin.into_value(vm))?.into(), || Ok(None))

@@ -58,19 +58,38 @@ impl Default for SetTable {
 /// Calls `visit` with each slot's index in the order of probing, until it gives a result.
 #[inline(always)]
 fn probe<R>(hash: i64, mask: usize, mut visit: impl FnMut(usize) -> Option<R>) -> R {
-    let (mut index, mut perturbation) = (hash as usize & mask, hash as usize);
+    let (mut home, mut perturbation) = (hash as usize & mask, hash as usize);
+    let mut index = home;
     loop {
-        let end = index + 1 + if index + NEIGHBOURS <= mask { NEIGHBOURS } else { 0 };
-        if let Some(result) = (index..end).find_map(&mut visit) {
+        if let Some(result) = visit(index) {
             return result;
+        } else if index < home + NEIGHBOURS && home + NEIGHBOURS <= mask {
+            index += 1;
+        } else {
+            perturbation >>= 5;
+            home = (home * 5 + 1).wrapping_add(perturbation) & mask;
+            index = home;
         }
-        perturbation >>= 5;
-        index = (index * 5 + 1).wrapping_add(perturbation) & mask;
     }
+}
+
+/// The size of the smallest table with more than `least` slots.
+fn slots_for(least: usize) -> usize {
+    (least + 1).next_power_of_two().max(MIN_SLOTS)
 }
 
 fn block_size_for(slots: usize) -> usize {
     slots * size_of::<Slot>() + if slots > GROUP { slots / 8 } else { 0 }
+}
+
+/// How far an iteration has come.
+#[derive(Clone, Default)]
+pub(super) struct Cursor {
+    position: Cell<usize>,
+    /// The first slot of the current group, its word of the bitmap, and those bits that are still to be visited.
+    start: Cell<usize>,
+    word: Cell<u64>,
+    pending: Cell<u64>,
 }
 
 /// Where a search ends.
@@ -107,24 +126,25 @@ impl SetTable {
     }
 
     /// # Safety
-    /// The table has its own block, and the index is within it.
+    /// The table has its own block, and the index is within it. Either the old slot or the new one has a key, not both.
     #[inline(always)]
     unsafe fn write(&self, index: usize, slot: Slot) {
         // SAFETY: the caller's promise.
         unsafe { self.slots.get().add(index).write(slot) };
-        let bit = 1 << (index % GROUP);
-        self.bitmap_word(index).update(|bits| if slot.key.is_null() { bits & !bit } else { bits | bit });
+        self.bitmap_word(index).update(|bits| bits ^ 1 << (index % GROUP));
+    }
+
+    #[inline(always)]
+    fn bitmap(&self) -> *mut u64 {
+        let mask = self.mask.get();
+        if mask < GROUP { self.small_bitmap.as_ptr() } else { self.slots.get().wrapping_add(mask + 1).cast() }
     }
 
     /// The word of the bitmap that covers a slot. It is not kept across a change of block.
     #[inline(always)]
     fn bitmap_word(&self, index: usize) -> &Cell<u64> {
-        let mask = self.mask.get();
-        if mask < GROUP {
-            return &self.small_bitmap;
-        }
-        // SAFETY: the bitmap follows the slots, and the index is masked.
-        unsafe { &*self.slots.get().add(mask + 1).cast::<Cell<u64>>().add((index & mask) / GROUP) }
+        // SAFETY: the index is masked.
+        unsafe { &*self.bitmap().add((index & self.mask.get()) / GROUP).cast() }
     }
 
     /// The indices of the slots that hold keys. If the table changes meanwhile, some may not.
@@ -198,18 +218,84 @@ impl SetTable {
         })
     }
 
+    /// Whether it has a key of another table's. Mostly that is settled without touching the key.
+    #[inline(always)]
+    fn has_key_of(&self, vm: &Vm, wanted: Slot) -> PyResult<bool> {
+        let quick = probe(wanted.hash, self.mask.get(), |index| match self.slot(index) {
+            slot if slot.key == wanted.key => Some(Some(true)),
+            slot if slot.hash == wanted.hash && !slot.key.is_null() => Some(None),
+            slot => (slot.key.is_null() && slot.hash != VACATED).then_some(Some(false)),
+        });
+        quick.map_or_else(|| self.has_equal_key(vm, wanted), Ok)
+    }
+
+    #[inline(never)]
+    fn has_equal_key(&self, vm: &Vm, wanted: Slot) -> PyResult<bool> {
+        // SAFETY: the other table owns the key.
+        let key = unsafe { wanted.key.borrow() }.clone();
+        Ok(matches!(self.search_by_equality(vm, &key, wanted.hash)?, Place::Occupied(_)))
+    }
+
+    /// Whether the membership in `other` of each key is as `expected`.
+    #[inline(always)]
+    pub(super) fn all_in(&self, vm: &Vm, other: &Self, expected: bool) -> PyResult<bool> {
+        for slot in self.live_slots() {
+            if !slot.key.is_null() && other.has_key_of(vm, slot)? != expected {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// The keys whose membership in `other` is as `wanted`.
+    #[inline(always)]
+    pub(super) fn sifted_by(&self, vm: &Vm, other: &Self, wanted: bool) -> PyResult<Self> {
+        let kept = Self::default();
+        for index in self.live_indices() {
+            let slot = self.slot(index);
+            // A comparison may have removed the key meanwhile.
+            if !slot.key.is_null() && other.has_key_of(vm, slot)? == wanted && self.slot(index).key == slot.key {
+                // SAFETY: the table owns the key.
+                kept.add_hashed(vm, unsafe { slot.key.borrow() }.clone(), slot.hash)?;
+            }
+        }
+        Ok(kept)
+    }
+
+    pub(super) fn hashes(&self) -> impl Iterator<Item = i64> {
+        self.live_slots().map(|slot| slot.hash)
+    }
+
     #[inline]
     pub fn contains_hashed(&self, vm: &Vm, key: &Value, hash: i64) -> PyResult<bool> {
         Ok(matches!(self.search(vm, key, hash)?, Place::Occupied(_)))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add_hashed(&self, vm: &Vm, key: Value, hash: i64) -> PyResult<()> {
+        let index = hash as usize & self.mask.get();
+        // Most keys find their first slot unused, in a table that they do not crowd.
+        if self.slot(index).key.is_null()
+            && self.slot(index).hash != VACATED
+            && self.has_block()
+            && !self.is_crowded_by(1)
+        {
+            // SAFETY: the table has a block, and the index is masked.
+            unsafe { self.write(index, Slot { key: key.into_raw(), hash }) };
+            self.length.set(self.len() + 1);
+            self.filled.set(self.filled.get() + 1);
+            return Ok(());
+        }
+        self.add_by_search(vm, key, hash)
+    }
+
+    #[inline(never)]
+    fn add_by_search(&self, vm: &Vm, key: Value, hash: i64) -> PyResult<()> {
         let Place::Free(index) = self.search(vm, &key, hash)? else { return Ok(()) };
         // The second test keeps a slot unused, to end searches, even if the table failed to grow earlier.
         if !self.has_block() || self.filled.get() >= self.mask.get() {
             self.rebuild(vm, self.len() * 2)?;
-            self.place_absent(Slot { key: key.into_raw(), hash });
+            self.place_absent([Slot { key: key.into_raw(), hash }].into_iter());
             return Ok(());
         }
         let was_unused = self.slot(index).hash != VACATED;
@@ -248,14 +334,21 @@ impl SetTable {
         (self.filled.get() + additional) * 5 >= self.mask.get() * 3
     }
 
-    /// Takes over a key that the table lacks. The table has a block with room, and no vacated slots.
+    /// Takes over keys that the table lacks. The table has a block with room, and no vacated slots.
     #[inline(always)]
-    fn place_absent(&self, slot: Slot) {
-        let index = probe(slot.hash, self.mask.get(), |index| self.slot(index).key.is_null().then_some(index));
-        // SAFETY: callers have just built the block, and probing stays within it.
-        unsafe { self.write(index, slot) };
-        self.filled.set(self.filled.get() + 1);
-        self.length.set(self.len() + 1);
+    fn place_absent(&self, new: impl Iterator<Item = Slot>) {
+        let (slots, mask, bitmap, mut count) = (self.slots.get(), self.mask.get(), self.bitmap(), 0);
+        for slot in new {
+            // SAFETY: callers have just built the block, and probing stays within it.
+            unsafe {
+                let index = probe(slot.hash, mask, |index| (*slots.add(index)).key.is_null().then_some(index));
+                slots.add(index).write(slot);
+                *bitmap.add(index / GROUP) |= 1 << (index % GROUP);
+            }
+            count += 1;
+        }
+        self.filled.set(self.filled.get() + count);
+        self.length.set(self.len() + count);
     }
 
     fn rebuild_roomily(&self, vm: &Vm) -> PyResult<()> {
@@ -265,7 +358,7 @@ impl SetTable {
     /// Moves the keys to the smallest table with more than `least` slots, which is at least the length.
     #[inline(never)]
     fn rebuild(&self, vm: &Vm, least: usize) -> PyResult<()> {
-        let count = (least + 1).next_power_of_two().max(MIN_SLOTS);
+        let count = slots_for(least);
         let block = vm.heap().allocate(block_size_for(count), false).ok_or_else(|| vm.memory_error())?;
         // SAFETY: the block has room for the slots and the bitmap, and zeroes make them unused.
         unsafe {
@@ -278,7 +371,7 @@ impl SetTable {
         old.slots.set(block.as_ptr().cast());
         old.mask.set(count - 1);
         self.swap(&old);
-        old.live_slots().for_each(|slot| self.place_absent(slot));
+        self.place_absent(old.live_slots());
         if old.has_block() {
             // SAFETY: the keys have moved, and the old table is not used again.
             unsafe { heap::free(old.slots.get().cast()) };
@@ -300,22 +393,36 @@ impl SetTable {
         if std::ptr::eq(self, other) || other.is_empty() {
             return Ok(());
         }
+        let slots = if self.is_crowded_by(other.len()) { slots_for(2 * other.len()) } else { MIN_SLOTS };
+        if !self.has_block() && slots == other.mask.get() + 1 && other.filled.get() == other.len() {
+            return self.copy_block(vm, other);
+        }
         self.reserve(vm, other.len())?;
         if self.filled.get() != 0 {
             return other.hashed_keys().try_for_each(|(hash, key)| self.add_hashed(vm, key, hash));
+        } else if self.mask.get() == other.mask.get() && other.filled.get() == other.len() {
+            self.clear();
+            return self.copy_block(vm, other);
         } else if !self.has_block() {
             self.rebuild(vm, 0)?;
         }
         // SAFETY: `other` owns the key.
         let shared = |slot: Slot| Slot { key: unsafe { slot.key.borrow() }.clone().into_raw(), ..slot };
-        if self.mask.get() != other.mask.get() || other.filled.get() != other.len() {
-            other.live_slots().for_each(|slot| self.place_absent(shared(slot)));
-            return Ok(());
+        self.place_absent(other.live_slots().map(shared));
+        Ok(())
+    }
+
+    /// Gives a table that has no block the same slots as another, which has one.
+    fn copy_block(&self, vm: &Vm, other: &Self) -> PyResult<()> {
+        let block = vm.heap().allocate(other.block_size(), false).ok_or_else(|| vm.memory_error())?;
+        // SAFETY: the blocks have the same size, and each key gets a reference for the copy.
+        unsafe {
+            block.as_ptr().copy_from_nonoverlapping(other.slots.get().cast(), other.block_size());
+            other.live_slots().for_each(|slot| std::mem::forget(slot.key.borrow().clone()));
         }
-        for index in other.live_indices() {
-            // SAFETY: this table has an empty block of the same size.
-            unsafe { self.write(index, shared(other.slot(index))) };
-        }
+        self.slots.set(block.as_ptr().cast());
+        self.mask.set(other.mask.get());
+        self.small_bitmap.set(other.small_bitmap.get());
         self.filled.set(other.len());
         self.length.set(other.len());
         Ok(())
@@ -354,6 +461,23 @@ impl SetTable {
         *position = index + 1;
         // SAFETY: the table owns the key.
         Some((self.slot(index).hash, unsafe { self.slot(index).key.borrow() }.clone()))
+    }
+
+    /// Like [`Self::entry_from`], but while the bitmap is as it was, one step need not wait for the last one's result.
+    #[inline(always)]
+    pub(super) fn advance(&self, cursor: &Cursor) -> Option<Value> {
+        let (mut start, mut pending) = (cursor.start.get(), cursor.pending.get());
+        if pending == 0 || start > self.mask.get() || self.bitmap_word(start).get() != cursor.word.get() {
+            let index = self.live_index_from(cursor.position.get())?;
+            cursor.word.set(self.bitmap_word(index).get());
+            (start, pending) = (index - index % GROUP, cursor.word.get() & u64::MAX << (index % GROUP));
+            cursor.start.set(start);
+        }
+        let index = start + pending.trailing_zeros() as usize;
+        cursor.pending.set(pending & (pending - 1));
+        cursor.position.set(index + 1);
+        // SAFETY: the bitmap says that the slot has a key, which the table owns.
+        Some(unsafe { self.slot(index).key.borrow() }.clone())
     }
 
     /// The keys, if no Python code runs before the last has been taken.

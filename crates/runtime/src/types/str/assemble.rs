@@ -112,6 +112,25 @@ impl Str {
         }
     }
 
+    /// Pieces that are all ASCII, one after another.
+    #[inline(always)]
+    pub(crate) fn from_ascii_pieces<const N: usize>(vm: &Vm, pieces: [&[u8]; N]) -> PyResult<Ref<Self>> {
+        debug_assert!(pieces.iter().all(|piece| piece.is_ascii()));
+        let length = pieces.iter().map(|piece| piece.len()).sum();
+        if let Some(only) = pieces.iter().find(|piece| piece.len() == length) {
+            return Self::from_text(vm, Text::Latin1(only));
+        }
+        // SAFETY: the pieces fill it, and callers pass digits and signs.
+        unsafe {
+            Self::allocate(vm, Self::class(), length, 0x7f).inspect(|text| {
+                pieces.into_iter().fold(text.ascii_data(), |target, piece| {
+                    copy_bytes(piece, target);
+                    target.add(piece.len())
+                });
+            })
+        }
+    }
+
     pub fn from_int(vm: &Vm, number: i64) -> Ref<Self> {
         // SAFETY: digits and signs are ASCII.
         heap::expect_memory(unsafe { Self::from_ascii_unchecked(vm, itoa::Buffer::new().format(number).as_bytes()) })
@@ -165,6 +184,7 @@ impl Str {
     }
 
     /// The text of `padded` is this string's.
+    #[inline]
     pub(crate) fn from_padded(this: &Obj<Self>, vm: &Vm, padded: Padded) -> PyResult<Ref<Self>> {
         if padded.width == 1 {
             return Ok(Self::from_char(vm, padded.fill));

@@ -100,6 +100,11 @@ impl Str {
     }
 
     fn __repr__(&self, vm: &Vm) -> PyResult<Ref<Self>> {
+        if self.width() == 1 && edit::is_own_literal(self.storage()) {
+            let (width, fill) = (self.len() + 2, b'\''.into());
+            let quoted = edit::Padded { text: self.text(), width, left: 1, fill, keeps_sign: false };
+            return Self::from_padded(self.object(), vm, quoted);
+        }
         let mut out = TextBuf::new();
         edit::push_literal(&mut out, self.text(), unicode::is_printable);
         Self::from_buf(vm, out)
@@ -117,7 +122,7 @@ impl Str {
         match op {
             CompareOp::Eq => self.equals(other),
             CompareOp::Ne => !self.equals(other),
-            _ => ordering(op, self.text().cmp(&other.text())),
+            _ => ordering(op, self.order(other)),
         }
     }
 

@@ -332,6 +332,16 @@ impl Str {
     }
 
     #[inline(always)]
+    pub fn order(&self, other: &Self) -> std::cmp::Ordering {
+        #[inline(never)]
+        fn of_any_width(left: &Str, right: &Str) -> std::cmp::Ordering {
+            left.text().cmp(&right.text())
+        }
+        let ascii = self.compact_ascii().zip(other.compact_ascii());
+        ascii.map_or_else(|| of_any_width(self, other), |(left, right)| scan::compare(left, right))
+    }
+
+    #[inline(always)]
     pub fn is_interned(&self) -> bool {
         self.state.get() & Self::INTERNED != 0
     }
@@ -365,6 +375,7 @@ impl Str {
         unsafe { filled!(vm, class, text.len(), text.max_char(), out => text.copy_to(out)) }
     }
 
+    #[inline]
     pub fn from_buf(vm: &Vm, buffer: TextBuf) -> PyResult<Ref<Self>> {
         if buffer.overflowed() { Err(vm.memory_error()) } else { Self::from_text(vm, buffer.as_text()) }
     }

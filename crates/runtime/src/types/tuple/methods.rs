@@ -44,7 +44,7 @@ impl Tuple {
     pub fn slice(&self, vm: &Vm, range: SliceRange) -> PyResult<Ref<Self>> {
         match range.as_range() {
             Some(_) if range.len == self.len() && self.is_exact() => Ok(self.to_ref()),
-            Some(range) => Self::with_class(vm, Self::class(), self[range].iter().cloned()),
+            Some(range) => Self::from_slices(vm, &self[range], &[]),
             None => Self::with_class(vm, Self::class(), range.indices().map(|position| self[position].clone())),
         }
     }
@@ -104,11 +104,7 @@ impl Tuple {
             None => raise!(vm, TypeError, "can only concatenate tuple (not \"{}\") to tuple", other.type_name()),
             Some(other) if self.is_empty() && other.is_exact() => Ok(other.to_ref()),
             Some(other) if other.is_empty() && self.is_exact() => Ok(self.to_ref()),
-            Some(other) => {
-                let item =
-                    |position: usize| self.get(position).unwrap_or_else(|| &other[position - self.len()]).clone();
-                Self::with_class(vm, Self::class(), (0..self.len() + other.len()).map(item))
-            }
+            Some(other) => Self::from_slices(vm, self, other),
         }
     }
 

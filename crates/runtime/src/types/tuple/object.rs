@@ -5,6 +5,7 @@ use crate::class::flags;
 use crate::heap;
 use crate::object::{Trace, Visitor};
 use crate::prelude::*;
+use crate::types::items::{clone_items, release_items};
 use std::cell::Cell;
 
 /// An immutable sequence.
@@ -23,7 +24,7 @@ impl Tuple {
     ///
     /// # Safety
     /// The caller writes them all through [`Self::items_pointer`] before any other code runs. Only C may see a null one.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn allocate(vm: &Vm, class: &Type, length: usize) -> PyResult<Ref<Self>> {
         let size = length.saturating_mul(size_of::<Value>()).saturating_add(Self::ITEMS_OFFSET);
         // SAFETY: the caller's promise. The payload starts empty, because it is dropped if the allocation fails.
@@ -66,6 +67,21 @@ impl Tuple {
         }
     }
 
+    /// An exact tuple of the items of `head` and then of `tail`.
+    #[inline(always)]
+    pub fn from_slices(vm: &Vm, head: &[Value], tail: &[Value]) -> PyResult<Ref<Self>> {
+        if head.is_empty() && tail.is_empty() {
+            return Ok(vm.roots().empty_tuple.clone());
+        }
+        // SAFETY: the two fill it.
+        unsafe {
+            let tuple = Self::allocate(vm, Self::class(), head.len() + tail.len())?;
+            clone_items(head, tuple.items_pointer().cast());
+            clone_items(tail, tuple.items_pointer().add(head.len()).cast());
+            Ok(tuple)
+        }
+    }
+
     /// The hash, if it has been computed.
     #[inline(always)]
     pub fn known_hash(&self) -> Option<i64> {
@@ -97,11 +113,8 @@ impl Trace for Tuple {
 impl Drop for Tuple {
     #[inline]
     fn drop(&mut self) {
-        // SAFETY: the tuple owns its items. CPython releases the last first.
-        unsafe { &mut *self.nullable_items() }
-            .iter_mut()
-            .rev()
-            .for_each(|item| unsafe { std::ptr::drop_in_place(item) });
+        // SAFETY: the tuple owns its items.
+        unsafe { release_items(self.items_pointer(), self.length) }
     }
 }
 
