@@ -22,7 +22,11 @@ from pathlib import Path
 
 BENCH = Path(__file__).resolve().parent / "bench"
 ROOT = Path(os.environ.get("KRAIT_PEERS", Path.home() / ".cache/krait-peers"))
-PEERS = {"cpython": f"{ROOT}/cpython/bin/python"}
+PEERS = {
+    "cpython": f"{ROOT}/cpython/bin/python",
+    "cpython315-jit": f"env PYTHON_JIT=1 {ROOT}/cpython315/bin/python",
+    "pypy": f"{ROOT}/pypy/bin/python",
+}
 Run = dict[str, float]
 
 
