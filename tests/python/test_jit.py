@@ -38,7 +38,7 @@ class NumberTests(unittest.TestCase):
         cold = compile(expression, "<cold>", "eval")
         for left in others:
             hot = eval(f"lambda a, b: {expression}")
-            for _ in range(500):
+            for _ in range(HOT // 2):
                 hot(*warm)
             for right in others:
                 if ("<<" in expression or "**" in expression) and abs(right) > 64:

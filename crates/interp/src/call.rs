@@ -30,16 +30,23 @@ pub fn push_frame(
     unsafe {
         let frame = Activation::new(start.add(prefix).cast());
         let (skip, values, count) = (usize::from(first.is_some()), args.values(), unit.variables as usize);
-        if skip + values.len() == unit.plain_arguments as usize && !args.has_keywords() {
+        let (given, defaults) = (skip + values.len(), function.defaults.peek().as_ref().map_or(&[][..], |it| &it[..]));
+        let absent = (unit.plain_arguments as usize).wrapping_sub(given);
+        if absent <= defaults.len() && !args.has_keywords() {
+            let fill = |start: usize, values: &[Value]| {
+                values
+                    .iter()
+                    .enumerate()
+                    .for_each(|(index, value)| *frame.register(start + index) = retain(value.raw()))
+            };
             first.inspect(|first| *frame.register(0u16) = retain(first.raw()));
-            values.iter().enumerate().for_each(|(index, value)| *frame.register(skip + index) = retain(value.raw()));
-            clear_registers(frame, skip + values.len(), count);
+            fill(skip, values);
+            fill(given, &defaults[defaults.len() - absent..]);
+            clear_registers(frame, given + absent, count);
         } else {
             clear_registers(frame, 0, count);
             let variables = std::slice::from_raw_parts_mut(frame.register(0u16).cast::<Option<Value>>(), count);
-            if !bind_with_defaults(function, unit, first, args, variables)
-                && let Err(error) = bind(vm, function, code, first, args, variables)
-            {
+            if let Err(error) = bind(vm, function, code, first, args, variables) {
                 variables.fill(None);
                 vm.frames.top.set(start);
                 return Err(error);
@@ -136,31 +143,6 @@ pub fn identify_builtin<'a>(vm: &Vm, callee: &'a Value) -> Option<(&'a str, &'a 
     let module = function.receiver().exact::<Module>()?.dict.get_str(name!(vm, "__name__"))?;
     let is_named = |name: &&str| module.exact::<Str>().is_some_and(|module| module.text() == *name);
     Some((["builtins", "math"].into_iter().find(is_named)?, function.definition().name))
-}
-
-/// Does the work of [`bind`] and returns true, if the call only leaves out positional parameters that have defaults.
-#[inline(never)]
-fn bind_with_defaults(
-    function: &Function,
-    unit: &Unit,
-    first: Option<&Value>,
-    args: Args,
-    variables: &mut [Option<Value>],
-) -> bool {
-    // SAFETY: cloning runs no Python code.
-    let defaults = unsafe { function.defaults.peek() }.as_ref().map_or(&[][..], |defaults| &defaults[..]);
-    let parameters = variables.get_mut(..unit.plain_arguments as usize).filter(|_| !args.has_keywords());
-    let split = parameters.and_then(|all| all.split_at_mut_checked(usize::from(first.is_some()) + args.values().len()));
-    let Some((given, absent)) = split.filter(|(_, absent)| absent.len() <= defaults.len()) else { return false };
-    // The variables are null, so there is nothing to release.
-    let fill = |variables: &mut [Option<Value>], values: &[Value]| {
-        variables.iter_mut().zip(values).for_each(|(variable, value)| std::mem::forget(variable.replace(value.clone())))
-    };
-    let (receiver, given) = given.split_at_mut(usize::from(first.is_some()));
-    fill(receiver, first.map_or(&[], std::slice::from_ref));
-    fill(given, args.values());
-    fill(absent, &defaults[defaults.len() - absent.len()..]);
-    true
 }
 
 /// Fills the parameters, which are null and come first among `variables`.

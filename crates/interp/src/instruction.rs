@@ -152,10 +152,12 @@ pub mod seen {
     pub const RANGE: u8 = 1;
     pub const GENERATOR: u8 = 2;
 
-    /// For `Call`, these describe the callee.
+    /// For `Call`, these describe the callee. The first is a function that takes just the arguments given.
     pub const FUNCTION: u8 = 1;
     /// The second record has the kinds of the arguments of one call at least. Clearing this asks for another sample.
     pub const SAMPLED: u8 = 2;
+    /// A bound method of such a function.
+    pub const METHOD: u8 = 4;
 
     /// For a store to an item or an attribute: it has filled an empty slot, and it has overwritten an object.
     pub const FILLED: u8 = 1;

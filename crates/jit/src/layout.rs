@@ -62,6 +62,8 @@ offsets! { size_of::<Header>();
     GENERATOR_QUALNAME: Body, qualname;
     FUNCTION_CODE: Function, code;
     FUNCTION_CLOSURE: Function, closure;
+    METHOD_FUNCTION: BoundMethod, function;
+    METHOD_RECEIVER: BoundMethod, receiver;
     CODE_UNIT: Code, entry;
     CELL_CONTENTS: CellObject, contents;
     MODULE_DICT: Module, dict;

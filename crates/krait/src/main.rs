@@ -10,12 +10,25 @@ use std::io::Write;
 #[allow(unsafe_code)]
 #[unsafe(no_mangle)]
 extern "C" fn main() -> std::ffi::c_int {
+    keep_freed_memory();
     krait_modules_os::locale::adopt_from_environment();
     krait_modules_system::faulthandler::report_panics();
     run().unwrap_or_else(|mistake| {
         eprintln!("{}", mistake.message);
         mistake.exit_status
     })
+}
+
+/// By default the C library gives the top of its heap back as soon as it is free, so a loop that builds large strings
+/// takes a page fault for every page of each. These are the limits that it would reach by itself in the end.
+#[allow(unsafe_code)]
+fn keep_freed_memory() {
+    // SAFETY: no other thread has started.
+    #[cfg(target_env = "gnu")]
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 64 << 20);
+    }
 }
 
 fn run() -> Result<i32, Mistake> {

@@ -180,6 +180,12 @@ handlers! {
         if sources.len() == 1 { operation::<1>(m.pc, m.frame, m.vm) } else { operation::<ANY>(m.pc, m.frame, m.vm) }
     }
 
+    fn observe_sliced(m) {
+        let sources = &m.pc.site::<OperationSite>().sources;
+        note_subject(m.pc, m.frame, m.vm, m.frame.read(*sources.get_unchecked(0)));
+        if sources.len() == 3 { operation::<3>(m.pc, m.frame, m.vm) } else { operation::<ANY>(m.pc, m.frame, m.vm) }
+    }
+
     fn call_isinstance(m) {
         if m.calls_expected() { check_instance(m.pc, m.frame, m.vm) } else { m.defer(any_call::<2>) }
     }
@@ -233,15 +239,18 @@ unsafe fn pass_arguments<const N: usize>(site: &CallSite, caller: Activation, vm
 /// Records what is being called and with what, and picks the handler for that.
 #[inline(never)]
 fn sample_call(m: Machine, callee: &Value, has_receiver: bool, arguments: &[Value]) {
-    let (site, code) =
-        (unsafe { m.pc.site::<CallSite>() }, callee.exact::<Function>().map(|function| function.code.get()));
-    let count = usize::from(has_receiver) + arguments.len();
-    let is_plain = |code: Ref<Code>| code.arg_count as usize == count && code.parameter_count() == code.arg_count;
-    if code.is_some_and(is_plain) && site.names.is_none() {
+    let site = unsafe { m.pc.site::<CallSite>() };
+    let takes_just = |callee: &Value, count: usize| {
+        let fits = |code: Ref<Code>| code.arg_count as usize == count && code.parameter_count() == code.arg_count;
+        site.names.is_none() && callee.exact::<Function>().is_some_and(|function| fits(function.code.get()))
+    };
+    if takes_just(callee, usize::from(has_receiver) + arguments.len()) {
         m.specialise(counted!(call, arguments.len()));
         return m.observe(0, seen::FUNCTION);
     }
-    m.observe(0, seen::OTHER | seen::SAMPLED);
+    let is_method =
+        !has_receiver && callee.exact::<BoundMethod>().is_some_and(|it| takes_just(&it.function, 1 + arguments.len()));
+    m.observe(0, seen::SAMPLED | if is_method { seen::METHOD } else { seen::OTHER });
     arguments.iter().for_each(|argument| m.observe(1, kind_of(argument)));
     arguments.first().inspect(|argument| m.observe_class(argument));
     let (function, method) = (callee.exact::<NativeFunction>(), callee.exact::<MethodDescriptor>());
@@ -276,6 +285,7 @@ pub fn initial_operation(instruction: &Instruction) -> Handler {
         GetIter if !matches!(site.sources[0], Source::Constant(_)) => control::get_iterator,
         GetAwaitable if matches!(site.sources[0], Source::Owned(_)) => generators::get_awaitable,
         GetYieldFromIter | FormatSimple | LoadSuperAttr => observe_last_operand,
+        BinarySlice => observe_sliced,
         _ => counted!(operation, site.sources.len()),
     }
 }

@@ -3,6 +3,7 @@
 use super::*;
 use crate::frame::retain;
 use crate::sites::{Access, AttributeSite, CacheEntry, GlobalSite, word_at};
+use krait_runtime::class::Glimpse;
 use krait_runtime::object::Header;
 
 impl<'a> Machine<'a> {
@@ -33,6 +34,23 @@ impl<'a> Machine<'a> {
     #[inline(always)]
     unsafe fn entry<const IS_FIRST: bool>(self, access: Access) -> Option<(&'a Header, &'a CacheEntry)> {
         unsafe { if IS_FIRST { self.first_entry(access) } else { self.later_entry(access) } }
+    }
+}
+
+/// Ends a load from `receiver`.
+#[inline(always)]
+unsafe fn complete_load(
+    m: Machine<'_>,
+    receiver: Operand,
+    (value, is_method): (Value, bool),
+) -> PyResult<&Instruction> {
+    unsafe {
+        let bound = if is_method { retain(receiver.0) } else { RawValue::NULL };
+        drop(receiver);
+        if m.pc.op == Op::LoadMethod {
+            *m.frame.register(m.pc.c) = bound;
+        }
+        m.complete(value)
     }
 }
 
@@ -145,19 +163,29 @@ steps! {
         if let Some(entry) = site.entry_for(&receiver).filter(|entry| entry.access == Access::Property && !for_call) {
             return m.stand_in(entry.value.borrow().cast(), &[receiver.0]);
         }
-        let (value, is_method) = site.load(m.vm, &receiver, for_call)?;
+        let found = site.load(m.vm, &receiver, for_call)?;
         match (site.first.get().access, for_call) {
+            _ if site.is_megamorphic() && !receiver.is_a::<Type>() && !receiver.is_exactly::<Module>() => m.specialise(load_from_any_class),
             (Access::Slot | Access::Method, _) => {}
             (_, true) => m.specialise(load_method),
             (Access::OfClass, false) => m.specialise(load_from_class),
             (_, false) => m.specialise(load_attribute),
         }
-        let bound = if is_method { retain(receiver.0) } else { RawValue::NULL };
-        drop(receiver);
-        if for_call {
-            *m.frame.register(m.pc.c) = bound;
-        }
-        m.complete(value)
+        complete_load(m, receiver, found)
+    }
+
+    /// For a site that has met too many classes for its own cache.
+    fn load_from_any_class(m) {
+        let (receiver, name) = (m.operand(m.pc.source_a()), &m.pc.site::<AttributeSite>().name);
+        let found = match m.pc.op {
+            Op::LoadMethod => m.vm.load_method(&receiver, name)?,
+            _ => match m.vm.glimpse_attribute(&receiver, name) {
+                Some(Glimpse::Value(value)) => (value.borrow().clone(), false),
+                Some(Glimpse::Property(getter)) => return m.stand_in(getter.borrow().cast(), &[receiver.0]),
+                _ => (m.vm.getattr(&receiver, name)?, false),
+            },
+        };
+        complete_load(m, receiver, found)
     }
 
     fn any_store_attribute(m) {

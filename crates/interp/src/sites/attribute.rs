@@ -5,7 +5,7 @@ use krait_runtime::class::instance::{Attributes, DictPlace, MAX_FILLED_OFFSET, s
 use krait_runtime::class::{flags, slot};
 use krait_runtime::exposure;
 use krait_runtime::heap::Page;
-use krait_runtime::native::FieldDescriptor;
+use krait_runtime::native::{AttributeDef, AttributeDescriptor, FieldDescriptor};
 use krait_runtime::object::Header;
 use krait_runtime::prelude::*;
 use krait_runtime::types::{ClassMethod, GlobalCell, Property, StaticMethod, TupleGetter};
@@ -38,6 +38,10 @@ pub enum Access {
     Property,
     /// Through `value`, a data descriptor.
     Descriptor,
+    /// By the getter of the built-in attribute whose definition is at the address `value`.
+    Getter,
+    /// The attribute is the receiver's class.
+    OwnClass,
     /// The receiver is a tuple, and the attribute is its item at the position `offset`.
     Item,
     /// For a store: an entry of `__slots__` at `offset`, which C may read.
@@ -82,6 +86,14 @@ pub fn word_at(object: &Header, offset: u32) -> *mut RawValue {
 }
 
 impl CacheEntry {
+    /// For [`Access::Getter`].
+    #[inline(always)]
+    pub fn definition(&self) -> &'static AttributeDef {
+        assert!(self.access == Access::Getter);
+        // SAFETY: that is what such an entry holds.
+        unsafe { &*self.value.pointer().cast() }
+    }
+
     /// Whether the storage word is a dict.
     #[inline(always)]
     unsafe fn dict<'a>(&self, object: &'a Header) -> Option<&'a Obj<Dict>> {
@@ -145,6 +157,7 @@ impl AttributeSite {
                     dict.is_none_or(|dict| dict.find_str(&self.name).is_none())
                         .then_some((entry.value, entry.access == Access::Method))
                 }
+                Access::OwnClass => Some((receiver.class().as_value().raw(), false)),
                 Access::Item => Some((receiver.cast::<Tuple>().get(entry.offset as usize)?.raw(), false)),
                 Access::DictEntry => {
                     present(entry.dict(object())?.value_at_hint(entry.offset as usize, self.name.as_value().raw())?)
@@ -199,6 +212,10 @@ impl AttributeSite {
                 {
                     self.has_missed.set(true);
                     return Ok((value, false));
+                }
+                _ if entry.access == Access::Getter => {
+                    let result = (entry.definition().get)(vm, receiver);
+                    return Ok((result.map_err(|error| AttributeError::describe(error, receiver, &self.name))?, false));
                 }
                 _ if entry.access == Access::Descriptor
                     && let descriptor = owned(entry.value)
@@ -319,19 +336,40 @@ impl AttributeSite {
     }
 
     fn plan_load(&self, vm: &Vm, receiver: &Value) -> Option<CacheEntry> {
-        let class = receiver.class();
-        let (inherited, is_stable) = class.lookup_with_stability(vm, &self.name);
+        let (class, inherited) = (receiver.class(), receiver.class().lookup(vm, &self.name));
         if let Some(module) = receiver.exact::<Module>().filter(|_| inherited.is_none()) {
             self.cell.set(Some(module.dict.global_cell(&self.name, None)));
             return Some(CacheEntry { access: Access::ModuleGlobal, ..UNUSED });
         }
         if let Some(subject) = receiver.downcast::<Type>() {
-            let is_ordinary = inherited.is_none() && class.shares_slot(slot::__getattribute__, Type::class());
-            return self.plan_class_load(vm, subject).filter(|_| is_ordinary);
+            class.shares_slot(slot::__getattribute__, Type::class()).then_some(())?;
+            return inherited
+                .map_or_else(|| self.plan_class_load(vm, subject), |found| self.plan_getter(vm, class, &found));
         }
+        let position = Attributes::of(receiver).and_then(|attributes| attributes.existing_dict()?.find_str(&self.name));
+        self.plan_instance_load(vm, class, position)
+    }
+
+    /// The entry that the site would make for an instance of `class` that has no dict.
+    pub fn foresee_load(&self, vm: &Vm, class: &Type) -> Option<CacheEntry> {
+        Some(CacheEntry { version: class.version_for_cache(vm)?, ..self.plan_instance_load(vm, class, None)? })
+    }
+
+    fn plan_getter(&self, vm: &Vm, class: &Type, descriptor: &Value) -> Option<CacheEntry> {
+        if self.name.text() == "__class__" && class.reports_itself(vm) {
+            return Some(CacheEntry { access: Access::OwnClass, ..UNUSED });
+        }
+        let definition = AttributeDescriptor::definition_for(class, descriptor)
+            .filter(|_| class.slot(slot::__getattr__).is_none())?;
+        Some(CacheEntry { access: Access::Getter, value: RawValue::from_pointer(definition), ..UNUSED })
+    }
+
+    /// `position` is that of the name in the instance's dict.
+    fn plan_instance_load(&self, vm: &Vm, class: &Type, position: Option<usize>) -> Option<CacheEntry> {
         if class.slot(slot::__getattribute__).is_some() {
             return None;
         }
+        let (inherited, is_stable) = class.lookup_with_stability(vm, &self.name);
         inherited.as_ref().map_or(Some(()), |found| found.class().pin_kind_for(vm, class))?;
         if let Some(descriptor) = inherited.as_ref().filter(|found| found.class().is_data_descriptor()) {
             let getter = descriptor
@@ -346,7 +384,8 @@ impl AttributeSite {
             });
             let other = CacheEntry { access: Access::Descriptor, value: descriptor.raw(), ..UNUSED };
             let other = Some(other).filter(|_| class.slot(slot::__getattr__).is_none());
-            return property.or_else(|| Self::declared_slot(class, descriptor)).or(item).or(other);
+            let direct = property.or_else(|| Self::declared_slot(class, descriptor)).or(item);
+            return direct.or_else(|| self.plan_getter(vm, class, descriptor)).or(other);
         }
         let layout = &class.info().instances;
         let word = match layout.dict {
@@ -354,9 +393,7 @@ impl AttributeSite {
             DictPlace::Native(word) | DictPlace::Inline(word) => word,
             DictPlace::BlockEnd => return None,
         };
-        if let Some(position) =
-            Attributes::of(receiver).and_then(|attributes| attributes.existing_dict()?.find_str(&self.name))
-        {
+        if let Some(position) = position {
             return Some(CacheEntry {
                 access: Access::DictEntry,
                 word: word as u32,

@@ -17,12 +17,20 @@ impl Builder<'_> {
     fn for_each_entry(&mut self, arm: fn(&mut Self, CacheEntry) -> Option<()>, general: fn(&mut Self)) {
         let site: &AttributeSite = self.site();
         let receiver = self.operand(self.instruction().source_a());
-        if site.is_megamorphic() && self.known_class(receiver).is_none() {
+        let (known, mut entries) = (self.known_class(receiver), Vec::from_iter(site.entries()));
+        if site.is_megamorphic() && known.is_none() {
             return general(self);
+        }
+        // A method that has been inlined may know the class of its receiver, which the site has had no room for.
+        if let Some(class) =
+            known.filter(|_| site.is_megamorphic() && self.instruction().op != instruction::Op::StoreAttribute)
+            && entries.iter().all(|entry| entry.version != class.current_version())
+        {
+            entries.extend(site.foresee_load(self.vm, class));
         }
         // Classes that have the attribute in the same place share one arm.
         let (mut cases, mut arms, mut has_others) = (Vec::<(Case, usize)>::new(), Vec::new(), site.is_megamorphic());
-        for entry in site.entries() {
+        for entry in entries {
             let Some(class) = self.class_with_version(entry.version) else { continue };
             let is_general =
                 matches!(entry.access, Access::General | Access::DictEntry | Access::Descriptor | Access::ExposedSlot);
@@ -54,7 +62,8 @@ impl Builder<'_> {
 
     /// Goes on if the condition holds. If the cache has ever missed, the other outcome falls back; otherwise it exits.
     fn provided(&mut self, condition: Condition, expected: bool) -> Option<()> {
-        if self.site::<AttributeSite>().has_missed.get() {
+        let site: &AttributeSite = self.site();
+        if site.has_missed.get() || site.is_megamorphic() {
             return self.require(condition, expected);
         }
         self.guard(condition, expected, Reason::Type);
@@ -95,6 +104,22 @@ impl Builder<'_> {
                 let value = self.load(object, entry.offset as i32, Ty::NULLABLE);
                 let is_absent = self.equals(value, 0);
                 self.provided(is_absent, false).map(|()| value)?
+            }
+            Access::OwnClass => {
+                let class = self.class_of(object);
+                self.finish_attribute(class, false);
+                return Some(());
+            }
+            Access::Getter => {
+                let name = self.constant(self.site::<AttributeSite>().name.as_value());
+                let value =
+                    self.call_helper_with(helpers::call_getter, entry.value.0 as usize, &[object, name], Ty::VALUE);
+                if for_call {
+                    let null = self.null();
+                    self.assign(Destination::Temporary(self.instruction().c), null);
+                }
+                self.finish_with(Slot::owned(value));
+                return Some(());
             }
             Access::Item => {
                 let (length, position) = (self.load(object, LENGTH, Ty::RAW), self.raw(entry.offset.into()));

@@ -22,25 +22,28 @@ impl<'a> Builder<'a> {
             let arguments: Vec<_> =
                 (!has_none).then_some(site.receiver).into_iter().chain(site.arguments.iter().copied()).collect();
             let callee = builder.word_operand(builder.instruction().source_a());
-            let is_built = builder.may_speculate()
-                && match builder.known(callee) {
-                    Some(callee) => {
-                        builder.call_constant(&callee, &arguments, site.names.as_ref().map(|names| &***names))
-                    }
-                    None if site.names.is_some() => false,
-                    None => {
-                        builder.call_made_function(callee, &arguments)
-                            || builder.call_some_function(callee, &arguments)
-                            || builder.call_bound_append(callee, &arguments)
-                    }
-                };
-            if !is_built {
-                let mut inputs = builder.word_operands(&arguments);
-                inputs.insert(0, callee);
+            let names = site.names.as_ref().map(|names| &***names);
+            let quick = |builder: &mut Self| {
+                let is_built = builder.may_speculate()
+                    && match builder.known(callee) {
+                        Some(callee) => builder.call_constant(&callee, &arguments, names),
+                        None if names.is_some() => false,
+                        None => {
+                            builder.call_made_function(callee, &arguments)
+                                || builder.call_some_function(callee, &arguments, has_none)
+                                || builder.call_bound_append(callee, &arguments)
+                        }
+                    };
+                if !is_built {
+                    builder.fall_back();
+                }
+            };
+            builder.with_fallback(quick, |builder| {
+                let inputs = builder.word_operands(&[&[builder.instruction().source_a()], &arguments[..]].concat());
                 let helper: helpers::Helper = if has_none { helpers::call } else { helpers::call_method };
                 let result = builder.call_helper_with(helper, builder.instruction().data as usize, &inputs, Ty::VALUE);
                 builder.finish_with(Slot::owned(result));
-            }
+            });
         });
     }
 
@@ -168,24 +171,46 @@ impl<'a> Builder<'a> {
         self.finish_with(instance.unwrap_or(Slot::owned(result)));
     }
 
-    /// For a site that has only called functions which take just its arguments.
-    fn call_some_function(&mut self, callee: Id, arguments: &[Source]) -> bool {
-        if self.seen(0) != seen::FUNCTION {
-            return false;
-        }
-        let parameters = Vec::from_iter(arguments.iter().copied().map(Parameter::Given));
+    /// For a site that has called functions which take just its arguments, or else methods of such functions.
+    fn call_some_function(&mut self, callee: Id, arguments: &[Source], may_be_method: bool) -> bool {
+        let is_method = self.seen(0) & seen::FUNCTION == 0;
+        let is_worthwhile = !is_method || may_be_method && self.seen(0) & seen::METHOD != 0;
+        is_worthwhile.then(|| self.push_for_some_function(callee, arguments, is_method)).is_some()
+    }
+
+    fn push_for_some_function(&mut self, callee: Id, arguments: &[Source], is_method: bool) -> Option<()> {
+        let (mut parameters, mut function) = (Vec::from_iter(arguments.iter().copied().map(Parameter::Given)), callee);
         self.prepare_words(&parameters);
-        let function = self.guard_type(callee, Ty::instance(Function::class()));
+        let is_mixed = self.seen(0) != seen::FUNCTION;
+        let provided = |builder: &mut Self, condition, expected, reason| match is_mixed {
+            true => builder.require(condition, expected),
+            false => {
+                builder.guard(condition, expected, reason);
+                Some(())
+            }
+        };
+        if is_method {
+            let is_bound = self.has_type(callee, Ty::instance(BoundMethod::class()));
+            self.require(is_bound, true)?;
+            function = self.load(callee, METHOD_FUNCTION, Ty::VALUE);
+            parameters.insert(0, Parameter::Loaded(self.load(callee, METHOD_RECEIVER, Ty::VALUE)));
+        }
+        let is_function = self.has_type(function, Ty::instance(Function::class()));
+        provided(self, is_function, true, Reason::Type)?;
         let code = self.load(function, FUNCTION_CODE, Ty::RAW);
         let unit = self.load(code, CODE_UNIT, Ty::RAW);
         self.guard_not_null(unit, Reason::Transfer);
         let count = self.load_as(Element::I32, unit, UNIT_ARGUMENTS, Ty::RAW);
-        let fits = self.equals(count, arguments.len() as u64);
-        self.guard(fits, true, Reason::Type);
+        let fits = self.equals(count, parameters.len() as u64);
+        provided(self, fits, true, Reason::Type)?;
         self.emit_checked(Op::GuardRoom, &[unit], Ty::NOTHING, Reason::StackSpace);
-        self.give_away(self.instruction().source_a(), function);
+        if is_method {
+            self.retain(function)
+        } else {
+            self.give_away(self.instruction().source_a(), function)
+        }
         self.push_and_call([function, code, unit], &parameters, false);
-        true
+        Some(())
     }
 
     fn construct(&mut self, class: &'a Obj<Type>, arguments: &[Source], names: Option<&Tuple>) -> bool {

@@ -3,7 +3,7 @@
 use super::parameters::Parameter;
 use super::*;
 use crate::helpers::leaves;
-use crate::layout::FUNCTION_CODE;
+use crate::layout::{FUNCTION_CLOSURE, FUNCTION_CODE, LENGTH, TUPLE_ITEMS};
 
 impl<'a> Builder<'a> {
     /// What a new function takes from the globals, if that is a constant.
@@ -26,6 +26,23 @@ impl<'a> Builder<'a> {
         let function = self.call_leaf(leaves::new_function, &inputs, Ty::instance(Function::class()), Reason::Type);
         self.made_functions.push((function, code));
         self.finish_owned(function);
+        Some(())
+    }
+
+    /// For a function and a tuple of cells that have both just been made. Ends the instruction, unless it gives `None`.
+    pub(super) fn set_closure(&mut self, function: Source, cells: Source) -> Option<()> {
+        let (id, tuple) = (self.operand(function), self.operand(cells));
+        let is_new = |node: Id| self.graph.blocks[self.block.index()].nodes.last() == Some(&node);
+        (self.code_of_made(id).is_some() && is_new(id) && self.may_speculate()).then_some(())?;
+        self.known_class(tuple).filter(|class| class.is(Tuple::class()))?;
+        let length = self.stored(tuple, LENGTH).and_then(|length| self.graph.word(length))?;
+        let items: Option<Vec<_>> =
+            (TUPLE_ITEMS..).step_by(8).take(length as usize).map(|offset| self.stored(tuple, offset)).collect();
+        items?.into_iter().for_each(|cell| _ = self.guard_type(cell, Ty::instance(CellObject::class())));
+        self.give_away(cells, tuple);
+        self.store(id, FUNCTION_CLOSURE, tuple);
+        let function = self.take(function);
+        self.finish_with(function);
         Some(())
     }
 

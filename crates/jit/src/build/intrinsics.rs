@@ -8,6 +8,15 @@ use crate::layout::*;
 use krait_interp::instruction::seen;
 use krait_runtime::types::Range;
 
+fn interned_constant(source: Source) -> Option<*const Str> {
+    let Source::Constant(value) = source else { return None };
+    // SAFETY: the code object keeps it alive.
+    unsafe { value.borrow() }
+        .exact::<Str>()
+        .filter(|text| text.is_interned())
+        .map(|text| std::ptr::from_ref::<Str>(text))
+}
+
 impl Builder<'_> {
     /// Ends the instruction, unless it returns false. The site records the kinds of all its arguments together.
     pub(super) fn call_intrinsic(&mut self, callee: &Value, arguments: &[Source]) -> bool {
@@ -35,6 +44,19 @@ impl Builder<'_> {
                 let inputs = [self.word_operand(value)];
                 let text = self.call_helper_with(helpers::to_text, 0, &inputs, Ty::of(kinds::OBJECT));
                 self.finish_with(Slot::owned(text));
+            }
+            (("builtins", name @ ("getattr" | "hasattr")), &[object, attribute, ref default @ ..])
+                if default.len() <= usize::from(name == "getattr")
+                    && let Some(attribute) = interned_constant(attribute) =>
+            {
+                let (helper, ty): (helpers::Helper, _) = match default {
+                    _ if name == "hasattr" => (helpers::has_attribute, Ty::of(kinds::BOOL)),
+                    [] => (helpers::load_any_attribute, Ty::VALUE),
+                    _ => (helpers::load_attribute_or, Ty::VALUE),
+                };
+                let inputs = self.word_operands(&[&[object], default].concat());
+                let result = self.call_helper_with(helper, attribute.expose_provenance(), &inputs, ty);
+                self.finish_with(Slot::owned(result));
             }
             (("builtins", "len"), &[container]) => return self.length(container),
             (("builtins", "isinstance"), &[value, class]) => return self.is_instance(value, class),
@@ -71,7 +93,12 @@ impl Builder<'_> {
     }
 
     /// The operand, if its class is known and stands in this relation to `class`.
-    fn known_to_be(&mut self, source: Source, relation: fn(&Type, &Type) -> bool, class: &Type) -> Option<Id> {
+    pub(super) fn known_to_be(
+        &mut self,
+        source: Source,
+        relation: fn(&Type, &Type) -> bool,
+        class: &Type,
+    ) -> Option<Id> {
         let id = self.operand(source);
         self.known_class(id).is_some_and(|known| relation(known, class)).then_some(id)
     }

@@ -141,6 +141,12 @@ impl<'a> Builder<'a> {
         {
             return self.finish(item);
         }
+        let general = |builder: &mut Self| builder.delegate(helpers::get_item, 0, Ty::VALUE);
+        let bounds =
+            |slice: &Obj<Slice>| [&slice.start, &slice.stop, &slice.step].map(|bound| Source::Constant(bound.raw()));
+        if let Some(bounds) = self.known(index).and_then(|key| key.exact().map(bounds)) {
+            return self.with_fallback(|builder| builder.slice(container, &bounds, builder.seen(0)), general);
+        }
         let (cases, has_others) =
             self.subscript_cases(seen::LIST | seen::TUPLE | seen::STR, self.is_regular().then_some(slot::__getitem__));
         let quick = |builder: &mut Self| {
@@ -169,7 +175,7 @@ impl<'a> Builder<'a> {
                 }
             })
         };
-        self.with_fallback(quick, |builder| builder.delegate(helpers::get_item, 0, Ty::VALUE));
+        self.with_fallback(quick, general);
     }
 
     /// Returns whether it could.

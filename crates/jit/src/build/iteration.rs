@@ -9,7 +9,7 @@ use krait_interp::generator::{self, Generator};
 use krait_interp::instruction::{self, flag, seen};
 use krait_interp::sites::UnpackSite;
 use krait_runtime::types::{
-    DictItemIterator, DictKeyIterator, DictValueIterator, Enumerate, ListIterator, RangeIterator, TupleIterator,
+    DictItemIterator, DictKeyIterator, DictValueIterator, Enumerate, ListIterator, Range, RangeIterator, TupleIterator,
 };
 
 impl<'a> Builder<'a> {
@@ -27,7 +27,7 @@ impl<'a> Builder<'a> {
         let method = class
             .and_then(|class| self.special_method(class, name!(self.vm, "__iter__")))
             .filter(|method| is_generator_function(method));
-        let class = class.filter(|class| method.is_some() || class.is(Generator::class()));
+        let class = class.filter(|class| method.is_some() || class.is(Generator::class()) || class.is(Range::class()));
         let mut cases = cases_for(self.seen(1) & sequences);
         cases.extend(class.map(Ty::instance));
         let has_others = self.seen(1) & !sequences & !if class.is_some() { seen::OTHER } else { 0 } != 0;
@@ -39,6 +39,12 @@ impl<'a> Builder<'a> {
                 builder.initialise(iterator, ITERATOR_INDEX, zero);
                 builder.initialise(iterator, ITERATOR_SEQUENCE, sequence);
                 builder.finish_with(Slot::owned(iterator));
+            }
+            Some(case) if is_case::<Range>(case) => {
+                let range = builder.word_operand(source);
+                let iterator =
+                    builder.emit(Op::Call(leaves::iterate_existing_range, 0), &[range], Ty::of(kinds::OBJECT));
+                builder.finish_owned(iterator);
             }
             Some(case) if is_case::<Generator>(case) => {
                 let generator = builder.take(source);

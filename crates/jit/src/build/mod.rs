@@ -22,6 +22,7 @@ mod operations;
 mod ownership;
 mod packed;
 mod parameters;
+mod slices;
 mod state;
 
 use crate::feedback::{self, failure};

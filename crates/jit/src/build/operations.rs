@@ -72,6 +72,17 @@ impl Builder<'_> {
             (Opcode::FormatSimple, &[source]) if self.seen(1) == seen::STR && self.may_speculate() => {
                 self.finish_with_text(source)
             }
+            (Opcode::BinarySlice, &[container, ref bounds @ ..]) => {
+                self.with_fallback(|builder| builder.slice(container, bounds, builder.seen(1)), general)
+            }
+            (Opcode::SetFunctionAttribute, &[cells, function])
+                if site.arg == krait_bytecode::function_attribute::CLOSURE
+                    && self.set_closure(function, cells).is_some() => {}
+            (Opcode::MapAdd, &[dict, key, value]) if self.known_to_be(dict, Type::is, Dict::class()).is_some() => {
+                let inputs = self.word_operands(&[value, dict, key]);
+                let none = self.call_helper_with(helpers::set_entry, 0, &inputs, Ty::of(kinds::NONE));
+                self.finish_with(Slot::borrowed(none));
+            }
             (Opcode::LoadSuperAttr, _) => self.load_super_attribute(site),
             (Opcode::MakeFunction, &[code]) if self.make_function(code).is_some() => {}
             // What this gives is immortal, or kept for as long as the interpreter lives.

@@ -7,6 +7,8 @@ use krait_bytecode::code_flags;
 #[derive(PartialEq)]
 pub enum Parameter {
     Given(Source),
+    /// A word that one of the operands owns.
+    Loaded(Id),
     /// The items of `*args`.
     Rest(Vec<Source>),
     /// The names and values of `**kwargs`, alternating.
@@ -17,6 +19,7 @@ impl Parameter {
     pub fn sources(&self) -> &[Source] {
         match self {
             Self::Given(source) => std::slice::from_ref(source),
+            Self::Loaded(_) => &[],
             Self::Rest(sources) | Self::Keywords(sources) => sources,
         }
     }
@@ -87,6 +90,10 @@ impl<'a> Builder<'a> {
         let words = self.give_away_all(parameter.sources());
         match parameter {
             Parameter::Given(_) => words[0],
+            &Parameter::Loaded(word) => {
+                self.retain(word);
+                word
+            }
             Parameter::Rest(_) if words.is_empty() => self.constant(self.vm.new_tuple([]).as_value()),
             Parameter::Rest(_) => self.new_tuple(&words),
             Parameter::Keywords(_) => self.emit(Op::Call(leaves::new_keywords, 0), &words, Ty::instance(Dict::class())),

@@ -162,9 +162,13 @@ impl Builder<'_> {
         }
     }
 
+    /// The contents of memory, if they are known.
+    pub(super) fn stored(&self, base: Id, offset: i32) -> Option<Id> {
+        self.state.loads.iter().find(|&&(other, at, _)| (other, at) == (base, offset)).map(|&(_, _, value)| value)
+    }
+
     pub(super) fn load_as(&mut self, element: Element, base: Id, offset: i32, ty: Ty) -> Id {
-        let known = self.state.loads.iter().find(|&&(other, at, _)| (other, at) == (base, offset));
-        known.map(|&(_, _, value)| value).unwrap_or_else(|| {
+        self.stored(base, offset).unwrap_or_else(|| {
             let value = self.emit(Op::Load(element, offset), &[base], ty);
             remember(&mut self.state.loads, (base, offset, value));
             value

@@ -3,7 +3,7 @@
 
 use super::*;
 use krait_runtime::heap::insist;
-use krait_runtime::types::{DictKeyIterator, Range, RangeIterator, range_length};
+use krait_runtime::types::{DictKeyIterator, Range, RangeIterator, SliceBounds, range_length};
 
 #[inline(always)]
 fn decided(_: &Vm, result: Option<impl Into<Returned>>) -> Returned {
@@ -38,6 +38,26 @@ helpers! { leaf_names, decided:
 
     fn character(vm, _, [text, index]) {
         vm.character_plainly(text.cast::<Str>(), index)
+    }
+
+    /// This and the next three take an exact instance.
+    fn slice_list(vm, _, [list, start, stop, step]) {
+        let list = list.cast::<List>();
+        list.slice(vm, SliceBounds::plain(start, stop, step)?.within(list.len())).ok()
+    }
+
+    fn slice_tuple(vm, _, [tuple, start, stop, step]) {
+        let tuple = tuple.cast::<Tuple>();
+        tuple.slice(vm, SliceBounds::plain(start, stop, step)?.within(tuple.len())).ok()
+    }
+
+    fn slice_text(vm, _, [text, start, stop, step]) {
+        let text = text.cast::<Str>();
+        text.slice(vm, SliceBounds::plain(start, stop, step)?.within(text.len())).ok()
+    }
+
+    fn slice_bytes(vm, _, [bytes, start, stop, step]) {
+        Bytes::select(bytes.exact()?, vm, SliceBounds::plain(start, stop, step)?).ok()
     }
 
     fn entry(vm, _, [dict, key]) {
@@ -75,6 +95,11 @@ helpers! { leaf_names, decided:
         let [start, stop, step] = [start, stop, step].map(|number| number.raw().int());
         let remaining = range_length(start, stop, step).into();
         Some(Ref::new(vm, RangeIterator { next: start.into(), step, remaining }))
+    }
+
+    /// Never fails.
+    fn iterate_existing_range(vm, _, [range]) {
+        Some(range.cast::<Range>().__iter__(vm))
     }
 
     /// Consumes the items, and never fails.

@@ -9,7 +9,7 @@ use krait_interp::generator::{self, Body, Outcome};
 use krait_interp::instruction::{Test, Unary};
 use krait_interp::operations::classes::super_attribute;
 use krait_interp::sites::{AttributeSite, CallSite, GlobalSite, OperationSite, UnpackSite};
-use krait_runtime::native::NativeDef;
+use krait_runtime::native::{AttributeDef, NativeDef};
 use krait_runtime::prelude::*;
 
 /// An owned value, or null with the exception pending; and a word whose meaning depends on the helper.
@@ -166,6 +166,10 @@ helpers! { general_names, returned:
         at::<AttributeSite>(site).load(vm, receiver, true).map(|found| with_receiver(found, receiver))
     }
 
+    fn call_getter(vm, definition, [receiver, name]) {
+        (at::<AttributeDef>(definition).get)(vm, receiver).map_err(|error| AttributeError::describe(error, receiver, name.cast::<Str>()))
+    }
+
     /// This and the next two are for sites that have met too many classes for their own caches.
     fn load_any_attribute(vm, name, [receiver]) {
         vm.getattr(receiver, at(name))
@@ -177,6 +181,14 @@ helpers! { general_names, returned:
 
     fn store_any_attribute(vm, name, [receiver, value]) {
         vm.setattr(receiver, at(name), value)
+    }
+
+    fn has_attribute(vm, name, [receiver]) {
+        vm.getattr_opt(receiver, at(name)).map(|found| found.is_some())
+    }
+
+    fn load_attribute_or(vm, name, [receiver, default]) {
+        vm.getattr_opt(receiver, at(name)).map(|found| found.unwrap_or_else(|| default.clone()))
     }
 
     /// Takes the instruction's argument.

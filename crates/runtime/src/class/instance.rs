@@ -98,7 +98,10 @@ impl InstanceLayout {
         let slots = if expected.is_empty() { DEFAULT_SLOTS } else { expected.len() }.max(self.names.borrow().len());
         let fixed = class.raw().basic_size as usize;
         self.size.set((fixed + slots * WORD).next_multiple_of(heap::GRANULE).min(MAX_SMALL_SIZE).max(fixed));
-        self.least_size.set(self.least_size.get().min(self.size.get()));
+        // An instance of another class may have been given this one already.
+        if self.least_size.replace(self.least_size.get().min(self.size.get())) != usize::MAX {
+            class.invalidate(vm);
+        }
         self.size.get()
     }
 
@@ -107,13 +110,6 @@ impl InstanceLayout {
     pub fn inline_offset(&self, class: &Type, name: &Str) -> Option<usize> {
         let position = self.names.borrow().iter().position(|other| other.same_object(name.object()))?;
         Some(class.raw().basic_size as usize + position * WORD)
-    }
-
-    /// How many names have slots. It never falls.
-    #[inline(always)]
-    pub fn name_count(&self) -> usize {
-        // SAFETY: the reference ends at once.
-        unsafe { &*self.names.as_ptr() }.len()
     }
 
     /// Whether every instance is large enough to have the slot at `offset`. It holds while the class's version does.
@@ -136,6 +132,7 @@ impl InstanceLayout {
         if class.lookup(vm, name).is_some() {
             class.invalidate(vm);
         }
+        class.forget_shortcut(vm, name);
         self.names.borrow_mut().push(name.to_ref());
         if self.size.get() != 0 {
             self.size.set(self.size.get().max((offset + WORD).next_multiple_of(heap::GRANULE)));

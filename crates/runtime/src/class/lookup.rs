@@ -5,6 +5,7 @@
 //! again costs nothing.
 #![allow(unsafe_code)]
 
+use super::shortcut::{Glimpse, Shortcut};
 use super::{namespace, slot};
 use crate::prelude::*;
 use std::cell::{Cell, OnceCell, RefCell};
@@ -71,8 +72,7 @@ struct BuiltinObjects {
 
 struct CacheEntry {
     version: Cell<u32>,
-    /// The offset of the instances' slot for the name, or zero; and how many names had slots when that was found.
-    slot: Cell<(u16, u16)>,
+    shortcut: Cell<Shortcut>,
     name: Field<Option<Ref<Str>>>,
     /// Kept alive by a class's dict for as long as the version stands; null if there is no such attribute.
     value: Cell<RawValue>,
@@ -305,18 +305,23 @@ impl Type {
         self.cache_entry(vm, name).map_or_else(|| self.lookup_and_remember(vm, name), CacheEntry::value)
     }
 
-    /// [`Self::lookup`] for an interned name, and the offset of the instances' slot for it if they have one.
+    /// [`Self::lookup`] for an interned name and an instance at hand, and the offset of the name's slot if it has one.
     #[inline(always)]
     pub fn lookup_with_slot(&self, vm: &Vm, name: &Str) -> (Option<Value>, Option<usize>) {
-        let layout = &self.info().instances;
-        let Some(entry) = self.cache_entry(vm, name) else {
-            return (self.lookup_and_remember(vm, name), layout.inline_offset(self, name));
-        };
-        if usize::from(entry.slot.get().1) != layout.name_count() {
-            std::hint::cold_path();
-            entry.slot.set((layout.inline_offset(self, name).unwrap_or(0) as u16, layout.name_count() as u16));
+        let search = || self.info().instances.inline_offset(self, name);
+        let Some(entry) = self.cache_entry(vm, name) else { return (self.lookup_and_remember(vm, name), search()) };
+        let (found, mut shortcut) = (entry.value(), entry.shortcut.get());
+        if !shortcut.is_planned() {
+            shortcut = Shortcut::plan(vm, self, name, found.as_ref());
+            // Planning looks up other names, which may have taken the entry.
+            self.cache_entry(vm, name).inspect(|entry| entry.shortcut.set(shortcut));
         }
-        (entry.value(), Some(entry.slot.get().0.into()).filter(|&offset| offset != 0))
+        (found, shortcut.slot_offset().or_else(search))
+    }
+
+    /// Call it when the instances get a slot for `name`.
+    pub(super) fn forget_shortcut(&self, vm: &Vm, name: &Str) {
+        self.cache_entry(vm, name).inspect(|entry| entry.shortcut.set(Shortcut::default()));
     }
 
     #[inline(always)]
@@ -335,7 +340,7 @@ impl Type {
         if let Some(version) = version.filter(|&v| is_stable && name.is_interned() && v == self.current_version()) {
             let entry = vm.interpreter().lookups.entry(version, name);
             entry.version.set(version);
-            entry.slot.set((0, 0));
+            entry.shortcut.set(Shortcut::default());
             entry.value.set(value.as_ref().map_or(RawValue::NULL, Value::raw));
             entry.name.set(Some(name.to_ref()));
         }
@@ -351,6 +356,16 @@ impl Type {
             }
         }
         (None, true)
+    }
+}
+
+impl Vm {
+    /// `object.name`, if the cache can tell.
+    #[inline(always)]
+    pub fn glimpse_attribute(&self, object: &Value, name: &Str) -> Option<Glimpse> {
+        let entry = object.class().cache_entry(self, name)?;
+        // SAFETY: the entry is for that class and name.
+        unsafe { entry.shortcut.get().follow(self, object, name, entry.value.get()) }
     }
 }
 

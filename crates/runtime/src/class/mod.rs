@@ -8,6 +8,7 @@ pub mod instance;
 mod lookup;
 mod mro;
 mod namespace;
+mod shortcut;
 pub mod slot;
 mod spec;
 mod type_object;
@@ -15,6 +16,7 @@ mod wrapper;
 
 pub use heap_type::{Additions, HeapFields};
 pub use lookup::{Dependent, Dependents, LookupCache, TypeState};
+pub use shortcut::Glimpse;
 pub use spec::{ClassSpec, Layout};
 pub use type_object::{RawType, StaticType, Type, TypeInfo};
 pub use wrapper::SlotCall;

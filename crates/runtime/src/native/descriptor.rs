@@ -347,6 +347,18 @@ impl AttributeDescriptor {
         Self { owner, name, definition }.into_value(vm)
     }
 
+    /// The definition of an attribute that Rust code computes, if `descriptor` is one that suits the instances of `class`.
+    pub fn definition_for(class: &Type, descriptor: &Value) -> Option<&'static AttributeDef> {
+        let (owner, definition) = match (descriptor.exact::<Self>(), descriptor.exact::<FieldDescriptor>()) {
+            (Some(descriptor), _) => (&descriptor.owner, descriptor.definition),
+            (_, Some(descriptor)) if let Place::Native(definition) = descriptor.place => {
+                (&descriptor.owner, definition)
+            }
+            _ => return None,
+        };
+        class.is_subtype(owner).then_some(definition)
+    }
+
     fn assign(&self, vm: &Vm, instance: &Value, value: Option<&Value>) -> PyResult<()> {
         self.check_receiver(vm, instance)?;
         match self.definition.set {

@@ -1,12 +1,20 @@
 //! Getting, setting and deleting attributes.
+#![allow(unsafe_code)]
 
 use crate::class::instance::Attributes;
-use crate::class::{flags, slot};
+use crate::class::{Glimpse, flags, slot};
 use crate::prelude::*;
 
 enum Found {
     Own(Value),
     Inherited(Value),
+}
+
+/// Takes a reference to part of a [`Glimpse`] that has just been had.
+#[inline(always)]
+fn keep(glimpsed: RawValue) -> Value {
+    // SAFETY: no code has run since the object or its class was seen to own it.
+    unsafe { glimpsed.borrow() }.clone()
 }
 
 impl Vm {
@@ -18,8 +26,22 @@ impl Vm {
         }
     }
 
-    #[inline]
+    #[inline(never)]
     pub fn getattr(&self, object: &Value, name: &Str) -> PyResult {
+        match self.glimpse_attribute(object, name) {
+            Some(Glimpse::Value(value)) => Ok(keep(value)),
+            Some(Glimpse::Property(getter)) => self.call_getter(keep(getter), object, name),
+            _ => self.getattr_generally(object, name),
+        }
+    }
+
+    #[inline(never)]
+    fn call_getter(&self, getter: Value, object: &Value, name: &Str) -> PyResult {
+        self.call_unbound_array(&getter, object, []).map_err(|error| AttributeError::describe(error, object, name))
+    }
+
+    #[inline(never)]
+    fn getattr_generally(&self, object: &Value, name: &Str) -> PyResult {
         match self.find_attribute(object, name) {
             Ok(Some(value)) => Ok(value),
             Ok(None) => Err(self.no_attribute(object, name)),
@@ -28,8 +50,17 @@ impl Vm {
     }
 
     /// `None` instead of `AttributeError`, which it avoids creating where it can.
-    #[inline]
+    #[inline(never)]
     pub fn getattr_opt(&self, object: &Value, name: &Str) -> PyResult<Option<Value>> {
+        match self.glimpse_attribute(object, name) {
+            Some(Glimpse::Value(value)) => Ok(Some(keep(value))),
+            Some(Glimpse::Absent) => Ok(None),
+            _ => self.getattr_opt_generally(object, name),
+        }
+    }
+
+    #[inline(never)]
+    fn getattr_opt_generally(&self, object: &Value, name: &Str) -> PyResult<Option<Value>> {
         // Explaining what a module or a class lacks is costly, and programs ask for absent names all the time.
         let found = match (object.exact::<Module>(), object.downcast::<Type>(), object.class()) {
             (Some(module), ..) if module.dict.find_str(name!(self, "__getattr__")).is_none() => {
@@ -103,6 +134,15 @@ impl Vm {
     /// `receiver.name`, and whether it is a method that has been left unbound.
     #[inline]
     pub fn load_method(&self, receiver: &Value, name: &Str) -> PyResult<(Value, bool)> {
+        match self.glimpse_attribute(receiver, name) {
+            Some(Glimpse::Method(method)) => Ok((keep(method), true)),
+            Some(Glimpse::Value(value)) => Ok((keep(value), false)),
+            _ => self.load_method_generally(receiver, name),
+        }
+    }
+
+    #[inline(never)]
+    fn load_method_generally(&self, receiver: &Value, name: &Str) -> PyResult<(Value, bool)> {
         let class = receiver.class();
         if class.slot(slot::__getattribute__).is_none() && name.is_interned() {
             match self.locate_attribute(receiver, name)? {
@@ -113,7 +153,7 @@ impl Vm {
                 _ => {}
             }
         }
-        Ok((self.getattr(receiver, name)?, false))
+        Ok((self.getattr_generally(receiver, name)?, false))
     }
 
     /// What an attribute found on the class of `object` gives when read through `object`.

@@ -41,7 +41,7 @@ impl Vm {
         };
         let (names, mut values) = (keywords.keyword_names(self)?, smallvec::SmallVec::<[Value; 12]>::new());
         positional.iter().for_each(|value| values.push(value.clone()));
-        keywords.iter().for_each(|(_, value)| values.push(value));
+        keywords.map_entries(|_, value| value.clone()).for_each(|value| values.push(value));
         self.call_args(callable, Args::with_names(&values, Some(&names)))
     }
 

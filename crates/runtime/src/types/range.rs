@@ -214,7 +214,8 @@ impl Range {
         Ok(Self::position(this, vm, wanted)?.is_some())
     }
 
-    fn __iter__(&self, vm: &Vm) -> Value {
+    #[inline]
+    pub fn __iter__(&self, vm: &Vm) -> Value {
         iterator(vm, &self.start, &self.step, &self.length)
     }
 

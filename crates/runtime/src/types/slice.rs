@@ -73,14 +73,33 @@ impl SliceBounds {
         fn converted(vm: &Vm, value: &Value) -> PyResult<isize> {
             vm.to_clamped_isize(&slice_integer(vm, value)?)
         }
+        Self::converting(
+            [start, stop, step],
+            |value| converted(vm, value),
+            || error!(vm, ValueError, "slice step cannot be zero"),
+        )
+    }
+
+    /// [`Self::new`], unless that would run other code or raise.
+    #[inline(always)]
+    pub fn plain(start: &Value, stop: &Value, step: &Value) -> Option<Self> {
+        Self::converting([start, stop, step], |_| Err(()), || ()).ok()
+    }
+
+    #[inline(always)]
+    fn converting<E>(
+        [start, stop, step]: [&Value; 3],
+        convert: impl Fn(&Value) -> Result<isize, E>,
+        zero_step: impl FnOnce() -> E,
+    ) -> Result<Self, E> {
         let bound = |value: &Value, default| match value.as_tagged_int() {
             Some(number) => Ok(number as isize),
             None if value.is_none() => Ok(default),
-            None => converted(vm, value),
+            None => convert(value),
         };
         let step = bound(step, 1)?.max(-isize::MAX);
         let (first, last) = match step {
-            0 => raise!(vm, ValueError, "slice step cannot be zero"),
+            0 => return Err(zero_step()),
             1.. => (0, isize::MAX),
             _ => (isize::MAX, isize::MIN),
         };

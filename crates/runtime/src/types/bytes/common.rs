@@ -213,11 +213,16 @@ macro_rules! byteslike_methods {
                     $crate::types::Subscript::Index(index) => $crate::types::resolve_index(index, view.len())
                         .map(|position| Value::small_int(view[position].into()))
                         .ok_or_else(|| error!(vm, IndexError, "{index_noun} out of range")),
-                    $crate::types::Subscript::Slice(bounds) => match bounds.within(view.len()) {
-                        range if let Some(range) = range.as_range() => Self::part(this, vm, view.text().slice(range)),
-                        range => Self::from_items(vm, range.indices().map(|position| view[position])),
-                    }
-                    .map(Value::from),
+                    $crate::types::Subscript::Slice(bounds) => Self::select(this, vm, bounds).map(Value::from),
+                }
+            }
+
+            #[inline]
+            pub fn select(this: &Obj<Self>, vm: &Vm, bounds: $crate::types::SliceBounds) -> PyResult<Ref<Self>> {
+                let view = this.view();
+                match bounds.within(view.len()) {
+                    range if let Some(range) = range.as_range() => Self::part(this, vm, view.text().slice(range)),
+                    range => Self::from_items(vm, range.indices().map(|position| view[position])),
                 }
             }
         }

@@ -61,6 +61,10 @@ impl Dict {
         }
         for (index, item) in vm.iterate(source)?.enumerate() {
             let item = item?;
+            if let Some([key, value]) = item.exact::<Tuple>().map(|pair| &pair[..]) {
+                self.set(vm, key.clone(), value.clone())?;
+                continue;
+            }
             let pair = match vm.is_iterable(&item) {
                 true => Tuple::from_iterable(vm, &item),
                 false => Err(error!(vm, TypeError, "object is not iterable")),
@@ -289,6 +293,7 @@ impl Dict {
             (Some(dict), _, Some(source)) => {
                 source.hashed_keys().try_for_each(|(hash, key)| dict.set_hashed(vm, key, hash, value.clone()))
             }
+            (Some(dict), ..) => vm.iterate(iterable)?.try_for_each(|key| dict.set(vm, key?, value.clone())),
             _ => vm.iterate(iterable)?.try_for_each(|key| vm.setitem(&result, &key?, value)),
         }?;
         Ok(result)

@@ -218,6 +218,7 @@ impl Dict {
         self.set_hashed(vm, key, hash, value)
     }
 
+    #[inline]
     pub fn set_hashed(&self, vm: &Vm, key: Value, hash: i64, value: Value) -> PyResult<()> {
         match self.find(vm, &key, hash)? {
             Some(position) => {
@@ -447,6 +448,18 @@ impl Dict {
         std::iter::from_fn(move || self.entry_from(&mut position)).map(|(_, key, value)| (key, value))
     }
 
+    /// What `select`, which runs no Python code, makes of each key and value.
+    #[inline(always)]
+    pub(crate) fn map_entries(&self, select: impl Fn(&Value, &Value) -> Value) -> impl ExactSizeIterator<Item = Value> {
+        let mut position = 0;
+        (0..self.len()).map(move |_| {
+            // SAFETY: the entry is live until Python code runs.
+            self.lend_entry_from(&mut position)
+                .map(|[key, value]| unsafe { select(&key.borrow(), &value.borrow()) })
+                .unwrap_or_default()
+        })
+    }
+
     pub fn hashed_keys(&self) -> impl Iterator<Item = (i64, Value)> {
         let mut position = 0;
         std::iter::from_fn(move || self.entry_from(&mut position)).map(|(hash, key, _)| (hash, key))
@@ -454,8 +467,7 @@ impl Dict {
 
     /// The keys, as the names of keyword arguments.
     pub fn keyword_names(&self, vm: &Vm) -> PyResult<Ref<Tuple>> {
-        let mut keys = self.hashed_keys();
-        let names = vm.new_tuple((0..self.len()).map(|_| keys.next().map(|(_, key)| key).unwrap_or_default()));
+        let names = vm.new_tuple(self.map_entries(|key, _| key.clone()));
         if !names.iter().all(Value::is_a::<Str>) {
             raise!(vm, TypeError, "keywords must be strings");
         }
@@ -468,9 +480,7 @@ impl Dict {
     }
 
     pub fn keys(&self) -> Vec<Value> {
-        let mut keys = Vec::with_capacity(self.len());
-        keys.extend(self.iter().map(|(key, _)| key));
-        keys
+        self.map_entries(|key, _| key.clone()).collect()
     }
 }
 

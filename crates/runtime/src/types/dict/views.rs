@@ -234,6 +234,14 @@ fn intersection(vm: &Vm, left: &Value, right: &Value) -> PyResult<Ref<Set>> {
     let other_is_larger =
         (is_view(other) || other.is_exactly::<Set>()) && vm.len(other)? >= vm.len(view)? + usize::from(is_view(other));
     let (set, (items, container)) = (Set::new(vm), if other_is_larger { (view, other) } else { (other, view) });
+    if let (Some(keys), Some(others)) = (items.exact::<DictKeys>(), container.exact::<DictKeys>()) {
+        for (hash, key) in keys.dict.hashed_keys() {
+            if others.dict.find(vm, &key, hash)?.is_some() {
+                set.add_hashed(vm, key, hash)?;
+            }
+        }
+        return Ok(set);
+    }
     add_members(vm, &set, items, container, true).map(|()| set)
 }
 

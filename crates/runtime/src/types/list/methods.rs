@@ -3,7 +3,10 @@
 use crate::class::slot;
 use crate::prelude::*;
 use crate::types::unfilled::repr_of_unfilled;
-use crate::types::{SliceBounds, SliceIndex, SliceRange, Subscript, clamp_index, resolve_index, search_range};
+use crate::types::{
+    DictItems, DictKeys, DictValues, SliceBounds, SliceIndex, SliceRange, Subscript, clamp_index, resolve_index,
+    search_range,
+};
 use crate::{generic_class, iterator_class};
 use std::cell::Cell;
 
@@ -169,6 +172,12 @@ impl List {
             return self.append_slice(vm, tuple);
         } else if let Some(set) = iterable.as_exact_set() {
             return self.append_items(vm, set.snapshot());
+        } else if let Some(dict) = iterable.exact::<Dict>().or_else(|| Some(&iterable.exact::<DictKeys>()?.dict)) {
+            return self.append_items(vm, dict.map_entries(|key, _| key.clone()));
+        } else if let Some(values) = iterable.exact::<DictValues>() {
+            return self.append_items(vm, values.dict.map_entries(|_, value| value.clone()));
+        } else if let Some(items) = iterable.exact::<DictItems>() {
+            return self.append_items(vm, items.dict.map_entries(|key, value| (key, value).into_value(vm)));
         } else if let Some(bytes) = iterable.exact::<Bytes>() {
             return self.append_items(vm, bytes.iter().map(|&byte| Value::small_int(byte.into())));
         } else if let Some(text) = iterable.exact::<Str>().filter(|text| text.width() == 1) {

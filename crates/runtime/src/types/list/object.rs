@@ -181,10 +181,16 @@ impl List {
         true
     }
 
-    #[cold]
+    #[inline(never)]
     fn grow(&self, vm: &Vm) -> PyResult<()> {
+        const FIRST_CAPACITY: usize = 4;
         let length = self.len();
-        self.set_capacity(vm, if length < 64 { (2 * length).max(4) } else { length + length / 4 })
+        if self.items.get().is_null() {
+            self.items.set(vm.heap().allocate_fixed(FIRST_CAPACITY * size_of::<Value>(), false).as_ptr().cast());
+            self.capacity.set(FIRST_CAPACITY);
+            return Ok(());
+        }
+        self.set_capacity(vm, if length < 64 { (2 * length).max(FIRST_CAPACITY) } else { length + length / 4 })
     }
 
     /// Makes room for exactly `capacity` items, which is at least the length.
