@@ -11,15 +11,12 @@ Tests run unprivileged, in a network namespace that has only loopback.
 
 import argparse
 import configparser
-import fcntl
 import gzip
 import json
 import os
 import shlex
 import shutil
 import signal
-import socket
-import struct
 import subprocess
 import sys
 import tempfile
@@ -27,19 +24,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from private_network import enter_private_network
+
 HERE = Path(__file__).resolve().parent / "suite"
 ROOT = Path(os.environ.get("KRAIT_PEERS", Path.home() / ".cache/krait-peers"))
 UNPRIVILEGED = ["unshare", "--user", "--map-user=1000", "--map-group=1000", "prlimit", f"--data={8 << 30}"]
 MAX_RESTARTS = 25
-
-
-def enter_private_network() -> None:
-    if "CONFORMANCE_ISOLATED" not in os.environ:
-        os.environ["CONFORMANCE_ISOLATED"] = "1"
-        os.execvp("unshare", ["unshare", "--map-root-user", "--net", sys.executable, *sys.argv])
-    set_interface_flags, up = 0x8914, 1
-    with socket.socket() as handle:
-        fcntl.ioctl(handle, set_interface_flags, struct.pack("16sH22x", b"lo", up))
 
 
 def run_until_stalled(argv: list[str | Path], log: Path, patience: float, **options: object) -> int:

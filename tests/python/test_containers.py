@@ -15,6 +15,10 @@ import unittest
 
 
 class Collections(unittest.TestCase):
+    def test_a_list_repeated_no_times(self):
+        for items in [1], [None], [[]], [1, 2]:
+            self.assertEqual((items * 0, items * -1), ([], []))
+
     def test_an_ordered_dict_agrees_with_a_list(self):
         choose, ordered, model = random.Random(1), collections.OrderedDict(), []
         for _ in range(5000):

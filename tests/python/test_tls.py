@@ -122,6 +122,8 @@ class ConnectionTests(unittest.TestCase):
 
     def test_system_errors_keep_their_numbers(self):
         self.assertRaises(NotADirectoryError, contexts()[1].load_cert_chain, IDENTITY / "inside")
+        self.assertRaises(FileNotFoundError, contexts()[1].load_cert_chain, b"not UTF-8: \x80")
+        self.assertRaises(FileNotFoundError, contexts()[1].load_verify_locations, b"not UTF-8: \x80")
 
 
 if __name__ == "__main__":

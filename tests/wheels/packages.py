@@ -1,17 +1,17 @@
 """Installs unmodified packages from PyPI, once, under $KRAIT_PEERS (default ~/.cache/krait-peers)."""
 
-import fcntl
 import hashlib
 import os
 import shutil
-import socket
-import struct
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
+sys.path.append(str(HERE.parents[1] / "measure"))
+from private_network import enter_private_network as enter_private_network  # noqa: E402
+
 PEERS = Path(os.environ.get("KRAIT_PEERS", Path.home() / ".cache/krait-peers"))
 CACHE = PEERS / "wheels"
 CPYTHON = PEERS / "cpython/bin/python"
@@ -51,13 +51,3 @@ def source(name):
             pip("download", "--no-deps", "--no-binary", name, "--dest", download, pin)
             subprocess.run(["tar", "--no-same-owner", "-xf", next(Path(download).iterdir()), "-C", CACHE], check=True)
     return folder
-
-
-def enter_private_network():
-    """Starts this program again in a network namespace that has only loopback."""
-    if "WHEELS_ISOLATED" not in os.environ:
-        os.environ["WHEELS_ISOLATED"] = "1"
-        os.execvp("unshare", ["unshare", "--map-root-user", "--net", sys.executable, *sys.argv])
-    set_interface_flags, up = 0x8914, 1
-    with socket.socket() as handle:
-        fcntl.ioctl(handle, set_interface_flags, struct.pack("16sH22x", b"lo", up))

@@ -60,7 +60,7 @@ impl Domain {
             GUARD => format!("it was allocated in the {domain:?} domain, and released in the {self:?} domain"),
             _ => "bad trailing pad byte".into(),
         };
-        eprintln!("Fatal Python error: memory block at {block:p}, of {size} bytes: {problem}");
+        krait_runtime::complain!("Fatal Python error: memory block at {block:p}, of {size} bytes: {problem}");
         std::process::abort()
     }
 

@@ -18,7 +18,7 @@ pub extern "C" fn Py_LeaveRecursiveCall() {}
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn _Py_FatalErrorFunc(function: *const c_char, message: *const c_char) -> ! {
     let [function, message] = [function, message].map(|text| CStr::from_ptr(text).to_string_lossy());
-    eprintln!("Fatal Python error: {function}: {message}");
+    krait_runtime::complain!("Fatal Python error: {function}: {message}");
     std::process::abort()
 }
 

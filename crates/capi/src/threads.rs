@@ -35,7 +35,7 @@ pub fn detached<R>(wait: impl FnOnce() -> R) -> R {
 
 fn require_attached<'a>(function: &str) -> &'a Vm {
     attached().unwrap_or_else(|| {
-        eprintln!(
+        krait_runtime::complain!(
             "Fatal Python error: {function}: the function must be called with the GIL held, after Python \
              initialization and before Python finalization, but the GIL is released (the current Python thread state \
              is NULL)"

@@ -233,7 +233,8 @@ impl Profile {
             [b'(', letter] => (0, letter),
             [b')', letter] => (1, letter),
             [b'.', letter] if self.charset(LATIN.mark).is_some() => (2, letter),
-            [b'$', letter] | [b'$', b'(', letter] | [b'&', b'@', ESCAPE, b'$', letter @ b'B'] => (0, WIDE | letter),
+            [b'$', letter] | [b'$', b'(', letter] => (0, WIDE | letter),
+            [_, _, ESCAPE, b'$', b'B'] if !self.shifts() => (0, WIDE | b'B'),
             [b'$', b')', letter] => (1, WIDE | letter),
             _ => return Err(Stop::Illegal(escape.len())),
         };

@@ -80,7 +80,9 @@ fn obey_path_file(config: &mut Config) {
         match line.trim_ascii() {
             b"" => {}
             b"import site" => config.import_site = true,
-            line if line.starts_with(b"import ") => eprintln!("Warning: unsupported 'import' line in ._pth file"),
+            line if line.starts_with(b"import ") => {
+                krait_runtime::complain!("Warning: unsupported 'import' line in ._pth file")
+            }
             line => path.extend(normalised(&folder.join(OsStr::from_bytes(line)))),
         }
     }

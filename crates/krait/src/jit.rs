@@ -22,6 +22,6 @@ pub fn start(vm: &Vm, config: &Config) {
 pub fn report(vm: &Vm) {
     #[cfg(target_arch = "x86_64")]
     if let Some(report) = krait_jit::report(vm).filter(|_| Config::of(vm).jit == JitMode::Stats) {
-        eprint!("{report}");
+        _ = std::io::Write::write_all(&mut std::io::stderr(), report.as_bytes());
     }
 }

@@ -14,7 +14,7 @@ extern "C" fn main() -> std::ffi::c_int {
     krait_modules_os::locale::adopt_from_environment();
     krait_modules_system::faulthandler::report_panics();
     run().unwrap_or_else(|mistake| {
-        eprintln!("{}", mistake.message);
+        krait_runtime::complain!("{}", mistake.message);
         mistake.exit_status
     })
 }
@@ -43,7 +43,7 @@ fn run() -> Result<i32, Mistake> {
             Ok(Some(python)) => Ok(python),
             Ok(None) => return Ok(0),
             Err(problem) => {
-                eprintln!("krait: {problem}");
+                krait_runtime::complain!("krait: {problem}");
                 return Ok(1);
             }
         },
@@ -51,7 +51,7 @@ fn run() -> Result<i32, Mistake> {
     match started {
         Ok(python) => python.run_and_exit(&program, limits),
         Err(error) => {
-            eprintln!("Fatal Python error: {}\n{error}", error.stage.unwrap_or("start-up failed"));
+            krait_runtime::complain!("Fatal Python error: {}\n{error}", error.stage.unwrap_or("start-up failed"));
             Ok(1)
         }
     }

@@ -106,7 +106,7 @@ fn take_down(vm: &Vm, ends_process: bool) -> bool {
         vm.collector().collect(vm, Generation::All);
         let references: usize =
             vm.collector().objects(vm).iter().map(|object| object.reference_count() as usize - 1).sum();
-        eprintln!("[{references} refs, {} blocks]", vm.heap().live_blocks());
+        krait_runtime::complain!("[{references} refs, {} blocks]", vm.heap().live_blocks());
     }
     is_flushed
 }

@@ -103,11 +103,11 @@ pub fn prepare_process(settings: PreConfig) {
     use krait_modules_os::locale;
     match settings.coerces_locale.then(locale::coerce_to_utf8).flatten() {
         _ if !settings.warns_of_locale => {}
-        Some(name) => eprintln!(
+        Some(name) => krait_runtime::complain!(
             "Python detected LC_CTYPE=C: LC_CTYPE coerced to {name} (set another locale or PYTHONCOERCECLOCALE=0 to \
              disable this locale coercion behavior)."
         ),
-        None if locale::is_unset() => eprintln!(
+        None if locale::is_unset() => krait_runtime::complain!(
             "Python runtime initialized with LC_CTYPE=C (a locale with default ASCII encoding), which may cause Unicode \
              compatibility problems. Using C.UTF-8, C.utf8, or UTF-8 (if available) as alternative Unicode-compatible \
              locales is recommended."

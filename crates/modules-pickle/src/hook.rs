@@ -1,6 +1,5 @@
 //! How a pickler or an unpickler lets Python code take part.
 
-use krait_runtime::native::NativeFunction;
 use krait_runtime::prelude::*;
 use std::cell::Cell;
 
@@ -20,15 +19,6 @@ impl Drop for InUse<'_> {
     fn drop(&mut self) {
         self.0.set(false);
     }
-}
-
-/// The object's method of that name, unless it is the native one, whose effect is known.
-pub fn overriding_method(vm: &Vm, object: &Value, name: &Str) -> PyResult<Option<Value>> {
-    let method = vm.getattr(object, name)?;
-    let is_native = method
-        .exact::<NativeFunction>()
-        .is_some_and(|native| native.receiver().same_word(object) && name.as_ascii() == Some(native.definition().name));
-    Ok((!is_native).then_some(method))
 }
 
 /// A method that can be replaced on one instance, though instances have no dict.

@@ -19,7 +19,11 @@ pub fn unpack_at_next_import(vm: &Vm) {
 
 /// Writes to a private folder and renames it, so that other processes see all of the library or none.
 fn unpack(destination: &Path) -> io::Result<()> {
-    let staging = destination.with_added_extension(format!("{}.tmp", std::process::id()));
+    let parent = destination.parent().ok_or(io::ErrorKind::InvalidInput)?;
+    let lock = fs::create_dir_all(parent).and_then(|()| fs::File::open(parent))?;
+    // Whoever gets the lock uses the same folder, and so takes over what a killed process has left there.
+    let owner = if lock.try_lock().is_ok() { String::new() } else { format!("{}.", std::process::id()) };
+    let staging = destination.with_added_extension(format!("{owner}tmp"));
     let mut folder = Path::new("").to_owned();
     let written = krait_stdlib::files().try_for_each(|file| {
         let path = staging.join(file.path);

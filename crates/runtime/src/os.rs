@@ -315,3 +315,11 @@ pub fn locale_encoding() -> String {
     // SAFETY: the name is terminated, and is copied at once.
     unsafe { std::ffi::CStr::from_ptr(libc::nl_langinfo(libc::CODESET)) }.to_string_lossy().into()
 }
+
+/// `eprintln!`, except that a full or broken standard error is no panic.
+#[macro_export]
+macro_rules! complain {
+    ($($message:tt)*) => {{
+        _ = ::std::io::Write::write_fmt(&mut ::std::io::stderr(), format_args!("{}\n", format_args!($($message)*)));
+    }};
+}

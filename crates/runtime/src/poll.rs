@@ -14,6 +14,8 @@ pub const YIELD_LOCK: u32 = 4;
 pub const ASYNC_EXCEPTION: u32 = 8;
 /// C has asked for a function of its own to be called.
 pub const PENDING_CALL: u32 = 1 << 8;
+/// The system has refused more memory, and the heap is living on its reserve.
+pub const OUT_OF_MEMORY: u32 = 1 << 28;
 /// One of the thread's budgets may have run out. The runtime handles this and the next itself.
 pub const STOP: u32 = 1 << 29;
 /// The heap has come nearer to the thread's ceiling.
@@ -54,9 +56,13 @@ impl Vm {
         if requests & MEMORY != 0 {
             self.check_memory();
         }
-        let others = requests & !(COLLECT | MEMORY | STOP);
+        let others = requests & !(COLLECT | MEMORY | STOP | OUT_OF_MEMORY);
         if requests & (MEMORY | STOP) != 0 {
             self.obey_stop().inspect_err(|_| self.request(others))?;
+        }
+        if requests & OUT_OF_MEMORY != 0 {
+            self.request(others);
+            return Err(self.memory_error());
         }
         if let Some(foreign) = crate::exposure::FOREIGN.get().filter(|_| requests & PENDING_CALL != 0) {
             (foreign.run_pending_calls)(self).inspect_err(|_| self.request(others))?;

@@ -14,5 +14,5 @@ use krait_runtime::Vm;
 /// Has any tool that was started in this process write its results. Returns whether it could.
 pub fn finish(vm: &Vm) -> bool {
     let outcome = profile::finish().and(explain::finish(vm));
-    outcome.inspect_err(|problem| eprintln!("krait: {problem}")).is_ok()
+    outcome.inspect_err(|problem| krait_runtime::complain!("krait: {problem}")).is_ok()
 }

@@ -18,7 +18,7 @@ pub fn print(vm: &Vm, error: Error) {
 /// The limited API has this function where the full one has a macro that also names the caller.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn Py_FatalError(message: *const c_char) -> ! {
-    eprintln!("Fatal Python error: {}", CStr::from_ptr(message).to_string_lossy());
+    krait_runtime::complain!("Fatal Python error: {}", CStr::from_ptr(message).to_string_lossy());
     std::process::abort()
 }
 

@@ -58,8 +58,8 @@ c_api! { vm =>
 
     fn _PyObject_Dump(object: Arg) -> () {
         let (address, count, class) = (pointer(&object), object.reference_count(), object.type_name());
-        eprintln!("object address  : {address:p}\nobject refcount : {count}\nobject type name: {class}");
-        crate::c_data::keeping_pending(vm, || vm.repr(&object)).map(|text| eprintln!("object repr     : {text}"))
+        krait_runtime::complain!("object address  : {address:p}\nobject refcount : {count}\nobject type name: {class}");
+        crate::c_data::keeping_pending(vm, || vm.repr(&object)).map(|text| krait_runtime::complain!("object repr     : {text}"))
     }
 }
 

@@ -16,7 +16,7 @@ unsafe fn read_statement(vm: &Vm, stream: *mut FILE) -> PyResult<Vec<u8>> {
     let mut source = Vec::new();
     loop {
         if let Some(prompt) = report::sys_attribute(vm, if source.is_empty() { "ps1" } else { "ps2" }) {
-            eprint!("{}", vm.str(&prompt)?);
+            _ = std::io::Write::write_all(&mut std::io::stderr(), vm.str(&prompt)?.to_string().as_bytes());
         }
         let mut has_ended = true;
         for byte in remaining(stream) {

@@ -14,6 +14,8 @@ pub struct Step {
     pub target: usize,
     pub is_target: bool,
     pub is_loop: bool,
+    /// Whether it loads a variable without the check that a compiler would have asked for.
+    pub may_be_unbound: bool,
     /// The index of its exception handler.
     pub handler: u32,
 }
@@ -26,6 +28,8 @@ pub struct Flow<'a> {
     pub max_depth: usize,
     /// How many of the steps that run are jumps.
     pub jumps: usize,
+    /// Whether a handler, or a jump that does not poll, goes to an earlier step.
+    pub(super) leads_back_unpolled: bool,
 }
 
 impl<'a> Flow<'a> {
@@ -48,21 +52,26 @@ impl<'a> Flow<'a> {
                 target: 0,
                 is_target: false,
                 is_loop: false,
+                may_be_unbound: false,
                 handler: NO_NODE,
             });
         }
-        let mut flow = Self { spares, steps, handlers: Vec::new(), max_depth: 0, jumps: 0 };
+        let mut flow = Self { spares, steps, handlers: Vec::new(), max_depth: 0, jumps: 0, leads_back_unpolled: false };
         for entry in exception_table::decode(code.exception_table()) {
             let (first, target) = (flow.first_from(entry.start), flow.step_at(entry.target)? as u32);
             let handler = flow.handlers.len() as u32;
             let covered = flow.steps[first..].iter_mut().take_while(|step| step.instruction.offset < entry.end);
             covered.for_each(|step| step.handler = handler);
+            flow.leads_back_unpolled |= entry.target < entry.end;
             flow.handlers.push(ExceptionHandler { target, depth: entry.depth, push_position: entry.push_lasti });
         }
         let mut pending = spares.paths.with_capacity(0);
         flow.follow(0, 0, &mut pending)?;
         while let Some((index, depth)) = pending.pop() {
             flow.follow(index, depth, &mut pending)?;
+        }
+        if !code.is_embedded() {
+            super::verify::verify(&mut flow, code)?;
         }
         Ok(flow)
     }
@@ -129,6 +138,7 @@ impl<'a> Flow<'a> {
         destination.is_loop |= instruction.opcode == Opcode::JumpBackward;
         self.steps[index].target = target;
         self.jumps += 1;
+        self.leads_back_unpolled |= instruction.opcode == Opcode::JumpBackwardNoInterrupt;
         pending.push((target, depth));
         Ok(())
     }

@@ -1,15 +1,13 @@
 //! The register code for each of CPython's opcodes.
 
 use super::emit::{as_source, in_register};
-use super::{Malformed, Outcome, Translator};
+use super::{BAD_ARGUMENT, Malformed, Outcome, Translator};
 use crate::instruction::{Destination, Instruction, Op, Register, Source, Test, Unary, flag};
 use crate::observe::Event;
 use crate::operations::{self, Operation};
 use crate::sites::{AttributeSite, CallSite, GlobalSite, OperationSite, UnpackSite};
 use krait_bytecode::{Instruction as Bytecode, Opcode, local_kind};
 use krait_runtime::prelude::*;
-
-const BAD_ARGUMENT: Malformed = Malformed("an instruction's argument is out of range");
 
 fn is_subscript(instruction: Bytecode) -> bool {
     instruction.opcode == Opcode::BinaryOp && instruction.arg == BinaryOp::Subscript.into()
@@ -75,7 +73,7 @@ impl Translator<'_> {
                 self.load_variable(arg & 15)?;
             }
             LoadFastCheck => {
-                self.emit(Op::CheckBound).a = self.variable(arg)?;
+                self.check_bound(arg)?;
                 self.load_variable(arg)?;
             }
             LoadFastAndClear => {
@@ -93,7 +91,7 @@ impl Translator<'_> {
                 self.pop_into(Some(self.variable(arg & 15)?))?;
             }
             DeleteFast => {
-                self.emit(Op::CheckBound).a = self.variable(arg)?;
+                self.check_bound(arg)?;
                 self.push(Source::NULL);
                 self.pop_into(Some(self.variable(arg)?))?;
             }
@@ -202,7 +200,6 @@ impl Translator<'_> {
                 let value = self.pop()?;
                 self.emit(Op::Return).with_b(value);
             }
-            ReturnGenerator if !self.stack.is_empty() => return Err(Malformed("a generator starts too late")),
             ReturnGenerator | YieldValue => self.suspend(opcode == YieldValue, arg)?,
             BuildTuple => {
                 let site = self.operation_site(opcode, arg, &[], arg as usize)?;
@@ -239,7 +236,7 @@ impl Translator<'_> {
         use Opcode::*;
         match opcode.operand() {
             krait_bytecode::Operand::Name => _ = self.name(if opcode == LoadSuperAttr { arg >> 2 } else { arg })?,
-            krait_bytecode::Operand::Free => _ = self.cell_variable(arg)?,
+            krait_bytecode::Operand::Free => self.cell_variable(arg).and_then(|_| self.check_if_unsure(arg))?,
             _ => {}
         }
         let depth = arg as usize;
@@ -295,7 +292,18 @@ impl Translator<'_> {
         Ok(self.produce(Op::Operation).with_data(site))
     }
 
+    #[inline(never)]
+    fn check_bound(&mut self, index: u32) -> Outcome {
+        self.emit(Op::CheckBound).a = self.variable(index)?;
+        Ok(())
+    }
+
+    fn check_if_unsure(&mut self, index: u32) -> Outcome {
+        if self.flow.steps[self.cursor].may_be_unbound { self.check_bound(index) } else { Ok(()) }
+    }
+
     fn load_variable(&mut self, index: u32) -> Outcome {
+        self.check_if_unsure(index)?;
         self.push(Source::Borrowed(self.variable(index)?));
         Ok(())
     }
@@ -396,12 +404,7 @@ impl Translator<'_> {
     }
 
     fn suspend(&mut self, is_yield: bool, arg: u32) -> Outcome {
-        let has_started = self
-            .instructions
-            .iter()
-            .take(self.code.local_names().len() + 3)
-            .any(|earlier| earlier.op == Op::MakeGenerator);
-        if !crate::generator::is_made_by(self.code) || has_started != is_yield && !self.is_observing() {
+        if !crate::generator::is_made_by(self.code) {
             return Err(Malformed("it yields but is no generator"));
         }
         // A suspended frame's variables can be changed, or cleared, from outside.

@@ -9,6 +9,7 @@ mod flow;
 mod lower;
 mod observed;
 mod scratch;
+mod verify;
 
 pub use flow::Flow;
 pub use observed::translate_observed;
@@ -29,6 +30,8 @@ const SITE_BYTES_PER_STEP: usize = 40;
 
 /// Why bytecode that a program has made cannot run.
 struct Malformed(&'static str);
+
+const BAD_ARGUMENT: Malformed = Malformed("an instruction's argument is out of range");
 
 type Outcome<T = ()> = Result<T, Malformed>;
 

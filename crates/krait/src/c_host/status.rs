@@ -66,7 +66,7 @@ impl From<Mistake> for PyStatus {
         match mistake.message.strip_prefix("Fatal Python error: ") {
             Some(problem) => Self::error(problem.lines().next().unwrap_or_default()),
             None => {
-                eprintln!("{}", mistake.message);
+                krait_runtime::complain!("{}", mistake.message);
                 PyStatus_Exit(mistake.exit_status)
             }
         }
@@ -112,7 +112,7 @@ pub extern "C" fn PyStatus_Exception(status: PyStatus) -> c_int {
 pub unsafe extern "C" fn Py_ExitStatusException(status: PyStatus) -> ! {
     if status.kind != Kind::Exit {
         let texts = [status.function, status.message].into_iter().filter(|text| !text.is_null());
-        eprintln!(
+        krait_runtime::complain!(
             "Fatal Python error: {}",
             Vec::from_iter(texts.map(|text| CStr::from_ptr(text).to_string_lossy())).join(": ")
         );

@@ -161,11 +161,11 @@ fn check_finite(vm: &Vm, number: &Number, target: &str) -> PyResult<()> {
 
 /// The coefficient times ten to a power, in binary.
 fn binary_times_ten_to(vm: &Vm, coefficient: &Natural, exponent: u64) -> PyResult<UBig> {
-    match exponent {
-        _ if exponent == 0 || coefficient.is_zero() => Ok(coefficient.to_binary()),
-        _ if exponent > krait_bigint::MAX_PRODUCT_BITS / 4 => Err(vm.memory_error()),
-        _ => Ok(coefficient.to_binary() * UBig::from(10u8).pow(exponent as usize)),
+    if exponent == 0 || coefficient.is_zero() {
+        return Ok(coefficient.to_binary());
     }
+    Int::check_result_size(vm, exponent.saturating_mul(4))?;
+    Ok(coefficient.to_binary() * UBig::from(10u8).pow(exponent as usize))
 }
 
 pub fn to_integer(vm: &Vm, number: &Number, rounding: Rounding) -> PyResult {

@@ -1,6 +1,6 @@
 //! Tuples, lists, dicts and sets.
 
-use super::{Saver, while_saving};
+use super::Saver;
 use crate::opcode::*;
 use krait_runtime::prelude::*;
 use krait_runtime::types::{FrozenSet, Set};
@@ -20,14 +20,14 @@ const TO_DICT: Adders = Adders { one: Some(SETITEM), many: SETITEMS };
 impl Saver<'_> {
     #[inline(always)]
     fn save_item(&mut self, item: &Value, whole: &Value, index: usize) -> PyResult<()> {
-        self.save(item).map_err(|error| while_saving(self.vm, error, whole, &format_args!("item {index}")))
+        self.save(item).map_err(|error| error.while_serializing(self.vm, whole, &format_args!("item {index}")))
     }
 
     #[inline(always)]
     fn save_entry(&mut self, key: &Value, value: &Value, whole: &Value) -> PyResult<()> {
         self.save(key)?;
         self.save(value).map_err(|error| match self.vm.repr(key) {
-            Ok(key) => while_saving(self.vm, error, whole, &format_args!("item {key}")),
+            Ok(key) => error.while_serializing(self.vm, whole, &format_args!("item {key}")),
             Err(failure) => failure.during(error),
         })
     }

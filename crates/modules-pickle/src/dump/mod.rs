@@ -241,11 +241,6 @@ impl<'a> Saver<'a> {
     /// Saves a part of `whole`, and says in any error which part it was.
     #[inline]
     fn save_part(&mut self, part: &Value, whole: &Value, role: impl std::fmt::Display) -> PyResult<()> {
-        self.save(part).map_err(|error| while_saving(self.vm, error, whole, &role))
+        self.save(part).map_err(|error| error.while_serializing(self.vm, whole, &role))
     }
-}
-
-#[cold]
-fn while_saving(vm: &Vm, error: Error, whole: &Value, part: &dyn std::fmt::Display) -> Error {
-    error.with_note(vm, &format!("when serializing {} {part}", whole.class().full_name(vm)))
 }

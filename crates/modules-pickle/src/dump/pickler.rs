@@ -1,9 +1,10 @@
 //! The `Pickler` class, which keeps its memo from one pickle to the next.
 
 use super::{Hooks, Memo, Saver, Settings};
-use crate::hook::{Assignable, InUse, overriding_method};
+use crate::hook::{Assignable, InUse};
 use crate::pickling_error;
 use krait_runtime::prelude::*;
+use krait_runtime::types::overriding_method;
 use std::cell::{Cell, RefCell};
 
 /// Writes pickles to a binary file.
@@ -67,7 +68,7 @@ impl Pickler {
         };
         let _in_use = InUse::claim(vm, &this.is_in_use, "Pickler")?;
         let hooks = Hooks {
-            persistent_id: overriding_method(vm, &this.as_value(), name!(vm, "persistent_id"))?,
+            persistent_id: overriding_method(vm, Self::class(), &this.as_value(), name!(vm, "persistent_id"))?,
             reducer_override: vm.getattr_opt(&this.as_value(), name!(vm, "reducer_override"))?,
             dispatch_table: this.table.get(),
         };

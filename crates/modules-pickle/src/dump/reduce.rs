@@ -1,6 +1,6 @@
 //! Objects that describe how to rebuild themselves: the `__reduce__` protocol.
 
-use super::{Saver, while_saving};
+use super::Saver;
 use crate::{opcode::*, pickling_error, registry::Registry};
 use krait_runtime::prelude::*;
 
@@ -26,7 +26,7 @@ impl Saver<'_> {
             Some(parts) => self.save_reduction(object, parts),
             None => Err(self.misfit("__reduce__ must return a string or tuple", &reduction)),
         };
-        saved.map_err(|error| while_saving(vm, error, object, &"object"))
+        saved.map_err(|error| error.while_serializing(vm, object, &"object"))
     }
 
     fn registered_reducer(&self, class: &Type) -> PyResult<Option<Value>> {

@@ -1,9 +1,10 @@
 //! The `Unpickler` class, which keeps its memo from one pickle to the next.
 
 use super::{File, Hooks, Input, Machine, Memo, Progress, Settings, no_persistent_load, objects};
-use crate::hook::{Assignable, InUse, overriding_method};
+use crate::hook::{Assignable, InUse};
 use crate::unpickling_error;
 use krait_runtime::prelude::*;
+use krait_runtime::types::overriding_method;
 use std::cell::Cell;
 
 /// Reads pickles from a binary file. A pickle can run any code.
@@ -61,8 +62,8 @@ impl Unpickler {
         };
         let _in_use = InUse::claim(vm, &this.is_in_use, "Unpickler")?;
         let hooks = Hooks {
-            persistent_load: overriding_method(vm, &this.as_value(), name!(vm, "persistent_load"))?,
-            find_class: overriding_method(vm, &this.as_value(), name!(vm, "find_class"))?,
+            persistent_load: overriding_method(vm, Self::class(), &this.as_value(), name!(vm, "persistent_load"))?,
+            find_class: overriding_method(vm, Self::class(), &this.as_value(), name!(vm, "find_class"))?,
         };
         Machine { hooks, ..Machine::new(vm, &settings, &this.progress, Input::of_file(vm, &file)?) }.run()
     }

@@ -199,7 +199,7 @@ impl Writer<'_> {
             return self.object(dict);
         }
         let stand_in = self.vm.call_with(&self.settings.default, &[value])?;
-        self.value(&stand_in).map_err(|error| while_writing(self.vm, error, value, "object"))
+        self.value(&stand_in).map_err(|error| error.while_serializing(self.vm, value, &"object"))
     }
 
     #[inline(always)]
@@ -247,7 +247,7 @@ impl Writer<'_> {
         self.out.push_char('[');
         for item in vm.iterate(sequence)? {
             self.begin_member(count)?;
-            self.value(&item?).map_err(|error| while_writing(vm, error, sequence, &format!("item {count}")))?;
+            self.value(&item?).map_err(|error| error.while_serializing(vm, sequence, &format!("item {count}")))?;
             count += 1;
         }
         self.close(count, ']')
@@ -285,7 +285,7 @@ impl Writer<'_> {
         self.string(&name)?;
         push_separator(&mut self.out, &self.settings.key_separator);
         self.value(value).map_err(|error| match vm.repr(key) {
-            Ok(key) => while_writing(vm, error, &dict.as_value(), &format!("item {key}")),
+            Ok(key) => error.while_serializing(vm, &dict.as_value(), &format!("item {key}")),
             Err(_) => error,
         })
     }
@@ -298,10 +298,4 @@ fn push_separator(out: &mut TextBuf, separator: &Str) {
         Text::Latin1(&[first, second]) => out.push_latin1(&[first, second]),
         other => out.push_text(other),
     }
-}
-
-/// Notes in an error which part of `whole` was being written.
-#[cold]
-fn while_writing(vm: &Vm, error: Error, whole: &Value, part: &str) -> Error {
-    error.with_note(vm, &format!("when serializing {} {part}", whole.class().full_name(vm)))
 }

@@ -172,7 +172,7 @@ impl Connection {
                 ffi::SSL_ERROR_WANT_READ => Failure::WantsRead,
                 ffi::SSL_ERROR_WANT_WRITE => Failure::WantsWrite,
                 ffi::SSL_ERROR_ZERO_RETURN => Failure::Closed,
-                kind => match (ErrorStack::get(), operation.errno.get()) {
+                kind => match (super::take_errors(), operation.errno.get()) {
                     (stack, 0) if kind == ffi::SSL_ERROR_SYSCALL && stack.errors().is_empty() => Failure::Vanished,
                     (stack, 0) => Failure::Protocol(stack),
                     // A failure to send an alert matters less than its cause.

@@ -15,13 +15,32 @@ pub use context::{Context, Event};
 
 use openssl::error::ErrorStack;
 use openssl_sys as ffi;
-use std::ffi::{CStr, c_char};
+use std::ffi::{CStr, c_char, c_int};
+use std::ptr::{null, null_mut};
 
 pub type Outcome<T = ()> = Result<T, ErrorStack>;
 
 /// For the functions that return a positive number when they work.
 fn check(status: impl Into<i64>) -> Outcome {
-    if status.into() > 0 { Ok(()) } else { Err(ErrorStack::get()) }
+    if status.into() > 0 { Ok(()) } else { Err(take_errors()) }
+}
+
+/// Empties the thread's queue of errors. Their details go first, because the crate panics at one that is not UTF-8,
+/// as a file's name need not be.
+fn take_errors() -> ErrorStack {
+    // SAFETY: these work on the calling thread's own queue, and each pointer may be null or is an empty string.
+    unsafe {
+        let next = || ffi::ERR_get_error_all(null_mut(), null_mut(), null_mut(), null_mut(), null_mut());
+        for code in Vec::from_iter(std::iter::repeat_with(next).take_while(|&code| code != 0)) {
+            let library = ffi::ERR_GET_LIB(code);
+            let reason =
+                if library == ffi::ERR_LIB_SYS { code as c_int & c_int::MAX } else { ffi::ERR_GET_REASON(code) };
+            ffi::ERR_new();
+            ffi::ERR_set_debug(c"".as_ptr(), 0, null());
+            ffi::ERR_set_error(library, reason, null());
+        }
+    }
+    ErrorStack::get()
 }
 
 fn non_null<T>(pointer: *mut T) -> Outcome<*mut T> {

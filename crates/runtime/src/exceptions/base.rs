@@ -253,6 +253,12 @@ impl Error {
             Err(failure) => failure.during(self),
         }
     }
+
+    /// Notes which part of `whole` was being written, as `pickle` and `json` do.
+    #[cold]
+    pub fn while_serializing(self, vm: &Vm, whole: &Value, part: &dyn std::fmt::Display) -> Self {
+        self.with_note(vm, &format!("when serializing {} {part}", whole.class().full_name(vm)))
+    }
 }
 
 impl Obj<BaseException> {

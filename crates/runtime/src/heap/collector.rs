@@ -153,7 +153,9 @@ impl Collector {
         let young_only = generation == Generation::Young;
         vm.heap().for_each_object(young_only, |object| {
             let is_wanted = !young_only || object.flags.get() & Header::YOUNG != 0;
-            if is_wanted && (untracked.is_empty() || !untracked.contains(&address(object))) {
+            // Any set of candidates gives a safe result, so where memory is short this examines fewer.
+            let is_tracked = || untracked.is_empty() || !untracked.contains(&address(object));
+            if is_wanted && is_tracked() && candidates.try_reserve(1).is_ok() {
                 object.flags.set(object.flags.get() & OWN_FLAGS | CANDIDATE);
                 candidates.push(ptr::from_ref(object));
             }

@@ -12,6 +12,10 @@ use std::sync::{Mutex, PoisonError};
 const PREFERRED_SIZE: usize = 1 << 38;
 /// The unit in which the range is made writable: one huge page.
 const COMMIT_SIZE: usize = 2 << 20;
+/// A small allocation cannot fail. So the system is asked this far ahead, and a refusal is raised at the next poll.
+const RESERVE_SIZE: usize = 3 * COMMIT_SIZE / 4;
+/// It is asked only this often, which leaves the handler of that exception some room.
+const ASKING_STEP: usize = COMMIT_SIZE / 8;
 /// Small programs stay on ordinary pages, which keeps their start quick and their footprint small.
 const HUGE_PAGES_FROM: usize = 16 << 20;
 /// Every page is written at once, and the system maps a run of them for much less than a fault on each would cost.
@@ -21,13 +25,34 @@ const WARM_PAGES: usize = 64;
 
 static START: AtomicUsize = AtomicUsize::new(0);
 static SIZE: AtomicUsize = AtomicUsize::new(0);
-static SUPPLY: Mutex<Supply> = Mutex::new(Supply { used: 0, returned: Vec::new(), warm: Vec::new() });
+static SUPPLY: Mutex<Supply> = Mutex::new(Supply { used: 0, committed: 0, returned: Vec::new(), warm: Vec::new() });
 
 struct Supply {
     used: usize,
+    committed: usize,
     returned: Vec<usize>,
     /// Returned pages that still have their memory.
     warm: Vec<usize>,
+}
+
+impl Supply {
+    /// Makes one more chunk writable, if the system allows.
+    fn commit(&mut self) -> bool {
+        let chunk = ptr::with_exposed_provenance_mut(START.load(Relaxed) + self.committed);
+        // SAFETY: the chunk lies in the reserved range, and nobody uses it yet.
+        unsafe {
+            if self.committed == SIZE.load(Relaxed)
+                || libc::mprotect(chunk, COMMIT_SIZE, libc::PROT_READ | libc::PROT_WRITE) != 0
+            {
+                return false;
+            }
+            if self.committed >= HUGE_PAGES_FROM {
+                libc::madvise(chunk, COMMIT_SIZE, libc::MADV_HUGEPAGE);
+            }
+        }
+        self.committed += COMMIT_SIZE;
+        true
+    }
 }
 
 #[inline(always)]
@@ -57,18 +82,9 @@ pub fn take_page() -> Option<NonNull<u8>> {
         reserve()?;
     }
     let page = ptr::with_exposed_provenance_mut::<libc::c_void>(START.load(Relaxed) + supply.used);
-    if supply.used.is_multiple_of(COMMIT_SIZE) {
-        // SAFETY: the chunk lies in the reserved range, and nobody uses it yet.
-        unsafe {
-            if supply.used == SIZE.load(Relaxed)
-                || libc::mprotect(page, COMMIT_SIZE, libc::PROT_READ | libc::PROT_WRITE) != 0
-            {
-                return None;
-            }
-            if supply.used >= HUGE_PAGES_FROM {
-                libc::madvise(page, COMMIT_SIZE, libc::MADV_HUGEPAGE);
-            }
-        }
+    if supply.used.is_multiple_of(ASKING_STEP) && supply.committed < supply.used + RESERVE_SIZE && !supply.commit() {
+        crate::Vm::try_current().inspect(|vm| vm.request(crate::poll::OUT_OF_MEMORY));
+        (supply.used < supply.committed).then_some(())?;
     }
     if supply.used < HUGE_PAGES_FROM && supply.used.is_multiple_of(RUN_SIZE) {
         // SAFETY: the run lies in a writable chunk, and this changes no contents. An older kernel refuses, which is harmless.

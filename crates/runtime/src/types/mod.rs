@@ -61,6 +61,7 @@ pub use method::*;
 pub use method_decorators::*;
 pub use module::*;
 pub use object::*;
+pub use pickling::overriding_method;
 pub use property::*;
 pub use range::*;
 pub use sequence::*;

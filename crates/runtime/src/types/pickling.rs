@@ -45,9 +45,10 @@ fn state_with_slots(vm: &Vm, object: &Value, dict: Option<Ref<Dict>>) -> PyResul
     Ok(if slots.is_empty() { dict.into_value(vm) } else { (dict, slots).into_value(vm) })
 }
 
-/// The object's attribute of that name, unless it is the method that `object` defines.
-fn overriding_method(vm: &Vm, object: &Value, name: &Str) -> PyResult<Option<Value>> {
-    let inherited = Object::class().lookup(vm, name);
+/// The object's attribute of that name, unless it is the native method of `base`, whose effect is known.
+#[inline]
+pub fn overriding_method(vm: &Vm, base: &Type, object: &Value, name: &Str) -> PyResult<Option<Value>> {
+    let inherited = base.lookup(vm, name);
     let method = match vm.load_method(object, name)? {
         (method, true) if inherited.as_ref().is_some_and(|inherited| inherited.same_word(&method)) => return Ok(None),
         (method, true) => return vm.bind(method, object).map(Some),
@@ -61,7 +62,7 @@ fn overriding_method(vm: &Vm, object: &Value, name: &Str) -> PyResult<Option<Val
 
 /// With `is_everything`, nothing else will carry the object's contents, so it must have no native fields.
 fn state(vm: &Vm, object: &Value, is_everything: bool) -> PyResult {
-    if let Some(getter) = overriding_method(vm, object, name!(vm, "__getstate__"))? {
+    if let Some(getter) = overriding_method(vm, Object::class(), object, name!(vm, "__getstate__"))? {
         return vm.call(&getter, &[]);
     }
     if is_everything && object.class().info().layout.size > Object::SPEC.layout.size {

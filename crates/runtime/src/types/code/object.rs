@@ -100,6 +100,11 @@ impl Code {
         part.get().expect("the body has just been installed")
     }
 
+    /// Whether it is a function of the embedded library, and so known to be our own compiler's work.
+    pub fn is_embedded(&self) -> bool {
+        !self.encoded_body.is_empty()
+    }
+
     /// The line of the instruction at `offset`, in code units.
     pub fn line_at(&self, offset: u32) -> Option<i32> {
         Some(line_table::location_at(self.line_table(), self.first_line, offset).line).filter(|&line| line >= 0)

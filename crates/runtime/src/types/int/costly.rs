@@ -12,23 +12,28 @@ pub(super) fn needs_steps(vm: &Vm, left: IntRef, right: IntRef) -> bool {
     vm.is_limited() && paced::is_long(left.limbs().len(), right.limbs().len())
 }
 
-fn check_result_size(vm: &Vm, bits: u64) -> PyResult<()> {
-    if bits > big::MAX_PRODUCT_BITS {
-        return Err(vm.memory_error());
-    }
-    vm.check_room((bits / 8 * WORKING_COPIES) as usize)
-}
-
 #[cold]
 fn in_steps(vm: &Vm, operation: impl FnOnce(paced::Pace<Error>) -> PyResult<BigInt>) -> PyResult {
     Int::from_view(vm, operation(&|| vm.check_stop())?.view())
 }
 
 impl Int {
+    /// Refuses a product or a power that there is no room for, since the arithmetic cannot fail an allocation.
+    pub fn check_result_size(vm: &Vm, bits: u64) -> PyResult<()> {
+        let bytes = (bits / 8 * WORKING_COPIES) as usize;
+        let is_refused = || bytes > 4 << 20 && std::hint::black_box(&mut Vec::<u8>::new()).try_reserve(bytes).is_err();
+        if bits > big::MAX_PRODUCT_BITS || is_refused() {
+            return Err(vm.memory_error());
+        }
+        vm.check_room(bytes)
+    }
+
     pub fn multiply(vm: &Vm, left: IntRef, right: IntRef) -> PyResult {
-        if needs_steps(vm, left, right) {
-            check_result_size(vm, left.bit_length() + right.bit_length())?;
-            return in_steps(vm, |pace| paced::mul(left, right, pace));
+        if paced::is_long(left.limbs().len(), right.limbs().len()) {
+            Self::check_result_size(vm, left.bit_length() + right.bit_length())?;
+            if vm.is_limited() {
+                return in_steps(vm, |pace| paced::mul(left, right, pace));
+            }
         }
         big::mul(left, right, NewInt(vm)).unwrap_or_else(|TooBig| Err(vm.memory_error()))
     }
@@ -43,10 +48,10 @@ impl Int {
 
     /// For an exponent that is not negative.
     pub(super) fn raise_to(vm: &Vm, base: IntRef, exponent: IntRef) -> PyResult {
-        if vm.is_limited() && base.bit_count() > 1 {
-            let bits = exponent.to_u64().unwrap_or(u64::MAX).saturating_mul(base.bit_length());
-            if paced::is_long((bits / 128) as usize, (bits / 128) as usize) {
-                check_result_size(vm, bits)?;
+        let bits = exponent.to_u64().unwrap_or(u64::MAX).saturating_mul(base.bit_length());
+        if paced::is_long((bits / 128) as usize, (bits / 128) as usize) && base.bit_count() > 1 {
+            Self::check_result_size(vm, bits)?;
+            if vm.is_limited() {
                 return in_steps(vm, |pace| paced::pow(base, exponent, pace));
             }
         }

@@ -279,7 +279,7 @@ impl List {
         self.reserve(vm, length.saturating_mul(count))?;
         // SAFETY: the block does not move now that it has room, and only items beyond these are written.
         match &unsafe { source.as_slice() }[..length] {
-            [] => Ok(()),
+            items if items.is_empty() || count == 0 => Ok(()),
             [only] if only.header().is_none_or(|it| it.is_immortal()) && self.object().header().is_private() => {
                 // SAFETY: there is room, and the copies own nothing.
                 unsafe {
