@@ -44,6 +44,14 @@ class ContainerTests(HotTestCase):
             for expression in ["a[b:c]", "a[b::c]", "(a[1:], a[::-1], a[:])"]:
                 self.check(expression, (sequence, 1, 2), *others, *[(sequence, *pair) for pair in bounds])
 
+    def test_a_string_outlives_the_variable_that_it_was_chosen_from(self):
+        for choice in "part or 'none'", "part if text else 'none'", "names.get(1, part)", "max(part, 'A')":
+            scope = {}
+            body = f"part = text[1:]; part = {choice}; other = text[:-1]; return part + other"
+            exec(f"def join(text, names): {body}", scope)
+            heat(scope["join"], "abcd", {})
+            self.assertEqual(scope["join"]("abcd", {}), "bcdabc", choice)
+
     def test_lookups(self):
         dicts = [{1.0: "float"}, collections.Counter(), collections.defaultdict(list), {}, [1, 2]]
         for expression in ["a[b]", "a.get(b, 0)", "b in a"]:

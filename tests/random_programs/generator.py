@@ -32,7 +32,8 @@ EXPRESSIONS = {
         | ({f} if {b} else {i})""",
     "s": """({s} + {s}) | {s}[{i} % 2] | {s}[-1] | {s}[{i}] | {s}[1:] | {s}[:{i}] | {s}[::-1] | str({i}) | {s}.upper()
         | ('%s:%d' % ({s}, {i})) | f'{{I}}{{S}!r}' | '-'.join(str(x) for x in {e}) | chr({i} % 300)
-        | type({a}).__name__""",
+        | type({a}).__name__ | ({s} or {s}) | ({s} and {s}) | ({s} if {b} else {s}) | max({s}, {s})
+        | {d}.get('none', {s}) | getattr({l}, 'name', {s}) | {s}.encode()[1:].decode('latin-1')""",
     "l": """[{i}, {i}] | {l}[:] | {l}[{i}:] | {l}[:{i}] | {l}[::-1] | ({l} + {l}) | list({e}) | sorted({l})
         | [x + {I} for x in {e}] | [x for x in {e} if x & 1] | [*{l}, {i}] | list(tuple(x for x in {l}))""",
     "d": "{'a': {i}, {k}: {i}} | dict({d}) | {x: {I} for x in {e}} | {**{d}, 'c': {i}} | collections.Counter({d})",
@@ -54,7 +55,8 @@ STATEMENTS = """{I} = {i} % 1000 | {I} += {i} % 100 | {I} = {i} % 2**66 | {F} = 
     | {L} = {l}[:8] | {D} = {d} | {O} = {o} | {A} = {a} | {A} = {a} | {I}, {I} = {i} % 99, {I} | {I}, *{L} = {l}[:8]
     | {A}, {A} = {a}, {a} | {L}[{i} % 2] = {i} % 99 | {L}[:2] = {l}[:2] | {L}.append({i} % 99); del {L}[8:]
     | {L}.insert(1, {L}.pop()) | {D}[{k}] = {i} % 99 | {D}.pop({k}, None) | {O}.x = {i} % 99 | {O}.y += 1
-    | {O}.z = {i} % 9 | {O}.held = {a} | note({a}) | note({a}, {a}) | tick() | {S} += 'z'; {S} = {S}[-9:]"""
+    | {O}.z = {i} % 9 | {O}.held = {a} | note({a}) | note({a}, {a}) | tick() | {S} += 'z'; {S} = {S}[-9:]
+    | {S} = {S} or {s}[:12] | {S} = {S} if {b} else {S} | {S} = {D}.get('none', {S}) | {S}, {S} = {S}[1:], {S}"""
 RARE_STATEMENTS = """del {A} | del {O}.y | caller() | raise KeyError({i}) | assert {b}, {s} | {O}.__class__ = Lenient
     | {L}.clear() | locals()"""
 HEADERS = """if {b}: | if {b}: | if {a}: | for {I} in {t}: | for {I} in {t}: | for {I}, {I} in enumerate({t}):

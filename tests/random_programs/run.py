@@ -43,7 +43,9 @@ def main():
         # A program that CPython cannot finish quickly says nothing.
         expected = outcome([options.cpython], path, 3)
         modes = ["off", "on", "stress"] if expected else []
-        wrong = [mode for mode in modes if outcome([options.krait, "-X", f"jit={mode}"], path, 60) != expected]
+        # Every other program has its freed memory poisoned.
+        krait = ["env", *["PYTHONMALLOC=debug"] * (seed % 2), options.krait]
+        wrong = [mode for mode in modes if outcome([*krait, "-X", f"jit={mode}"], path, 60) != expected]
         compared, differing = compared + bool(expected), differing + bool(wrong)
         if wrong:
             print(f"{path} differs with the JIT {', '.join(wrong)}", flush=True)

@@ -42,15 +42,29 @@ impl Builder<'_> {
 
     /// Prepares for other code to run.
     pub(super) fn protect(&mut self) {
+        self.secure_where(|_, _| true);
+        self.state.loads.clear();
+    }
+
+    /// Prepares for an inert value to be released. A phi, or the result of a leaf, may be that object by another name,
+    /// whereas a value that was loaded has an owner in memory.
+    fn protect_aliases(&mut self, value: Id) {
+        let ty = self.ty(value);
+        self.secure_where(|builder, id| {
+            !matches!(builder.graph[id].op, Op::Load(..) | Op::LoadItem(..)) && builder.ty(id).and(ty).kinds != 0
+        });
+    }
+
+    fn secure_where(&mut self, is_at_risk: impl Fn(&Self, Id) -> bool) {
         let borrowed = self.state.slots.iter().flatten().chain(&self.state.garbage).filter(|slot| !slot.is_owned);
-        let may_be_object = |&id: &Id| self.graph[id].ty.may_be(kinds::OBJECT) && self.graph.word(id).is_none();
-        for id in borrowed.map(|slot| slot.value).filter(may_be_object).collect::<SmallVec<[Id; 8]>>() {
+        let is_exposed =
+            |&id: &Id| self.graph[id].ty.may_be(kinds::OBJECT) && self.graph.word(id).is_none() && is_at_risk(self, id);
+        for id in borrowed.map(|slot| slot.value).filter(is_exposed).collect::<SmallVec<[Id; 8]>>() {
             if !self.is_secure(id) {
                 self.retain(id);
                 self.state.every_slot().filter(|slot| slot.value == id).take(1).for_each(|slot| slot.is_owned = true);
             }
         }
-        self.state.loads.clear();
     }
 
     /// Consumes an operand, whose `word` is about to be stored somewhere that owns it.
@@ -75,13 +89,14 @@ impl Builder<'_> {
                 heir.is_owned = true;
                 continue;
             }
-            if self.is_inert(value) {
-                self.emit(Op::Release, &[value], self.ty(value));
-                continue;
-            }
             let mut garbage = std::mem::take(&mut self.state.garbage);
             garbage.retain(|slot| slot.is_owned && self.ty(slot.value).may_be(kinds::OBJECT));
             self.state.garbage = garbage;
+            if self.is_inert(value) {
+                self.protect_aliases(value);
+                self.emit(Op::Release, &[value], self.ty(value));
+                continue;
+            }
             self.protect();
             self.emit_checked(Op::Release, &[value], self.ty(value), Reason::Inspection);
         }
