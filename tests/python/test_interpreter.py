@@ -84,6 +84,21 @@ class InterpreterTests(unittest.TestCase):
         x = 1
         self.assertEqual([x, rewrite(), x], [1, 0, 100])
 
+    def test_a_frame_object_releases_its_last_variable_first(self):
+        class Tracked(int):
+            def __del__(self):
+                order.append(int(self))
+
+        def own_frame():
+            _first, _second, _third = Tracked(1), Tracked(2), Tracked(3)
+            return sys._getframe()
+
+        order = []
+        own_frame()
+        kept = own_frame()
+        kept.clear()
+        self.assertEqual(order, [3, 2, 1] * 2)
+
     def test_global_under_a_key_that_equals_its_name(self):
         class Name:
             def __hash__(self):

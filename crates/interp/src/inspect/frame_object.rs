@@ -35,6 +35,16 @@ pub struct FrameObject {
     overwritten: RefCell<Vec<Value>>,
 }
 
+impl Drop for FrameObject {
+    fn drop(&mut self) {
+        release_last_first(self.final_variables.take());
+    }
+}
+
+fn release_last_first(variables: Vec<Option<Value>>) {
+    variables.into_iter().rev().for_each(drop);
+}
+
 const _: () = assert!(16 + std::mem::offset_of!(FrameObject, line_override) == 40);
 
 pub fn existing_object<'a>(frame: Activation) -> Option<&'a Obj<FrameObject>> {
@@ -197,7 +207,8 @@ impl FrameObject {
         }
         let namespace = self.register(vm, self.code.local_names().len());
         let emptied = std::iter::repeat_n(None, self.code.local_names().len()).chain([namespace]);
-        drop((self.final_variables.replace(emptied.collect()), self.overwritten.take()));
+        release_last_first(self.final_variables.replace(emptied.collect()));
+        drop(self.overwritten.take());
         self.extra_locals.set(None);
         self.trace.set(None);
         Ok(())
