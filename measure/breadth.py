@@ -75,9 +75,11 @@ def time_crossings(krait: str, pattern: str) -> Times:
 def main() -> bool:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("krait", type=os.path.abspath)
-    parser.add_argument("subjects", nargs="*", choices=SUBJECTS)
+    parser.add_argument("subjects", nargs="*", help=", ".join(SUBJECTS))
     parser.add_argument("-k", dest="pattern", default="", help="time only the lines that match a regular expression")
     options = parser.parse_args()
+    if unknown := set(options.subjects) - set(SUBJECTS):
+        parser.error(f"no such subject: {', '.join(sorted(unknown))}")
     os.environ["PYTHONHASHSEED"] = "0"
 
     times: Times = {}

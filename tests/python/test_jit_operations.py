@@ -52,6 +52,22 @@ class ContainerTests(HotTestCase):
             heat(scope["join"], "abcd", {})
             self.assertEqual(scope["join"]("abcd", {}), "bcdabc", choice)
 
+    def test_searching_and_unpacking(self):
+        nan = float("nan")
+        self.assertEqual(([1.5, -0.0, nan, 0].count(0.0), [1.5, nan].index(nan), (2, 1, 1.0, True).count(1)), (2, 1, 3))
+        self.assertEqual(
+            ([1, 2, 1].index(1, 1), (1, 2, 1).index(1, -1, 9), [1, "a", (2,)] < [1, "a", (3,)]), (2, 2, True)
+        )
+        self.assertRaises(ValueError, [1, 2, 3].index, 3, 0, 2)
+        for kind in list, tuple, iter:
+            first, *middle, second, third = kind([1, 2, 3, 4, 5])
+            self.assertEqual((first, middle, second, third), (1, [2, 3], 4, 5))
+
+    def test_replacing_in_short_text(self):
+        for text in "", "ab", "abab", "xaby" * 9, "aaa":
+            for old, new in ("ab", ""), ("ab", "c"), ("a", "long"), ("aa", "é"), ("é", "e"):
+                self.assertEqual(text.replace(old, new), new.join(text.split(old)))
+
     def test_lookups(self):
         dicts = [{1.0: "float"}, collections.Counter(), collections.defaultdict(list), {}, [1, 2]]
         for expression in ["a[b]", "a.get(b, 0)", "b in a"]:
@@ -189,6 +205,35 @@ class AttributeTests(unittest.TestCase):
         self.assertEqual(heat(read, Holder()), 1)
         vars(Holder)["value"].__init__(lambda self: 2)
         self.assertEqual(read(Holder()), 2)
+
+    def test_a_class_method_through_an_instance(self):
+        class Base:
+            name = classmethod(lambda cls: cls.__name__)
+
+        class Leaf(Base):
+            pass
+
+        def call(it):
+            return it.name()
+
+        leaf = Leaf()
+        self.assertEqual((heat(call, leaf), heat(call, Base()), heat(call, Leaf)), ("Leaf", "Base", "Leaf"))
+        vars(Base)["name"].__init__(lambda cls: "again")
+        self.assertEqual((call(leaf), heat(call, Leaf), heat(call, leaf)), ("again",) * 3)
+        leaf.name = lambda: "own"
+        self.assertEqual((call(leaf), call(Leaf())), ("own", "again"))
+
+    def test_stores_to_an_instance_that_has_a_dict(self):
+        def store(it, value):
+            it.value = value
+
+        for instance in Greeter(), ValueError(), lambda: None:
+            heat(store, instance, 1)
+            attributes = vars(instance)
+            heat(store, instance, 2)
+            instance.__dict__ = {}
+            store(instance, 3)
+            self.assertEqual((attributes["value"], vars(instance)), (2, {"value": 3}))
 
     def test_class_and_built_in_getters(self):
         class Proxy:

@@ -52,6 +52,11 @@ class SubinterpreterTest(unittest.TestCase):
         interpreter.close()
         self.assertIs(queue.get(), interpreters._queues.UNBOUND)
 
+    def test_built_in_classes_are_used_in_parallel(self):
+        source = "for _ in range(100_000): setattr(classmethod(len), 'name', 1)"
+        with futures.InterpreterPoolExecutor(2) as pool:
+            self.assertEqual(list(pool.map(exec, [source] * 2)), [None] * 2)
+
     def test_pool(self):
         with futures.InterpreterPoolExecutor(2) as pool:
             self.assertEqual(list(pool.map(pow, [2, 3], [10, 2])), [1024, 9])

@@ -165,6 +165,9 @@ fn bind(
         variables[named] = Some(Tuple::with_class(vm, Tuple::class(), rest)?.into());
     }
     let others = has_keywords.then(|| Dict::new(vm));
+    if let Some(others) = &others {
+        others.reserve(vm, (args.values().len() - args.positional().len()).saturating_sub(named))?;
+    }
     let call = Mismatch { vm, function, code };
     for (name, value) in args.keywords() {
         match (find_parameter(vm, code, name, named)?, &others) {

@@ -4,41 +4,21 @@
 use crate::code_space::CodeBlock;
 use crate::engine::Engine;
 use crate::ir::*;
+use crate::state_table::{PackedState, StateTable};
 use crate::{deoptimize, feedback, outline};
 use krait_interp::execute::unwind::leave_at;
-use krait_interp::instruction::{self, Instruction, Register};
+use krait_interp::instruction::{self, Instruction};
 use krait_interp::tier::EntryPoint;
 use krait_interp::unit::Unit;
 use krait_runtime::class::Dependent;
 use krait_runtime::prelude::*;
 use krait_runtime::types::GlobalCell;
 use std::cell::Cell;
+use std::ops::Range;
 use std::rc::{Rc, Weak};
 
-/// Where a value is when no machine register has it.
-pub enum Home {
-    Word(u64),
-    Float(u64),
-    Register(Register),
-    Stack { offset: i32, is_float: bool },
-    Frame,
-    Thread,
-    Virtual(Shape, Box<[Id]>),
-}
-
-impl Home {
-    pub fn of(node: &Node, offset: i32) -> Self {
-        match node.op {
-            Op::Word(word) => Self::Word(word),
-            Op::Float(bits) => Self::Float(bits),
-            Op::Entry(register) => Self::Register(register),
-            Op::Frame => Self::Frame,
-            Op::Thread => Self::Thread,
-            Op::Virtual(shape) => Self::Virtual(shape, node.inputs[..].into()),
-            _ => Self::Stack { offset, is_float: node.is_float },
-        }
-    }
-}
+/// A machine register and the node whose value it has. A graph has few enough nodes.
+pub type Unsaved = (u8, u16);
 
 /// A place where the code can be left. While it calls out, this is its frame's position.
 #[repr(C)]
@@ -46,32 +26,43 @@ pub struct Site {
     pub position: Instruction,
     pub compiled: Cell<*const Compiled>,
     pub state: StateId,
-    pub reason: Reason,
-    /// The values that are only in machine registers.
-    pub unsaved: Box<[(u8, Id)]>,
-    /// What the interpreter knew of the instruction when it was compiled.
-    pub fingerprint: u32,
     pub exits: Cell<u32>,
+    /// The run of its code's [`Compiled::unsaved`] that is the site's.
+    first_unsaved: u32,
+    unsaved_count: u8,
+    pub reason: Reason,
+    /// What the interpreter knew of the instruction when it was compiled.
+    pub fingerprint: u16,
 }
 
 impl Site {
-    pub fn new(graph: &Graph, state: StateId, reason: Reason, unsaved: Box<[(u8, Id)]>, code_offset: usize) -> Self {
+    pub fn new(graph: &Graph, state: StateId, reason: Reason, unsaved: Range<usize>, code_offset: usize) -> Self {
         let FrameState { scope, pc, .. } = graph.states[state.index()];
         let (place, scope) = (outline::site_place(code_offset, scope.0), &graph.scopes[scope.index()]);
         let mut position = Instruction { data: place, ..leave_at(scope.unit().instructions[pc as usize].offset) };
         if scope.call.is_some() {
             position.op = instruction::Op::LeaveInlined;
         }
-        let fingerprint = feedback::fingerprint(scope.unit(), pc as usize);
         Self {
             position,
             compiled: Cell::new(std::ptr::null()),
             state,
-            reason,
-            unsaved,
-            fingerprint,
             exits: Cell::new(0),
+            first_unsaved: unsaved.start as u32,
+            unsaved_count: unsaved.len() as u8,
+            reason,
+            fingerprint: feedback::fingerprint(scope.unit(), pc as usize),
         }
+    }
+
+    pub fn unsaved(&self) -> Range<usize> {
+        self.first_unsaved as usize..self.first_unsaved as usize + usize::from(self.unsaved_count)
+    }
+
+    /// Its state, and the innermost scope of that.
+    pub fn place(&self) -> (&PackedState, &Scope) {
+        let state = &self.compiled().table.states[self.state.index()];
+        (state, &self.compiled().scopes[state.scope.index()])
     }
 
     pub fn compiled(&self) -> &Compiled {
@@ -103,9 +94,10 @@ pub struct Compiled {
     pub this: Weak<Self>,
     pub entry: *const EntryPoint,
     pub entry_pc: u32,
-    pub homes: Box<[Home]>,
-    pub states: Box<[FrameState]>,
-    pub scopes: Vec<Scope>,
+    pub table: StateTable,
+    /// For each site in turn, the values that are only in machine registers.
+    pub unsaved: Box<[Unsaved]>,
+    pub scopes: Box<[Scope]>,
     /// One for each scope.
     pub calls: Box<[outline::Call]>,
     /// The code holds their addresses.

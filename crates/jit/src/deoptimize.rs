@@ -5,11 +5,12 @@
 //! is never seen again. Either way, inlined frames are then interpreted to their ends, and the outermost is left current.
 #![allow(unsafe_code, clippy::undocumented_unsafe_blocks, reason = "a site's tables describe the frames at that site")]
 
-use crate::compiled::{Compiled, Home, Site};
+use crate::compiled::{Compiled, Site};
 use crate::engine::Engine;
 use crate::helpers::{self, Returned};
-use crate::ir::{FrameState, Id, Reason, Shape, Slot, UNBOUND_FLOAT};
-use crate::x64::stubs::{self, SAVED_DISTANCE, Saved};
+use crate::ir::{Reason, Scope, Shape, UNBOUND_FLOAT};
+use crate::state_table::{Entry, Home};
+use crate::x64::stubs::{self, SAVED_DISTANCE};
 use krait_interp::execute::control::finish_in_interpreter;
 use krait_interp::frame::{self, Activation, retain};
 use krait_interp::instruction::{Op, flag};
@@ -26,57 +27,59 @@ struct Reader<'a> {
     site: &'a Site,
     frame: Activation,
     stack: *const u8,
-    /// The objects made so far, since a value that is in several slots is one object.
-    made: Vec<(Id, Value)>,
+    /// The objects made so far, by their homes, since a value that is in several slots is one object.
+    made: Vec<(usize, Value)>,
 }
 
 impl Reader<'_> {
-    /// The value, without a reference of its own.
-    #[inline]
-    unsafe fn word(&mut self, id: Id) -> RawValue {
-        if let Some((_, made)) = self.made.iter().find(|(other, _)| *other == id) {
-            return made.raw();
-        }
-        let (vm, site) = (self.vm, self.site);
-        let (bits, is_float) = match site.compiled().homes[id.index()] {
+    /// The value, with a reference of its own.
+    #[inline(always)]
+    unsafe fn owned(&mut self, entry: Entry) -> RawValue {
+        let compiled = self.site.compiled();
+        let (bits, is_float) = match compiled.table.homes[entry.home()] {
             Home::Word(word) => (word, false),
             Home::Float(bits) => (bits, true),
-            Home::Register(register) => return unsafe { self.frame.get(register) },
-            Home::Frame | Home::Thread => return RawValue::NULL,
-            Home::Stack { offset, is_float } => match site.unsaved.iter().find(|(_, value)| *value == id) {
-                Some(&(register, _)) => {
-                    (unsafe { (*self.stack.sub(SAVED_DISTANCE).cast::<Saved>())[usize::from(register)] }, is_float)
-                }
-                None => (unsafe { self.stack.offset(offset as isize).cast::<u64>().read() }, is_float),
-            },
-            Home::Virtual(shape, ref items) => return unsafe { self.materialise(id, shape, items) },
+            Home::Register(register) => (unsafe { self.frame.get(register) }.0, false),
+            Home::Frame | Home::Thread => (0, false),
+            Home::Stack { offset, is_float, value } => {
+                let unsaved = compiled.unsaved[self.site.unsaved()].iter().find(|(_, id)| u32::from(*id) == value.0);
+                let place = unsaved.map_or(offset as isize, |&(register, _)| {
+                    isize::from(register) * size_of::<u64>() as isize - SAVED_DISTANCE as isize
+                });
+                (unsafe { self.stack.offset(place).cast::<u64>().read() }, is_float)
+            }
+            Home::Virtual { shape, first, count } => {
+                let items = compiled.table.run(first, count as usize);
+                return self.once(entry, |reader| unsafe { reader.materialise(shape, items) });
+            }
         };
         match bits {
-            _ if !is_float => RawValue(bits),
+            _ if !is_float && entry.is_owned() => RawValue(bits),
+            _ if !is_float => unsafe { retain(RawValue(bits)) },
             UNBOUND_FLOAT => RawValue::NULL,
             _ => RawValue::from_float(f64::from_bits(bits))
-                .unwrap_or_else(|| self.made.push_mut((id, Float::boxed(vm, f64::from_bits(bits)))).1.raw()),
+                .unwrap_or_else(|| self.once(entry, |reader| Float::boxed(reader.vm, f64::from_bits(bits)))),
         }
     }
 
     #[inline(never)]
-    unsafe fn materialise(&mut self, id: Id, shape: Shape, items: &[Id]) -> RawValue {
+    fn once(&mut self, entry: Entry, make: impl FnOnce(&mut Self) -> Value) -> RawValue {
+        if let Some((_, made)) = self.made.iter().find(|(home, _)| *home == entry.home()) {
+            return made.clone().into_raw();
+        }
+        let object = make(self);
+        self.made.push((entry.home(), object.clone()));
+        object.into_raw()
+    }
+
+    unsafe fn materialise(&mut self, shape: Shape, items: &[Option<Entry>]) -> Value {
         let vm = self.vm;
-        let items: Vec<_> = items.iter().map(|&item| unsafe { self.word(item).borrow() }.clone()).collect();
-        let object = match (shape, &items[..]) {
+        let items: Vec<_> = items.iter().flatten().map(|&item| unsafe { Value::from_raw(self.owned(item)) }).collect();
+        match (shape, &items[..]) {
             (Shape::Range, [start, stop, step]) => {
                 Ref::new(vm, expect_memory(Range::new(vm, start.clone(), stop.clone(), step.clone()))).into()
             }
             _ => vm.new_tuple(items).into(),
-        };
-        self.made.push_mut((id, object)).1.raw()
-    }
-
-    #[inline]
-    unsafe fn owned(&mut self, slot: Slot) -> RawValue {
-        unsafe {
-            let word = self.word(slot.value);
-            if slot.is_owned && !self.made.iter().any(|(id, _)| *id == slot.value) { word } else { retain(word) }
         }
     }
 }
@@ -87,29 +90,35 @@ struct Restored {
     is_in_progress: bool,
     /// Outermost first, each with the instance that its current call is constructing.
     frames: SmallVec<[(Activation, Option<Value>); 2]>,
-    garbage: SmallVec<[Option<Value>; 4]>,
+    garbage: SmallVec<[Value; 2]>,
     /// The end of the last frame, if the code has reserved room for inlined ones.
     top: Option<*mut u8>,
 }
 
 /// Rebuilds the frames of `thread` that the compiled `frame` stands for. It runs no other code.
+#[inline(always)]
 unsafe fn restore(vm: &Vm, thread: &Vm, frame: Activation, site: &Site) -> Restored {
-    let compiled = site.compiled().this.upgrade().expect("code is deoptimised before it is dropped");
-    let FrameState { scope, pc, is_in_progress, slots, garbage } = &compiled.states[site.state.index()];
+    let (compiled, (state, scope)) = (site.compiled(), site.place());
+    let (garbage_entries, slots) = compiled.table.entries_of(state, scope.base + scope.unit().registers() + 1);
     let stack = unsafe { (*frame.pointer()).native }.cast_const();
     let mut reader = Reader { vm, site, frame, stack, made: Vec::new() };
     // All are read before any is written, since some are still in the frame's registers.
-    let values: SmallVec<[_; 32]> = slots.iter().map(|slot| slot.map(|slot| unsafe { reader.owned(slot) })).collect();
-    let garbage = garbage.iter().rev().map(|&slot| unsafe { Value::from_nullable(reader.owned(slot)) }).collect();
-    let callers = |&(scope, _): &(&crate::ir::Scope, u32)| {
-        scope.call.map(|(caller, pc, _)| (&compiled.scopes[caller.index()], pc))
-    };
-    let scopes: SmallVec<[_; 4]> =
-        std::iter::successors(Some((&compiled.scopes[scope.index()], *pc)), callers).collect();
+    let (mut values, mut garbage) = (SmallVec::<[RawValue; 64]>::new(), SmallVec::new());
+    for &entry in slots.iter().flatten() {
+        values.push(unsafe { reader.owned(entry) });
+    }
+    for &entry in garbage_entries.iter().rev().flatten() {
+        garbage.extend(unsafe { Value::from_nullable(reader.owned(entry)) });
+    }
+    let mut scopes = SmallVec::<[(&Scope, u32); 8]>::new();
+    scopes.push((scope, state.pc));
+    while let Some((caller, pc, _)) = scopes[scopes.len() - 1].0.call {
+        scopes.push((&compiled.scopes[caller.index()], pc));
+    }
     let mut top =
         (compiled.reserved_bytes > 0).then(|| unsafe { stack.add(compiled.saved_top).cast::<*mut u8>().read() });
-    let (mut frames, mut innermost) = (SmallVec::new(), frame);
-    for (scope, pc) in scopes.into_iter().rev() {
+    let (mut frames, mut innermost, mut values) = (SmallVec::new(), frame, values.iter().copied());
+    for &(scope, pc) in scopes.iter().rev() {
         let unit = scope.unit();
         unsafe {
             if let (Some((.., function)), Some(start)) = (scope.call, top) {
@@ -120,13 +129,14 @@ unsafe fn restore(vm: &Vm, thread: &Vm, frame: Activation, site: &Site) -> Resto
                 thread.recursion_remaining.set(thread.recursion_remaining.get() - 1);
                 top = Some(start.add(unit.frame_size));
             }
-            let (registers, rest) = values[scope.base..].split_at(unit.registers());
-            registers
-                .iter()
-                .enumerate()
-                .for_each(|(index, value)| value.iter().for_each(|&value| *innermost.register(index) = value));
+            let (registers, rest) = slots[scope.base..].split_at(unit.registers());
+            for (index, entry) in registers.iter().enumerate() {
+                if let Some(value) = entry.and_then(|_| values.next()) {
+                    *innermost.register(index) = value;
+                }
+            }
             innermost.set_position(&unit.instructions[pc as usize]);
-            frames.push((innermost, rest[0].and_then(|instance| Value::from_nullable(instance))));
+            frames.push((innermost, rest[0].and_then(|_| Value::from_nullable(values.next()?))));
         }
     }
     if innermost != frame {
@@ -138,7 +148,8 @@ unsafe fn restore(vm: &Vm, thread: &Vm, frame: Activation, site: &Site) -> Resto
             *link = innermost.pointer();
         }
     }
-    Restored { is_in_progress: *is_in_progress, compiled: compiled.clone(), frames, garbage, top }
+    let compiled = compiled.this.upgrade().expect("code is deoptimised before it is dropped");
+    Restored { is_in_progress: state.is_in_progress, compiled, frames, garbage, top }
 }
 
 /// Finishes the frame's instruction with what its call has returned.
@@ -180,6 +191,7 @@ unsafe fn complete(vm: &Vm, frame: Activation, instance: Option<Value>, Returned
 }
 
 /// Gives the size of the native frame, for the stub to pop.
+#[inline(always)]
 unsafe fn resume(vm: &Vm, restored: Restored, mut returned: Returned) -> usize {
     let Restored { compiled, mut is_in_progress, mut frames, garbage, top } = restored;
     unsafe {

@@ -6,6 +6,7 @@ use crate::compiled::{Compiled, Site};
 use crate::explain::Compilation;
 use crate::feedback::{self, failure};
 use crate::ir::Reason;
+use crate::state_table::StateTable;
 use crate::stats::Stats;
 use crate::{build, deoptimize, outline, x64};
 use krait_interp::frame::Activation;
@@ -84,19 +85,20 @@ impl Engine {
             crate::validate::validate(&graph);
         }
         let mut output = x64::generate(&graph, space.reach(), record.is_some().then_some(&mut starts))?;
+        let table = StateTable::new(&graph, &output.homes)?;
         let block = space.install(output.code.len(), |address| output.place_at(address))?;
         if let Some(record) = record {
             record.describe(vm, &graph, &output, &starts);
         }
-        let x64::Output { homes, sites, native_size, saved_top, rare_start, .. } = output;
+        let x64::Output { sites, unsaved, native_size, saved_top, rare_start, .. } = output;
         let compiled = Rc::new_cyclic(|this| Compiled {
             this: this.clone(),
             entry,
             entry_pc: frame.unit().index_of(frame.position()) as u32,
-            homes: homes.into(),
-            states: graph.states.into(),
+            table,
+            unsaved: unsaved.into(),
             calls: outline::Call::of_scopes(&graph.scopes),
-            scopes: graph.scopes,
+            scopes: graph.scopes.into(),
             sites: sites.into(),
             rare_start,
             native_size,
@@ -134,10 +136,12 @@ impl Engine {
         let compiled = site.compiled();
         let is_avoidable = match reason {
             Reason::Transfer | Reason::StackSpace | Reason::Exception | Reason::Invalidation => false,
-            Reason::Inspection => compiled.scopes[compiled.states[site.state.index()].scope.index()].call.is_some(),
+            Reason::Inspection => site.place().1.call.is_some(),
             _ => true,
         };
-        if reason == Reason::Exception && !self.is_stressed.get() && Self::raises_too_often(compiled) {
+        // An exception's traceback asks for each caller's frame before it reaches that.
+        let is_raise = reason == Reason::Exception || reason == Reason::Inspection && !is_avoidable;
+        if is_raise && !self.is_stressed.get() && Self::raises_too_often(compiled) {
             compiled.invalidate(vm);
             return compiled.entry().countdown.set(RAISING_PAUSE);
         }
@@ -174,9 +178,8 @@ impl Engine {
 
 /// Keeps the next compilation from making the guess that has often failed at this site.
 fn record_failure(site: &Site) {
-    let compiled = site.compiled();
-    let state = &compiled.states[site.state.index()];
-    let (unit, pc) = (compiled.scopes[state.scope.index()].unit(), state.pc as usize);
+    let (compiled, (state, scope)) = (site.compiled(), site.place());
+    let (unit, pc) = (scope.unit(), state.pc as usize);
     let (here, outermost) = (&unit.points[pc].failures, &compiled.scopes[0].unit().points[0].failures);
     let (failures, failure) = match site.reason {
         Reason::LoopEntry => (here, failure::LOOP_ENTRY),

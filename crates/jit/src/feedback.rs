@@ -52,7 +52,7 @@ pub fn has_never_run(instruction: &Instruction) -> bool {
 }
 
 /// A number that changes when the interpreter learns something new about the instruction.
-pub fn fingerprint(unit: &Unit, index: usize) -> u32 {
+pub fn fingerprint(unit: &Unit, index: usize) -> u16 {
     let (instruction, point, mut hasher) = (&unit.instructions[index], &unit.points[index], FxHasher::default());
     (
         instruction.seen[0].get(),
@@ -66,5 +66,5 @@ pub fn fingerprint(unit: &Unit, index: usize) -> u32 {
         (site.has_missed.get(), site.is_megamorphic()).hash(&mut hasher);
         site.entries().for_each(|entry| (entry.version, entry.offset).hash(&mut hasher));
     }
-    hasher.finish() as u32
+    hasher.finish() as u16
 }

@@ -17,6 +17,7 @@ mod kinds;
 mod layout;
 mod liveness;
 pub mod outline;
+mod state_table;
 mod stats;
 mod validate;
 mod x64;

@@ -40,8 +40,7 @@ impl Stats {
     }
 
     pub fn note_exit(&mut self, site: &Site, reason: Reason) {
-        let state = &site.compiled().states[site.state.index()];
-        let scope = &site.compiled().scopes[state.scope.index()];
+        let (state, scope) = site.place();
         let line = scope.code().line_at(scope.unit().instructions[state.pc as usize].offset).unwrap_or(0);
         let exit = (reason, scope.code().qualname.to_string(), line);
         if let Some(compilation) = self.explainer.as_mut().and_then(|it| it.at(site.compiled().block.address)) {

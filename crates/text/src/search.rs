@@ -69,7 +69,7 @@ fn scan<const BACKWARD: bool>(haystack: Text<'_>, needle: Text<'_>) -> Option<us
 }
 
 /// The occurrence that is nearest to the start, or to the end.
-#[inline]
+#[inline(always)]
 fn first_in<H: Unit, N: Unit, const BACKWARD: bool>(haystack: &[H], needle: &[N]) -> Option<usize> {
     if needle.is_empty() {
         return Some(if BACKWARD { haystack.len() } else { 0 });

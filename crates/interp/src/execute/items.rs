@@ -5,6 +5,7 @@ use crate::frame::retain;
 use crate::instruction::Destination;
 use crate::sites::{OperationSite, UnpackSite};
 use krait_runtime::class::slot;
+use smallvec::SmallVec;
 
 /// The items of an exact list or tuple.
 #[inline(always)]
@@ -159,13 +160,16 @@ unsafe fn unpack_rest(pc: &Instruction, frame: Activation, vm: &Vm, sequence: Ra
 }
 
 /// One value for each of `count` targets; the starred one gets a list.
-pub fn unpack_items(vm: &Vm, iterable: &Value, count: usize, star: Option<usize>) -> PyResult<Vec<Value>> {
+pub fn unpack_items(vm: &Vm, iterable: &Value, count: usize, star: Option<usize>) -> PyResult<SmallVec<[Value; 4]>> {
     let items = vm.iterate(iterable);
     let mut items = items.map_err(|error| match error.is::<TypeError>() && !vm.is_iterable(iterable) {
         true => error!(vm, TypeError, "cannot unpack non-iterable {} object", iterable.type_name()),
         false => error,
     })?;
-    let mut values = items.by_ref().take(star.unwrap_or(count)).collect::<PyResult<Vec<_>>>()?;
+    let mut values = SmallVec::new();
+    for item in items.by_ref().take(star.unwrap_or(count)) {
+        values.push(item?);
+    }
     let Some(before) = star else {
         if values.len() < count {
             raise!(vm, ValueError, "not enough values to unpack (expected {count}, got {})", values.len());
@@ -177,19 +181,14 @@ pub fn unpack_items(vm: &Vm, iterable: &Value, count: usize, star: Option<usize>
         let got = if is_sized { format!(", got {}", vm.len(iterable)?) } else { String::new() };
         raise!(vm, ValueError, "too many values to unpack (expected {count}{got})");
     };
-    let mut rest = if values.len() < before { Vec::new() } else { items.collect::<PyResult<Vec<_>>>()? };
-    if values.len() + rest.len() < count - 1 {
-        raise!(
-            vm,
-            ValueError,
-            "not enough values to unpack (expected at least {}, got {})",
-            count - 1,
-            values.len() + rest.len()
-        );
-    }
-    let after = rest.split_off(rest.len() - (count - 1 - before));
-    values.push(List::from_items(vm, rest)?.into());
-    values.extend(after);
+    let rest = if values.len() < before { List::new(vm) } else { items.into_list()? };
+    let Some(kept) = (values.len() + rest.len()).checked_sub(count - 1) else {
+        let (least, got) = (count - 1, values.len() + rest.len());
+        raise!(vm, ValueError, "not enough values to unpack (expected at least {least}, got {got})");
+    };
+    values.push(rest.to_value());
+    values.extend((kept..rest.len()).rev().filter_map(|position| rest.remove_at(vm, position)));
+    values[before + 1..].reverse();
     Ok(values)
 }
 

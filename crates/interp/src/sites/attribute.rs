@@ -38,6 +38,8 @@ pub enum Access {
     Property,
     /// Through `value`, a data descriptor.
     Descriptor,
+    /// Through `value`, a descriptor that the instance could hide, with the exception that a method has.
+    Binding,
     /// By the getter of the built-in attribute whose definition is at the address `value`.
     Getter,
     /// The attribute is the receiver's class.
@@ -143,6 +145,14 @@ impl AttributeSite {
         self.others.get()?.iter().find(|way| way.get().version == version)
     }
 
+    /// Whether the receiver, for whose class the entry is, has a dict with the name.
+    #[inline(always)]
+    fn is_hidden(&self, entry: &CacheEntry, receiver: &Value) -> bool {
+        // SAFETY: only an object has a storage word.
+        entry.word != 0
+            && unsafe { entry.dict(&*receiver.raw().pointer()) }.is_some_and(|dict| dict.find_str(&self.name).is_some())
+    }
+
     /// The attribute, without a reference, and whether it is a method that needs the receiver. It runs no other code.
     #[inline(always)]
     pub fn read(&self, entry: &CacheEntry, receiver: &Value) -> Option<(RawValue, bool)> {
@@ -152,10 +162,8 @@ impl AttributeSite {
             let object = || &*receiver.raw().pointer();
             match entry.access {
                 Access::Slot | Access::LateSlot if entry.fits(object()) => present(*word_at(object(), entry.offset)),
-                Access::Method | Access::Plain => {
-                    let dict = if entry.word == 0 { None } else { entry.dict(object()) };
-                    dict.is_none_or(|dict| dict.find_str(&self.name).is_none())
-                        .then_some((entry.value, entry.access == Access::Method))
+                Access::Method | Access::Plain if !self.is_hidden(entry, receiver) => {
+                    Some((entry.value, entry.access == Access::Method))
                 }
                 Access::OwnClass => Some((receiver.class().as_value().raw(), false)),
                 Access::Item => Some((receiver.cast::<Tuple>().get(entry.offset as usize)?.raw(), false)),
@@ -217,7 +225,8 @@ impl AttributeSite {
                     let result = (entry.definition().get)(vm, receiver);
                     return Ok((result.map_err(|error| AttributeError::describe(error, receiver, &self.name))?, false));
                 }
-                _ if entry.access == Access::Descriptor
+                _ if (entry.access == Access::Descriptor
+                    || entry.access == Access::Binding && !self.is_hidden(entry, receiver))
                     && let descriptor = owned(entry.value)
                     && let Some(get) = descriptor.class().slot(slot::__get__) =>
                 {
@@ -267,6 +276,13 @@ impl AttributeSite {
                 return Ok(());
             }
         }
+        if let (Some(entry @ CacheEntry { word: 1.., .. }), Some(object)) = (&entry, receiver.header())
+            // SAFETY: the entry is for the receiver's class.
+            && let Some(dict) = unsafe { entry.dict(object) }
+        {
+            self.has_missed.set(true);
+            return dict.to_ref().set(vm, self.name.to_value(), value.clone());
+        }
         if let (Some(CacheEntry { access: Access::ExposedSlot, offset, .. }), Some(object)) = (entry, receiver.header())
         {
             // SAFETY: the entry is for the receiver's class.
@@ -278,7 +294,9 @@ impl AttributeSite {
             return vm.assign_through(&unsafe { descriptor.borrow() }.clone(), receiver, Some(value));
         }
         vm.setattr(receiver, &self.name, value)?;
-        self.learn(vm, receiver, entry, Self::plan_store);
+        if entry.is_none_or(|entry| entry.access != Access::DictEntry) {
+            self.learn(vm, receiver, entry, Self::plan_store);
+        }
         Ok(())
     }
 
@@ -408,7 +426,8 @@ impl AttributeSite {
         let (access, value) = match found.exact::<StaticMethod>() {
             Some(method) => (Access::Plain, method.function.get()),
             None if found.class().has_flag(flags::METHOD_DESCRIPTOR) => (Access::Method, found),
-            None => (Access::Plain, Some(found).filter(|found| found.class().slot(slot::__get__).is_none())?),
+            None if found.class().slot(slot::__get__).is_none() => (Access::Plain, found),
+            None => (Access::Binding, Some(found).filter(|_| class.slot(slot::__getattr__).is_none())?),
         };
         Some(CacheEntry {
             access,
@@ -427,7 +446,10 @@ impl AttributeSite {
             (_, Some(method)) => {
                 (Access::ClassMethod, Some(method.function.get()).filter(Value::is_exactly::<Function>)?)
             }
-            _ if found.is_exactly::<Function>() || found.class().slot(slot::__get__).is_none() => {
+            // A built-in kind of method is itself when it is read from a class.
+            _ if found.class().is_builtin() && found.class().has_flag(flags::METHOD_DESCRIPTOR)
+                || found.class().slot(slot::__get__).is_none() =>
+            {
                 (Access::OfClass, found)
             }
             _ => return None,
@@ -446,7 +468,10 @@ impl AttributeSite {
                 let other = CacheEntry { access: Access::Descriptor, value: found.raw(), ..UNUSED };
                 Some(Self::declared_slot(class, &found).map_or(other, |entry| CacheEntry { access, ..entry }))
             }
-            (_, DictPlace::Inline(word)) => self.slot_entry(class, word),
+            (_, DictPlace::Inline(word)) if let Some(entry) = self.slot_entry(class, word) => Some(entry),
+            (_, DictPlace::Inline(word) | DictPlace::Native(word)) if !receiver.is_a::<Type>() => {
+                Some(CacheEntry { access: Access::DictEntry, word: word as u32, ..UNUSED })
+            }
             _ => None,
         }
     }

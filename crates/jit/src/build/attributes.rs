@@ -9,7 +9,7 @@ use krait_interp::sites::{Access, AttributeSite, CacheEntry, OperationSite};
 use krait_runtime::class::flags;
 use krait_runtime::class::instance::MAX_FILLED_OFFSET;
 use krait_runtime::heap::PAGE_SIZE;
-use krait_runtime::types::Super;
+use krait_runtime::types::{ClassMethod, Super};
 
 impl Builder<'_> {
     /// Builds the instruction for each entry of its cache that is still good, and in its `general` way for the rest. An
@@ -80,6 +80,14 @@ impl Builder<'_> {
         self.provided(Condition::words(CompareOp::Gt, size, offset), true)
     }
 
+    fn require_no_dict(&mut self, object: Id, entry: CacheEntry) -> Option<()> {
+        if entry.word == 0 {
+            return Some(());
+        }
+        let (word, limit) = (self.load(object, entry.word as i32, Ty::RAW), self.raw(MAX_FILLED_OFFSET as u64));
+        self.require(Condition::words(CompareOp::Le, word, limit), true)
+    }
+
     pub(super) fn load_attribute(&mut self) {
         let receiver = self.operand(self.instruction().source_a());
         let site: &AttributeSite = self.site();
@@ -127,12 +135,20 @@ impl Builder<'_> {
                 self.emit(Op::LoadItem(Element::Word, TUPLE_ITEMS), &[object, position], Ty::VALUE)
             }
             Access::Method | Access::Plain if for_call || !is_method => {
-                if entry.word != 0 {
-                    let (word, limit) =
-                        (self.load(object, entry.word as i32, Ty::RAW), self.raw(MAX_FILLED_OFFSET as u64));
-                    self.require(Condition::words(CompareOp::Le, word, limit), true)?;
-                }
+                self.require_no_dict(object, entry)?;
                 self.constant(&embedded())
+            }
+            Access::Binding
+                if for_call
+                    && let Some(function) = embedded().exact::<ClassMethod>().map(|method| method.function.get())
+                    && function.is_exactly::<Function>() =>
+            {
+                self.require_no_dict(object, entry)?;
+                let (class, function) = (self.class_of(object), self.constant(&function));
+                self.discard_operands();
+                self.assign(Destination::Temporary(self.instruction().c), class);
+                self.finish_with(Slot::borrowed(function));
+                return Some(());
             }
             Access::OfClass | Access::ClassMethod
                 if (for_call || !is_method)

@@ -41,6 +41,7 @@ use std::rc::Rc;
 
 const MAX_ATTEMPTS: usize = 24;
 const MAX_NODES: usize = 40_000;
+const _: () = assert!(MAX_NODES <= u16::MAX as usize);
 /// A bound on the slots of all frame states together.
 const MAX_STATE_SLOTS: usize = 2_000_000;
 /// How often the walk may go back to a loop that the entry point is inside of.

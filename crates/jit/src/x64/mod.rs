@@ -24,10 +24,11 @@ mod numbers;
 mod registers;
 pub mod stubs;
 
-use crate::compiled::{Home, Site};
+use crate::compiled::{Site, Unsaved};
 use crate::ir::*;
 use crate::layout::*;
 use crate::liveness::Liveness;
+use crate::state_table::Home;
 use dynasmrt::x64::X64Relocation;
 use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi, VecAssembler};
 use krait_runtime::prelude::*;
@@ -39,6 +40,7 @@ pub struct Output {
     pub homes: Vec<Home>,
     #[allow(clippy::vec_box, reason = "the code holds their addresses")]
     pub sites: Vec<Box<Site>>,
+    pub unsaved: Vec<Unsaved>,
     pub native_size: usize,
     pub saved_top: usize,
     /// The offsets of the rare paths, and of the constants that follow them.
@@ -80,6 +82,7 @@ struct Emitter<'a> {
     cold_paths: Vec<ColdPath<'a>>,
     #[allow(clippy::vec_box, reason = "the code holds their addresses")]
     sites: Vec<Box<Site>>,
+    unsaved: Vec<Unsaved>,
     /// The exit of the last site, if it has one.
     last_exit: Option<DynamicLabel>,
     /// The addresses that can be called directly.
@@ -93,8 +96,9 @@ pub fn generate(graph: &Graph, reach: Range<usize>, starts: Option<&mut Vec<(Id,
     let operands = graph.nodes.iter().filter(|node| matches!(node.op, Op::Call(..))).map(|node| node.inputs.len());
     let saved_top = operands.max().unwrap_or(0) * size_of::<Value>();
     let (slots, count) = liveness.assign_slots(graph);
-    let home =
-        |(node, slot): (&Node, &u32)| Home::of(node, (saved_top + (1 + *slot as usize) * size_of::<Value>()) as i32);
+    let home = |(id, (node, slot)): (u32, (&Node, &u32))| {
+        Home::of(Id(id), node, (saved_top + (1 + *slot as usize) * size_of::<Value>()) as i32)
+    };
     let native_size = (saved_top + (1 + count) * size_of::<Value>()).next_multiple_of(16);
     let mut code =
         VecAssembler::new_with_capacity(0, 16 * graph.nodes.len(), 1, 4, graph.nodes.len(), 4, graph.nodes.len());
@@ -104,7 +108,7 @@ pub fn generate(graph: &Graph, reach: Range<usize>, starts: Option<&mut Vec<(Id,
         labels: graph.blocks.iter().map(|_| code.new_dynamic_label()).collect(),
         exit_tail: code.new_dynamic_label(),
         code,
-        homes: graph.nodes.iter().zip(&slots).map(home).collect(),
+        homes: (0..).zip(graph.nodes.iter().zip(&slots)).map(home).collect(),
         native_size: native_size as i32,
         saved_top: saved_top as i32,
         position: 0,
@@ -113,6 +117,7 @@ pub fn generate(graph: &Graph, reach: Range<usize>, starts: Option<&mut Vec<(Id,
         next_block: None,
         cold_paths: Vec::new(),
         sites: Vec::new(),
+        unsaved: Vec::new(),
         last_exit: None,
         reach,
         near_calls: Vec::new(),
@@ -126,6 +131,7 @@ pub fn generate(graph: &Graph, reach: Range<usize>, starts: Option<&mut Vec<(Id,
         code: emitter.code.finalize().ok()?,
         homes: emitter.homes,
         sites: emitter.sites,
+        unsaved: emitter.unsaved,
         native_size,
         saved_top,
         rare_start,
@@ -241,11 +247,14 @@ impl<'a> Emitter<'a> {
     /// The address of a record of the node's frame state, and of the registers as they are now.
     fn site(&mut self, id: Id) -> Location {
         let (state, reason) = self.graph[id].exit.expect("the builder gives a state to each node that can leave");
+        let unsaved = || self.registers.unsaved().map(|(register, value)| (register, value.0 as u16));
         let is_same = |last: &Site| {
-            (last.state, last.reason) == (state, reason) && last.unsaved.iter().copied().eq(self.registers.unsaved())
+            (last.state, last.reason) == (state, reason) && self.unsaved[last.unsaved()].iter().copied().eq(unsaved())
         };
         if !self.sites.last().is_some_and(|last| is_same(last)) {
-            let unsaved = self.registers.unsaved().collect();
+            let first = self.unsaved.len();
+            self.unsaved.extend(unsaved());
+            let unsaved = first..self.unsaved.len();
             self.sites.push(Box::new(Site::new(self.graph, state, reason, unsaved, self.code.offset().0)));
             self.last_exit = None;
         }

@@ -134,7 +134,7 @@ impl Emitter<'_> {
             Home::Stack { offset, .. } => Location::on_stack(offset),
             Home::Frame => Location::Register(FRAME),
             Home::Thread => Location::Register(THREAD),
-            Home::Virtual(..) => unreachable!("the builder allocates a virtual object before any node uses it"),
+            Home::Virtual { .. } => unreachable!("the builder allocates a virtual object before any node uses it"),
         }
     }
 

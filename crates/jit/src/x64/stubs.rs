@@ -7,7 +7,7 @@ use krait_runtime::prelude::*;
 use std::arch::naked_asm;
 
 /// The registers, by the allocator's numbers.
-pub type Saved = [u64; 32];
+type Saved = [u64; 32];
 
 /// How far below a compiled frame's stack pointer its registers are saved.
 pub const SAVED_DISTANCE: usize = size_of::<Saved>() + 16;

@@ -31,6 +31,15 @@ pub fn dump(vm: &Vm, value: &Value, version: i32, allow_code: bool) -> PyResult<
     writer.object(value).map(|()| writer.output)
 }
 
+fn singleton_tag(value: &Value) -> Option<u8> {
+    match value.as_bool() {
+        Some(truth) => Some(if truth { tag::TRUE } else { tag::FALSE }),
+        None if value.is_none() => Some(tag::NONE),
+        None if value.same_word(&Value::ellipsis()) => Some(tag::ELLIPSIS),
+        None => value.same_word(&StopIteration::class().as_value()).then_some(tag::STOP_ITERATION),
+    }
+}
+
 impl Writer<'_> {
     fn word(&mut self, word: i32) {
         self.output.extend(word.to_le_bytes());
@@ -40,6 +49,7 @@ impl Writer<'_> {
         error!(self.vm, ValueError, "unmarshallable object")
     }
 
+    #[inline(always)]
     fn header(&mut self, tag: u8, short_tag: Option<u8>, length: usize) -> PyResult<()> {
         self.output.try_reserve(length + 5).map_err(|_| self.vm.memory_error())?;
         if let (Some(short_tag), Ok(length), 4..) = (short_tag, u8::try_from(length), self.version) {
@@ -51,6 +61,7 @@ impl Writer<'_> {
         Ok(())
     }
 
+    #[inline(always)]
     fn string(&mut self, tag: u8, short_tag: Option<u8>, bytes: &[u8]) -> PyResult<()> {
         self.header(tag, short_tag, bytes.len()).map(|()| self.output.extend_from_slice(bytes))
     }
@@ -76,17 +87,25 @@ impl Writer<'_> {
     }
 
     /// An object with no more references than `known`, which its container and this writer hold, cannot come again.
+    #[inline(always)]
     fn member(&mut self, value: &Value, known: u32) -> PyResult<()> {
+        let is_alone = |text: &&Obj<Str>| text.header().reference_count() <= known && self.unfinished.is_empty();
+        match (value.as_tagged_int().map(i32::try_from), value.exact::<Str>().filter(is_alone)) {
+            _ if self.depth >= MAX_DEPTH => self.any_member(value, known),
+            (Some(Ok(number)), _) => {
+                self.small_integer(number);
+                Ok(())
+            }
+            (_, Some(text)) => self.text(text),
+            _ => self.any_member(value, known),
+        }
+    }
+
+    fn any_member(&mut self, value: &Value, known: u32) -> PyResult<()> {
         if self.depth >= MAX_DEPTH || !self.vm.has_stack_to_spare() {
             raise!(self.vm, ValueError, "object too deeply nested to marshal");
         }
-        let singleton = match value.as_bool() {
-            Some(truth) => Some(if truth { tag::TRUE } else { tag::FALSE }),
-            None if value.is_none() => Some(tag::NONE),
-            None if value.same_word(&Value::ellipsis()) => Some(tag::ELLIPSIS),
-            None => value.same_word(&StopIteration::class().as_value()).then_some(tag::STOP_ITERATION),
-        };
-        if let Some(tag) = singleton {
+        if let Some(tag) = singleton_tag(value) {
             self.output.push(tag);
             return Ok(());
         }
@@ -104,7 +123,7 @@ impl Writer<'_> {
         }
         let start = self.output.len();
         let unfinished = self.unfinished.len();
-        self.unfinished.extend((value.is_a::<Code>() || value.is_a::<Slice>()).then(|| value.id()));
+        self.unfinished.extend((value.is_exactly::<Code>() || value.is_exactly::<Slice>()).then(|| value.id()));
         self.depth += 1;
         self.contents(value)?;
         self.unfinished.truncate(unfinished);
@@ -122,16 +141,7 @@ impl Writer<'_> {
         } else if let Some(number) = value.exact::<Complex>() {
             self.floats(tag::COMPLEX, tag::TEXT_COMPLEX, &[number.real, number.imag]);
         } else if let Some(text) = value.exact::<Str>() {
-            match (text.as_ascii().filter(|_| self.version >= 4), text.is_interned() && self.version >= 3) {
-                (Some(ascii), true) => {
-                    self.string(tag::ASCII_INTERNED, Some(tag::SHORT_ASCII_INTERNED), ascii.as_bytes())?
-                }
-                (Some(ascii), false) => self.string(tag::ASCII, Some(tag::SHORT_ASCII), ascii.as_bytes())?,
-                (None, interned) => {
-                    let tag = if interned { tag::UNICODE_INTERNED } else { tag::UNICODE };
-                    self.string(tag, None, &vm.encode(text, "utf-8", "surrogatepass")?)?;
-                }
-            }
+            self.text(text)?;
         } else if let Some(bytes) = value.exact::<Bytes>() {
             self.string(tag::BYTES, None, bytes)?;
         } else if let Some(tuple) = value.exact::<Tuple>() {
@@ -139,7 +149,7 @@ impl Writer<'_> {
             tuple.iter().try_for_each(|item| self.member(item, 1))?;
         } else if let Some(list) = value.exact::<List>() {
             self.header(tag::LIST, None, list.len())?;
-            list.to_vec().iter().try_for_each(|item| self.member(item, 2))?;
+            (0..list.len()).try_for_each(|position| self.member(&list.get(position).unwrap_or_default(), 2))?;
         } else if let Some(dict) = value.exact::<Dict>() {
             self.output.push(tag::DICT);
             dict.iter().try_for_each(|(key, value)| self.member(&key, 2).and_then(|()| self.member(&value, 2)))?;
@@ -164,10 +174,27 @@ impl Writer<'_> {
         Ok(())
     }
 
+    #[inline]
+    fn text(&mut self, text: &Str) -> PyResult<()> {
+        match (text.as_ascii().filter(|_| self.version >= 4), text.is_interned() && self.version >= 3) {
+            (Some(ascii), true) => self.string(tag::ASCII_INTERNED, Some(tag::SHORT_ASCII_INTERNED), ascii.as_bytes()),
+            (Some(ascii), false) => self.string(tag::ASCII, Some(tag::SHORT_ASCII), ascii.as_bytes()),
+            (None, interned) => {
+                let tag = if interned { tag::UNICODE_INTERNED } else { tag::UNICODE };
+                self.string(tag, None, &self.vm.encode(text, "utf-8", "surrogatepass")?)
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn small_integer(&mut self, number: i32) {
+        self.output.push(tag::INT);
+        self.word(number);
+    }
+
     fn integer(&mut self, value: &Value) {
         if let Some(small) = value.as_i64().and_then(|number| i32::try_from(number).ok()) {
-            self.output.push(tag::INT);
-            return self.word(small);
+            return self.small_integer(small);
         }
         if let Some(view) = value.as_int() {
             let number = view.get();

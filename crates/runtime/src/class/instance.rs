@@ -108,6 +108,8 @@ impl InstanceLayout {
     /// The offset of the slot for an interned name, if the class has given it one.
     #[inline]
     pub fn inline_offset(&self, class: &Type, name: &Str) -> Option<usize> {
+        // Built-in classes have no such slots, and are shared between threads, for which even a borrow is a write.
+        matches!(self.dict, DictPlace::Inline(_)).then_some(())?;
         let position = self.names.borrow().iter().position(|other| other.same_object(name.object()))?;
         Some(class.raw().basic_size as usize + position * WORD)
     }

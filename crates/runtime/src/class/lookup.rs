@@ -264,6 +264,14 @@ impl Type {
         Some(())
     }
 
+    /// Call it before a descriptor is given another function, since caches hold those of the ones that classes have.
+    pub(crate) fn invalidate_holders(vm: &Vm, descriptor: &Value) {
+        let holds = |class: &&Ref<Self>| {
+            !class.is_builtin() && class.dict(vm).iter().any(|(_, value)| value.same_word(descriptor))
+        };
+        Object::class().with_all_subclasses(vm).iter().filter(holds).for_each(|class| class.invalidate(vm));
+    }
+
     /// Call it before one of the instances is given another class.
     pub(super) fn will_lose_instance(&self, vm: &Vm) {
         self.state(vm).dependents.invalidate(vm);

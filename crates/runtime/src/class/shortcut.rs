@@ -23,6 +23,8 @@ enum Inherited {
     Plain,
     Method,
     Property,
+    /// It is some other data descriptor, which has a `__get__`.
+    Descriptor,
     /// It is `object.__class__`.
     Class,
 }
@@ -48,6 +50,8 @@ pub enum Glimpse {
     Method(RawValue),
     /// The attribute is what this Python function returns for the instance.
     Property(RawValue),
+    /// The attribute is what binding this to the instance gives.
+    Descriptor(RawValue),
 }
 
 impl Shortcut {
@@ -84,8 +88,12 @@ impl Shortcut {
                 return Some(Self { inherited: Inherited::Class, ..Self::GENERAL });
             }
             Some(found) if found.class().is_data_descriptor() => {
-                let declared = found.exact::<FieldDescriptor>().filter(|field| class.is_subtype(field.owner()))?;
-                return Some(Self { slot: in_words(declared.slot_offset()?)?, ..Self::GENERAL });
+                let declared = found.exact::<FieldDescriptor>().filter(|field| class.is_subtype(field.owner()));
+                return match declared.and_then(|field| field.slot_offset()) {
+                    Some(offset) => Some(Self { slot: in_words(offset)?, ..Self::GENERAL }),
+                    None => (!has_fallback && found.class().slot(slot::__get__).is_some())
+                        .then_some(Self { inherited: Inherited::Descriptor, ..Self::GENERAL }),
+                };
             }
             Some(found) if found.class().has_flag(flags::METHOD_DESCRIPTOR) => Inherited::Method,
             Some(found) if found.class().slot(slot::__get__).is_none() => Inherited::Plain,
@@ -136,6 +144,7 @@ impl Shortcut {
                     let getter = found.borrow().cast::<Property>().getter.peek().as_ref().map(Value::raw)?;
                     getter.borrow().is_exactly::<Function>().then_some(Glimpse::Property(getter))
                 }
+                Inherited::Descriptor => Some(Glimpse::Descriptor(found)),
                 Inherited::Class => Some(Glimpse::Value(object.class().as_value().raw())),
             }
         }

@@ -73,6 +73,14 @@ impl Header {
         }
     }
 
+    /// A count that passes its range makes the object immortal, as it would in single steps.
+    #[inline(always)]
+    pub fn retain_many(&self, references: usize) {
+        if !self.is_immortal() {
+            self.count.set((self.count.get() as usize).saturating_add(references).min(Self::IMMORTAL as usize) as u32);
+        }
+    }
+
     #[inline(always)]
     pub fn retain(&self) {
         if !self.is_immortal() {

@@ -31,6 +31,9 @@ impl Vm {
         match self.glimpse_attribute(object, name) {
             Some(Glimpse::Value(value)) => Ok(keep(value)),
             Some(Glimpse::Property(getter)) => self.call_getter(keep(getter), object, name),
+            Some(Glimpse::Descriptor(descriptor)) => {
+                self.bind(keep(descriptor), object).map_err(|error| AttributeError::describe(error, object, name))
+            }
             _ => self.getattr_generally(object, name),
         }
     }

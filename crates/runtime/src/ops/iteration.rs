@@ -31,6 +31,21 @@ impl Iterator for Iteration<'_> {
     }
 }
 
+impl Iteration<'_> {
+    /// The remaining items.
+    pub fn into_list(mut self) -> PyResult<Ref<List>> {
+        let vm = self.vm;
+        match &self.source {
+            Source::List(list, position) => list.tail(vm, *position),
+            Source::Tuple(tuple, position) => List::from_items(vm, tuple.iter().skip(*position).cloned()),
+            Source::Iterator(_) => {
+                let list = List::new(vm);
+                self.try_for_each(|item| list.push(vm, item?)).map(|()| list)
+            }
+        }
+    }
+}
+
 impl Vm {
     pub fn is_iterable(&self, value: &Value) -> bool {
         value.class().slot(slot::__iter__).is_some() || self.is_sequence(value)

@@ -60,9 +60,14 @@ impl Vm {
 
     #[inline(never)]
     fn compare_others_plainly(&self, left: &Value, right: &Value) -> Option<bool> {
-        let compares_like_tuple = |tuple: &&Obj<Tuple>| tuple.class().shares_slot(slot::__compare__, Tuple::class());
-        let [first, second] = [left, right].map(|value| value.downcast::<Tuple>().filter(compares_like_tuple));
-        if let Some((left, right)) = first.zip(second) {
+        fn as_tuple(value: &Value) -> Option<&Obj<Tuple>> {
+            let inherits = |tuple: &&Obj<Tuple>| tuple.class().shares_slot(slot::__compare__, Tuple::class());
+            value.exact().or_else(|| value.downcast().filter(inherits))
+        }
+        if let Some((left, right)) = left.as_tagged_float().zip(right.as_tagged_float()) {
+            return Some(left == right);
+        }
+        if let (Some(left), Some(right)) = (as_tuple(left), as_tuple(right)) {
             (self.has_stack_to_spare() && left.len() <= MAX_SEARCHED).then_some(())?;
             for (left, right) in left.iter().zip(right.iter()) {
                 if !self.equal_plainly(left, right)? {
@@ -72,8 +77,23 @@ impl Vm {
             return Some(left.len() == right.len());
         }
         let bytes = || Some(left.exact::<Bytes>()?[..] == right.exact::<Bytes>()?[..]);
-        let truths = || Some(left.as_bool()? == right.as_bool()?);
-        bytes().or_else(truths).or_else(|| Some(left.as_tagged_float()? == right.as_tagged_float()?))
+        bytes().or_else(|| Some(left.as_bool()? == right.as_bool()?))
+    }
+
+    /// How many items at the start are plainly unequal to `wanted`.
+    pub fn leading_others(&self, items: &[Value], wanted: &Value) -> usize {
+        // Tags of one kind are equal only if their words are, but for the two zeros.
+        let is_other_tag = |item: &&Value| match wanted.as_tagged_float() {
+            Some(wanted) => item.as_tagged_float().is_some_and(|item| item != wanted),
+            None => RawValue(item.raw().0 & wanted.raw().0).is_int() && !item.same_word(wanted),
+        };
+        let tags = items.iter().take_while(is_other_tag).count();
+        tags + items[tags..].iter().take_while(|item| self.equal_plainly(item, wanted) == Some(false)).count()
+    }
+
+    /// How many pairs at the start are plainly equal.
+    pub fn leading_equals(&self, left: &[Value], right: &[Value]) -> usize {
+        left.iter().zip(right).take_while(|(left, right)| self.equal_plainly(left, right) == Some(true)).count()
     }
 
     /// [`Self::equal`].

@@ -62,6 +62,9 @@ macro_rules! decorator {
             }
 
             fn __init__(this: &Obj<Self>, vm: &Vm, function: &Value) -> PyResult<()> {
+                if !this.function.get().is_none() {
+                    Type::invalidate_holders(vm, &this.as_value());
+                }
                 this.function.set(function.clone());
                 copy_description(vm, function, &this.as_value())
             }

@@ -74,12 +74,8 @@ impl Property {
         fdel: Option<Value>,
         doc: Option<Value>,
     ) -> PyResult<()> {
-        // Caches hold the getter of a property that a class has.
         if this.getter.is_some() {
-            let holds = |class: &&Ref<Type>| {
-                !class.is_builtin() && class.dict(vm).iter().any(|(_, value)| value.same_word(&this.as_value()))
-            };
-            Object::class().with_all_subclasses(vm).iter().filter(holds).for_each(|class| class.invalidate(vm));
+            Type::invalidate_holders(vm, &this.as_value());
         }
         this.getter.set(fget.clone());
         this.setter.set(fset);

@@ -32,13 +32,14 @@ impl Vm {
         Ok(None)
     }
 
+    /// How many items `find_from` finds, given the position after the last each time.
     #[inline]
-    pub fn count_items<B: Borrow<Value>>(
-        &self,
-        item_at: impl Fn(usize) -> Option<B>,
-        wanted: &Value,
-    ) -> PyResult<usize> {
-        (0..).map_while(item_at).try_fold(0, |count, item| Ok(count + usize::from(self.equal(item.borrow(), wanted)?)))
+    pub fn count_items(&self, find_from: impl Fn(usize) -> PyResult<Option<usize>>) -> PyResult<usize> {
+        let (mut count, mut start) = (0, 0);
+        while let Some(position) = find_from(start)? {
+            (count, start) = (count + 1, position + 1);
+        }
+        Ok(count)
     }
 
     /// Compares two sequences lexicographically.

@@ -287,10 +287,12 @@ impl Dict {
         let result = vm.call(this, &[])?;
         let set = iterable.as_set().filter(|_| iterable.class().is_builtin());
         match (result.exact::<Self>(), iterable.exact::<Self>(), set) {
+            (Some(dict), Some(source), _) if dict.is_blank() => dict.fill_with_keys(vm, source, value),
             (Some(dict), Some(source), _) => {
                 source.hashed_keys().try_for_each(|(hash, key)| dict.set_hashed(vm, key, hash, value.clone()))
             }
             (Some(dict), _, Some(source)) => {
+                dict.reserve(vm, source.len())?;
                 source.hashed_keys().try_for_each(|(hash, key)| dict.set_hashed(vm, key, hash, value.clone()))
             }
             (Some(dict), ..) => vm.iterate(iterable)?.try_for_each(|key| dict.set(vm, key?, value.clone())),

@@ -408,6 +408,14 @@ impl Dict {
         Ok(())
     }
 
+    /// Gives a [blank](Self::is_blank) dict the keys of another, each with `value`.
+    pub(super) fn fill_with_keys(&self, vm: &Vm, source: &Self, value: &Value) -> PyResult<()> {
+        self.fill_from(vm, source)?;
+        // The source keeps the old values alive, so releasing them runs no code.
+        (0..self.end_position()).for_each(|position| drop(self.replace_at(vm, position, value.clone())));
+        Ok(())
+    }
+
     /// One past the last position that may hold an entry.
     #[inline]
     pub fn end_position(&self) -> usize {

@@ -56,6 +56,12 @@ impl List {
 
 generic_class!(List);
 
+impl List {
+    fn find(&self, vm: &Vm, wanted: &Value, range: std::ops::Range<usize>) -> PyResult<Option<usize>> {
+        vm.find_item(|position| self.get(position), wanted, self.skip_others(vm, range.clone(), wanted)..range.end)
+    }
+}
+
 #[builtin]
 impl List {
     fn __new__(cls: &Type, vm: &Vm, _args: Args) -> PyResult<Ref<Self>> {
@@ -78,7 +84,8 @@ impl List {
         if self.len() != other.len() && matches!(op, CompareOp::Eq | CompareOp::Ne) {
             return Ok(Value::bool(op == CompareOp::Ne));
         }
-        vm.compare_sequences(|position| self.get(position), |position| other.get(position), op)
+        let start = self.skip_equals(vm, other);
+        vm.compare_sequences(|position| self.get(start + position), |position| other.get(start + position), op)
     }
 
     fn __len__(&self) -> usize {
@@ -115,8 +122,7 @@ impl List {
     }
 
     fn __contains__(&self, vm: &Vm, wanted: &Value) -> PyResult<bool> {
-        let start = self.leading_other_ints(wanted);
-        Ok(start < self.len() && vm.find_item(|position| self.get(position), wanted, start..usize::MAX)?.is_some())
+        Ok(self.find(vm, wanted, 0..usize::MAX)?.is_some())
     }
 
     fn __concat__(&self, vm: &Vm, other: &Value) -> PyResult<Ref<Self>> {
@@ -212,7 +218,7 @@ impl List {
 
     /// Remove the first item equal to value, or raise ValueError.
     fn remove(&self, vm: &Vm, value: &Value) -> PyResult<()> {
-        let found = vm.find_item(|position| self.get(position), value, 0..usize::MAX)?;
+        let found = self.find(vm, value, 0..usize::MAX)?;
         found
             .map(|position| drop(self.remove_at(vm, position)))
             .ok_or_else(|| error!(vm, ValueError, "list.remove(x): x not in list"))
@@ -221,13 +227,13 @@ impl List {
     /// Return the position of the first item equal to value, or raise ValueError.
     #[text_signature("($self, value, start=0, stop=sys.maxsize, /)")]
     fn index(&self, vm: &Vm, value: &Value, start: Option<SliceIndex>, stop: Option<SliceIndex>) -> PyResult<usize> {
-        let found = vm.find_item(|position| self.get(position), value, search_range(start, stop, self.len()))?;
+        let found = self.find(vm, value, search_range(start, stop, self.len()))?;
         found.ok_or_else(|| error!(vm, ValueError, "list.index(x): x not in list"))
     }
 
     /// Return how many items equal value.
     fn count(&self, vm: &Vm, value: &Value) -> PyResult<usize> {
-        vm.count_items(|position| self.get(position), value)
+        vm.count_items(|start| self.find(vm, value, start..usize::MAX))
     }
 
     /// Remove all the items.

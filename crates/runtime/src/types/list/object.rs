@@ -133,14 +133,26 @@ impl List {
         unsafe { self.items.get().add(self.length.replace(self.len() + 1)).write(item) };
     }
 
-    /// How many items at the start are tagged integers other than `wanted`, if that is one too.
+    /// A list of the items from `start` on.
+    pub(crate) fn tail(&self, vm: &Vm, start: usize) -> PyResult<Ref<Self>> {
+        let tail = Self::new(vm);
+        // SAFETY: copying runs no Python code.
+        tail.append_slice(vm, unsafe { self.as_slice() }.get(start..).unwrap_or_default()).map(|()| tail)
+    }
+
+    /// The first position in `range` whose item is not plainly unequal to `wanted`.
     #[inline]
-    pub(super) fn leading_other_ints(&self, wanted: &Value) -> usize {
-        // SAFETY: comparing words runs no Python code.
-        unsafe { self.as_slice() }
-            .iter()
-            .take_while(|item| RawValue(item.raw().0 & wanted.raw().0).is_int() && !item.same_word(wanted))
-            .count()
+    pub(super) fn skip_others(&self, vm: &Vm, range: std::ops::Range<usize>, wanted: &Value) -> usize {
+        // SAFETY: a plain comparison runs no Python code.
+        let items = unsafe { self.as_slice() }.get(range.start..range.end.min(self.len()));
+        range.start + vm.leading_others(items.unwrap_or_default(), wanted)
+    }
+
+    /// The first position whose items are not plainly equal.
+    #[inline]
+    pub(super) fn skip_equals(&self, vm: &Vm, other: &Self) -> usize {
+        // SAFETY: as above.
+        unsafe { vm.leading_equals(self.as_slice(), other.as_slice()) }
     }
 
     /// See [`Vm::contains_plainly`].
@@ -293,6 +305,15 @@ impl List {
                 Ok(())
             }
             [only] => self.append_items(vm, std::iter::repeat_n(only, count).cloned()),
+            items if self.object().header().is_private() => {
+                items.iter().filter_map(Value::header).for_each(|header| header.retain_many(count));
+                for _ in 0..count {
+                    // SAFETY: there is room, and the copies have been counted.
+                    unsafe { self.items.get().add(self.len()).copy_from_nonoverlapping(items.as_ptr(), length) };
+                    self.length.set(self.len() + length);
+                }
+                Ok(())
+            }
             items => (0..count).try_for_each(|_| self.append_slice(vm, items)),
         }
     }

@@ -305,6 +305,35 @@ impl Str {
         })
     }
 
+    /// Replaces each `old` in a short text of single bytes, straight into the result, unless there are many.
+    #[inline]
+    pub(super) fn replace_few(this: &Obj<Self>, vm: &Vm, old: Text, new: Text) -> Option<PyResult<Ref<Self>>> {
+        let (text, Text::Latin1(new)) = (this.compact_ascii()?, new) else { return None };
+        (text.len() <= u8::MAX.into() && !old.is_empty() && new.is_ascii()).then_some(())?;
+        let (mut starts, mut count) = ([0_u8; 8], 0);
+        for start in krait_text::search::matches(this.text(), old) {
+            (*starts.get_mut(count)?, count) = (start as u8, count + 1);
+        }
+        if count == 0 {
+            return Some(Ok(this.to_ref()));
+        }
+        let length = Some(text.len() - count * old.len() + count * new.len()).filter(|&length| length > 1)?;
+        // SAFETY: the pieces fill it, and are ASCII.
+        Some(unsafe {
+            Self::allocate(vm, Self::class(), length, 0x7f).inspect(|result| {
+                let (mut copied, mut target) = (0, result.ascii_data());
+                for start in starts[..count].iter().map(|&start| usize::from(start)) {
+                    for piece in [&text[copied..start], new] {
+                        copy_bytes(piece, target);
+                        target = target.add(piece.len());
+                    }
+                    copied = start + old.len();
+                }
+                copy_bytes(&text[copied..], target);
+            })
+        })
+    }
+
     /// It runs no Python code unless it fails.
     fn join_slice(vm: &Vm, separator: Option<&Self>, items: &[Value]) -> PyResult<Ref<Self>> {
         if let Some(separator) = separator.map_or(Some(&[][..]), Self::compact_ascii)

@@ -207,7 +207,8 @@ impl Str {
     /// Return a copy with new in place of old: everywhere, or only the first count times.
     #[signature(old, new, /, count = -1)]
     fn replace(this: &Obj<Self>, vm: &Vm, old: Text, new: Text, count: isize) -> PyResult<Ref<Self>> {
-        Self::replaced(this, vm, old, new, count)
+        let few = (count < 0).then(|| Self::replace_few(this, vm, old, new)).flatten();
+        few.unwrap_or_else(|| Self::replaced(this, vm, old, new, count))
     }
 
     /// Return a copy in lower case.

@@ -52,6 +52,13 @@ impl Tuple {
 
 generic_class!(Tuple);
 
+impl Tuple {
+    fn find(&self, vm: &Vm, wanted: &Value, range: std::ops::Range<usize>) -> PyResult<Option<usize>> {
+        let others = vm.leading_others(self.get(range.start..range.end.min(self.len())).unwrap_or_default(), wanted);
+        vm.find_item(|position| self.get(position), wanted, range.start + others..range.end)
+    }
+}
+
 #[builtin]
 impl Tuple {
     #[text_signature("(iterable=(), /)")]
@@ -96,7 +103,7 @@ impl Tuple {
     }
 
     fn __contains__(&self, vm: &Vm, wanted: &Value) -> PyResult<bool> {
-        Ok(vm.find_item(|position| self.get(position), wanted, 0..self.len())?.is_some())
+        Ok(self.find(vm, wanted, 0..self.len())?.is_some())
     }
 
     fn __concat__(&self, vm: &Vm, other: &Value) -> PyResult<Ref<Self>> {
@@ -128,13 +135,13 @@ impl Tuple {
     /// Return the position of the first item equal to value, or raise ValueError.
     #[text_signature("($self, value, start=0, stop=sys.maxsize, /)")]
     fn index(&self, vm: &Vm, value: &Value, start: Option<SliceIndex>, stop: Option<SliceIndex>) -> PyResult<usize> {
-        let found = vm.find_item(|position| self.get(position), value, search_range(start, stop, self.len()))?;
+        let found = self.find(vm, value, search_range(start, stop, self.len()))?;
         found.ok_or_else(|| error!(vm, ValueError, "tuple.index(x): x not in tuple"))
     }
 
     /// Return how many items equal value.
     fn count(&self, vm: &Vm, value: &Value) -> PyResult<usize> {
-        vm.count_items(|position| self.get(position), value)
+        vm.count_items(|start| self.find(vm, value, start..self.len()))
     }
 }
 
