@@ -57,6 +57,10 @@ class CommandLine(unittest.TestCase):
         run("-c", "def cycle(): pass\nfile = open('out', 'w')\nfile.write('kept')", cwd=self.folder)
         self.assertEqual((self.folder / "out").read_text(), "kept")
 
+    def test_warning_filters_outlast_the_modules(self):
+        source = "import _warnings, sqlite3, sys; sys.kept = _warnings; _warnings.kept = sqlite3.connect(':memory:')"
+        self.assertEqual(run("-c", source), (0, "", ""))
+
     def test_a_weak_reference_callback_runs_at_exit(self):
         source = "import sys, _weakref\nclass C: pass\nc = C()\nsys.r = _weakref.ref(c, print)"
         self.assertIn("; dead>", run("-c", source)[1])

@@ -22,9 +22,12 @@ fn line_from_loader(vm: &Vm, globals: &Obj<Dict>, line: i32) -> PyResult<Option<
 pub mod _warnings {
     #[init]
     fn init(vm: &Vm, module: &Obj<Module>) -> PyResult<()> {
-        let defaults = vm.state::<Warnings>().defaults.get_or_init(|| module.dict.clone());
+        let defaults = vm.state::<Warnings>().defaults.get_or_init(|| Dict::new(vm));
         let kept = |name: &str, make: &dyn Fn() -> Value| {
-            module.add(vm, name, defaults.get_str(&vm.intern(name)).unwrap_or_else(make))
+            let setting = name.trim_start_matches('_');
+            let value = defaults.get_str(&vm.intern(setting)).unwrap_or_else(make);
+            defaults.define(vm, setting, &value);
+            module.add(vm, name, value)
         };
         let ignored = [
             DeprecationWarning::class(),

@@ -7,7 +7,7 @@ use std::cell::{Cell, OnceCell};
 
 #[derive(Default)]
 pub struct Warnings {
-    /// The `_warnings` module's dict, whose settings stand in for those that `warnings` lacks.
+    /// The settings that stand in for those that `warnings` lacks. They outlast the modules, for warnings at shutdown.
     pub defaults: OnceCell<Ref<Dict>>,
     /// Registries made under another version of the filters are stale.
     pub filters_version: Cell<i64>,
@@ -89,26 +89,25 @@ fn python_attribute(vm: &Vm, name: &Str) -> PyResult<Option<Value>> {
     vm.modules().get_str(name!(vm, "warnings")).map_or(Ok(None), |module| vm.getattr_opt(&module, name))
 }
 
-/// The value that `warnings` has, which is remembered under the `_warnings` module's name for it.
-fn setting<T: Class>(vm: &Vm, public: &str, private: &str, problem: &str) -> PyResult<Ref<T>> {
+/// The value that `warnings` has, which is remembered as the default.
+fn setting<T: Class>(vm: &Vm, name: &Str, problem: &str) -> PyResult<Ref<T>> {
     let state = vm.state::<Warnings>();
     if state.defaults.get().is_none() {
         vm.import("_warnings")?;
     }
     let defaults = state.defaults.get().ok_or_else(|| error!(vm, RuntimeError, "_warnings is not initialised"))?;
-    let value =
-        python_attribute(vm, &vm.intern(public))?.or_else(|| defaults.get_str(&vm.intern(private))).unwrap_or_default();
-    let value = value.into_ref::<T>().map_err(|other| match public {
-        "filters" => error!(vm, ValueError, "_warnings.filters must be a list"),
-        _ => error!(vm, TypeError, "_warnings.{public} must be {problem}, not '{}'", other.type_name()),
+    let value = python_attribute(vm, name)?.or_else(|| defaults.get_str(name)).unwrap_or_default();
+    let value = value.into_ref::<T>().map_err(|other| match name.text() == "filters" {
+        true => error!(vm, ValueError, "_warnings.filters must be a list"),
+        false => error!(vm, TypeError, "_warnings.{name} must be {problem}, not '{}'", other.type_name()),
     })?;
-    defaults.define(vm, private, &value);
+    defaults.set(vm, name.to_value(), value.to_value())?;
     Ok(value)
 }
 
 /// The filters of the innermost `catch_warnings`, if those are kept per context, or else the global ones.
 fn filters(vm: &Vm) -> PyResult<Ref<List>> {
-    let global = setting::<List>(vm, "filters", "filters", "a list")?;
+    let global = setting::<List>(vm, name!(vm, "filters"), "a list")?;
     let Some(variable) = python_attribute(vm, name!(vm, "_warnings_context"))? else { return Ok(global) };
     match vm.call_method(&variable, name!(vm, "get"), &[Value::none()])?.unless_none() {
         Some(context) => (vm.getattr(&context, name!(vm, "_filters"))?.into_ref())
@@ -137,7 +136,7 @@ fn action_for(vm: &Vm, category: &Value, text: &Value, module: &Value, line: i32
             return Ok((action.to_ref(), filter.clone()));
         }
     }
-    Ok((setting(vm, "defaultaction", "_defaultaction", "a string")?, Value::none()))
+    Ok((setting(vm, name!(vm, "defaultaction"), "a string")?, Value::none()))
 }
 
 fn already_warned(vm: &Vm, registry: &Dict, key: &Value, record: bool) -> PyResult<bool> {
@@ -188,7 +187,7 @@ fn issue(vm: &Vm, category: Value, message: Value, site: WarningSite, source: Op
         ("ignore", _) => true,
         ("always" | "all" | "default", _) | ("module", None) => false,
         ("once", registry) => {
-            let registry = registry.map_or_else(|| setting(vm, "onceregistry", "_onceregistry", "a dict"), Ok)?;
+            let registry = registry.map_or_else(|| setting(vm, name!(vm, "onceregistry"), "a dict"), Ok)?;
             already_warned(vm, &registry, &(&text, &category).into_value(vm), true)?
         }
         ("module", Some(registry)) => already_warned(vm, &registry, &(&text, &category, 0).into_value(vm), true)?,

@@ -96,6 +96,12 @@ impl CacheEntry {
         unsafe { &*self.value.pointer().cast() }
     }
 
+    /// Whether an attribute in the instance's dict comes before what the entry describes.
+    fn yields_to_dict(&self) -> bool {
+        use Access::*;
+        self.word != 0 && matches!(self.access, Slot | LateSlot | DictEntry | Method | Plain | Binding)
+    }
+
     /// Whether the storage word is a dict.
     #[inline(always)]
     unsafe fn dict<'a>(&self, object: &'a Header) -> Option<&'a Obj<Dict>> {
@@ -213,8 +219,8 @@ impl AttributeSite {
                     return Ok((BoundMethod::new(vm, owned(method), receiver.clone()), false));
                 }
                 Some(method) => return Ok((vm.bind(owned(method), receiver)?, false)),
-                _ if matches!(entry.access, Access::Slot | Access::LateSlot | Access::DictEntry)
-                    && let Some(object) = receiver.header().filter(|_| entry.word != 0)
+                _ if entry.yields_to_dict()
+                    && let Some(object) = receiver.header()
                     // SAFETY: the entry is for the receiver's class.
                     && let Some(value) = unsafe { entry.dict(object) }.and_then(|dict| dict.get_str(&self.name)) =>
                 {
@@ -225,8 +231,7 @@ impl AttributeSite {
                     let result = (entry.definition().get)(vm, receiver);
                     return Ok((result.map_err(|error| AttributeError::describe(error, receiver, &self.name))?, false));
                 }
-                _ if (entry.access == Access::Descriptor
-                    || entry.access == Access::Binding && !self.is_hidden(entry, receiver))
+                _ if matches!(entry.access, Access::Descriptor | Access::Binding)
                     && let descriptor = owned(entry.value)
                     && let Some(get) = descriptor.class().slot(slot::__get__) =>
                 {

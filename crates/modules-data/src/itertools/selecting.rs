@@ -13,7 +13,10 @@ fn test_and_source<T: Class>(vm: &Vm, class: &Type, args: Args) -> PyResult<(Val
 }
 
 fn passes(vm: &Vm, test: &Value, item: &Value) -> PyResult<bool> {
-    vm.is_true(&vm.call(test, std::slice::from_ref(item))?)
+    match test.same_word(&Bool::class().as_value()) {
+        true => vm.is_true(item),
+        false => vm.is_true(&vm.call(test, std::slice::from_ref(item))?),
+    }
 }
 
 /// The items of data whose counterparts in selectors are true.

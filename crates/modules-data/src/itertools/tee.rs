@@ -17,7 +17,8 @@ pub struct Chunk {
 
 impl Chunk {
     fn new(vm: &Vm, source: Value) -> Ref<Self> {
-        Ref::new(vm, Self { source, items: RefCell::default(), following: Field::default(), is_reading: false.into() })
+        let items = Vec::with_capacity(CHUNK_LENGTH).into();
+        Ref::new(vm, Self { source, items, following: Field::default(), is_reading: false.into() })
     }
 
     fn item(&self, vm: &Vm, position: usize) -> PyResult<Option<Value>> {

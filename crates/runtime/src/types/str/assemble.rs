@@ -7,6 +7,7 @@ use crate::prelude::*;
 use crate::types::SliceRange;
 use krait_text::edit::{Padded, repeat_prefix};
 use krait_text::{Unit, view, with_units};
+use std::mem::MaybeUninit;
 use std::slice::from_raw_parts_mut;
 
 /// Copies bytes to a place that they do not overlap. Most are so few that calling `memcpy` would be the greater cost.
@@ -305,11 +306,29 @@ impl Str {
         })
     }
 
+    /// For a `text` that is all of `this`, and a `new`, which are both ASCII.
+    fn replace_byte(this: &Obj<Self>, vm: &Vm, text: &[u8], old: u32, new: u8) -> PyResult<Ref<Self>> {
+        let Some(old) = u8::try_from(old).ok().filter(|old| text.contains(old)) else { return Ok(this.to_ref()) };
+        // SAFETY: each byte is written, and is ASCII.
+        unsafe {
+            Self::allocate(vm, Self::class(), text.len(), 0x7f).inspect(|result| {
+                let target = from_raw_parts_mut(result.ascii_data().cast::<MaybeUninit<u8>>(), text.len());
+                target
+                    .iter_mut()
+                    .zip(text)
+                    .for_each(|(target, &byte)| _ = target.write(if byte == old { new } else { byte }));
+            })
+        }
+    }
+
     /// Replaces each `old` in a short text of single bytes, straight into the result, unless there are many.
     #[inline]
     pub(super) fn replace_few(this: &Obj<Self>, vm: &Vm, old: Text, new: Text) -> Option<PyResult<Ref<Self>>> {
         let (text, Text::Latin1(new)) = (this.compact_ascii()?, new) else { return None };
         (text.len() <= u8::MAX.into() && !old.is_empty() && new.is_ascii()).then_some(())?;
+        if let (1, &[new], 2..) = (old.len(), new, text.len()) {
+            return Some(Self::replace_byte(this, vm, text, old.at(0), new));
+        }
         let (mut starts, mut count) = ([0_u8; 8], 0);
         for start in krait_text::search::matches(this.text(), old) {
             (*starts.get_mut(count)?, count) = (start as u8, count + 1);
