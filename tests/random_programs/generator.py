@@ -111,7 +111,9 @@ class Writer:
             return (
                 self.random.choice(CONSTANTS[kind]) if kind in CONSTANTS and self.chance(0.3) else self.variable(kind)
             )
-        return self.fill(self.random.choice(self.templates[kind]), depth - 1)
+        # All of this program's own templates may be recursive.
+        templates = self.templates[kind] if depth > -3 else alternatives(EXPRESSIONS[kind])
+        return self.fill(self.random.choice(templates), depth - 1)
 
     def statement(self, is_in_loop):
         if self.chance(0.04):
