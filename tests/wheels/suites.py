@@ -26,6 +26,8 @@ PYDANTIC = [
     "inline_snapshot.pytest_plugin",
     "pytest_run_parallel.plugin",
 ]
+# Some of attrs' tests compare addresses, and count on rewritten assertions to keep the objects alive.
+REWRITING = ["--assert=rewrite"]
 SUITES = {
     "numpy-core": (None, ["numpy/_core/tests"], NUMPY),
     "numpy-lib": (None, ["numpy/lib/tests"], NUMPY),
@@ -33,6 +35,9 @@ SUITES = {
     "pandas-groupby": (None, ["pandas/tests/groupby"], PANDAS),
     "pydantic-core": ("pydantic-core", ["tests"], [*(f"-p{plugin}" for plugin in PYDANTIC), "--timeout=0"]),
     "cffi": ("cffi", ["src/c", "testing"], []),
+    "attrs": ("attrs", ["tests"], REWRITING),
+    "click": ("click", ["tests"], REWRITING),
+    "more-itertools": ("more-itertools", ["tests"], REWRITING),
 }
 TARGET = 0.99
 
