@@ -157,7 +157,7 @@ fn foreign_build(vm: &Vm, name: &Str, folders: &Value) -> PyResult<Option<Ref<St
             && [".cpython-", ".cp3", ".pypy", ".graalpy", ".abi3t"]
                 .into_iter()
                 .any(|tag| file.to_string().contains(tag))
-            && !file.to_string().ends_with(".cpython-314-x86_64-linux-gnu.so")
+            && !file.to_string().ends_with(&format!(".cpython-314-{}-linux-gnu.so", std::env::consts::ARCH))
     };
     let folders = if folders.is_none() { system(name!(vm, "path")) } else { folders.clone() };
     for folder in folders.exact::<List>().iter().flat_map(|folders| folders.iter()) {

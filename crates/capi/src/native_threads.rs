@@ -33,7 +33,13 @@ pub unsafe extern "C" fn PyThread_start_new_thread(
 #[unsafe(naked)]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn PyThread_exit_thread() -> ! {
-    std::arch::naked_asm!("xor edi, edi", "jmp qword ptr [rip + {}@GOTPCREL]", sym libc::pthread_exit)
+    std::arch::naked_asm!(
+        cfg_select! {
+            target_arch = "x86_64" => "xor edi, edi; jmp qword ptr [rip + {}@GOTPCREL]",
+            target_arch = "aarch64" => "mov x0, 0; b {}",
+        },
+        sym libc::pthread_exit,
+    )
 }
 
 #[unsafe(no_mangle)]

@@ -1,15 +1,15 @@
 //! The functions in the C slots of classes that Rust or Python code implements.
 //!
 //! C calls a base's slot to get the behaviour that it overrides, and compares slots to tell whether one is overridden.
-//! So each built-in class needs functions of its own, although one adapter serves them all. A thunk is two instructions
-//! that pass an adapter its [`Binding`] as a fourth argument.
+//! So each built-in class needs functions of its own, although one adapter serves them all. A thunk is a few
+//! instructions that pass an adapter its [`Binding`] as a fourth argument.
 
 use crate::boundary::*;
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::Relaxed};
 
 /// More than all the built-in classes have slots.
 const COUNT: usize = 8192;
-const THUNK_SIZE: usize = 9;
+const THUNK_SIZE: usize = if cfg!(target_arch = "x86_64") { 9 } else { 16 };
 
 pub type Adapter = *const c_void;
 
@@ -29,14 +29,17 @@ unsafe extern "C" fn thunks() {
     std::arch::naked_asm!(
         ".set .Lkrait_binding, 0",
         ".rept {count}",
-        "leaq {bindings}+.Lkrait_binding(%rip), %rcx",
-        "jmp *(%rcx)",
-        ".set .Lkrait_binding, .Lkrait_binding+{size}",
+        cfg_select! {
+            target_arch = "x86_64" => "lea rcx, [rip + {bindings} + .Lkrait_binding]; jmp qword ptr [rcx]",
+            target_arch = "aarch64" => {
+                "adrp x3, {bindings} + .Lkrait_binding; add x3, x3, :lo12:{bindings} + .Lkrait_binding; ldr x16, [x3]; br x16"
+            }
+        },
+        ".set .Lkrait_binding, .Lkrait_binding + {size}",
         ".endr",
         count = const COUNT,
         size = const size_of::<Binding>(),
         bindings = sym BINDINGS,
-        options(att_syntax),
     )
 }
 

@@ -1,6 +1,4 @@
-//! C's variadic functions, which Rust cannot define, under the System V convention for x86-64.
-
-use crate::boundary::*;
+//! Variadic calls under the System V convention for x86-64.
 
 /// What a `va_list` points to.
 #[repr(C)]
@@ -29,26 +27,8 @@ impl VaList {
         Self::take(&mut self.integer_offset, Self::INTEGER_END, 8, self.registers, &mut self.on_stack)
     }
 
-    pub unsafe fn pointer<T>(&mut self) -> *mut T {
-        std::ptr::with_exposed_provenance_mut(self.word() as usize)
-    }
-
     pub unsafe fn float(&mut self) -> f64 {
         f64::from_bits(Self::take(&mut self.float_offset, Self::FLOAT_END, 16, self.registers, &mut self.on_stack))
-    }
-
-    /// The objects before a null.
-    pub unsafe fn objects(&mut self) -> smallvec::SmallVec<[Value; 8]> {
-        std::iter::from_fn(|| Some(borrowed(self.pointer())?.clone())).collect()
-    }
-}
-
-/// A function that takes a `va_list` works on a copy of it.
-impl FromC for VaList {
-    type Raw = *const Self;
-
-    unsafe fn from_c(_: &Vm, list: *const Self) -> PyResult<Self> {
-        Ok((*list).clone())
     }
 }
 
