@@ -1,5 +1,6 @@
 import os
 import pathlib
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -74,6 +75,15 @@ class Installation(unittest.TestCase):
         (self.folder / "lib/python3.14/site-packages/extra.pth").write_text(f"\ufeff{self.folder}/extra\r\n")
         shown = show("[sys.prefix, sys.base_prefix, sys.path[-1]]", executable=self.folder / "bin/python")
         self.assertEqual(shown, ascii([str(self.folder), sys.base_prefix, f"{self.folder}/extra"]))
+
+    def test_it_is_its_own_base_in_the_environment_of_another_python(self):
+        guest, other = self.folder / "bin/krait", self.folder / "python3.11"
+        guest.parent.mkdir()
+        shutil.copy(sys.executable, guest)
+        other.touch()
+        (self.folder / "pyvenv.cfg").write_text(f"home = {self.folder}\nexecutable = {other}\n")
+        shown = show("[sys.prefix, sys._base_executable]", executable=guest)
+        self.assertEqual(shown, ascii([str(self.folder), str(guest)]))
 
     def test_a_broken_environment_is_reported(self):
         venv.create(self.folder, symlinks=True)

@@ -67,7 +67,10 @@ fn base_executable(executable: &Path, environment: &Path) -> Option<PathBuf> {
         })
     };
     let in_home = || Some(setting("home")?.join(executable.file_name()?));
-    setting("executable").map(Path::to_owned).or_else(in_home).filter(|path| path.is_file())
+    let base = setting("executable").map(Path::to_owned).or_else(in_home).filter(|path| path.is_file())?;
+    // Krait's wheel puts the executable into an environment that another Python has made.
+    let is_guest = executable.ends_with("krait") && !base.ends_with("krait");
+    (!is_guest).then_some(base)
 }
 
 /// A `._pth` file beside the executable gives the whole of `sys.path`, and isolates the interpreter.
