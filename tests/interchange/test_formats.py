@@ -1,4 +1,4 @@
-"""Seeded programs over the XML parser and decimal arithmetic print the same here and in CPython."""
+"""Seeded programs over the XML parser, decimal arithmetic and `math` print the same here and in CPython."""
 
 import subprocess
 import sys
@@ -18,6 +18,9 @@ class SameAsCPythonTest(unittest.TestCase):
 
     def test_xml_documents(self):
         self.check("xml_documents.py", 3000)
+
+    def test_float_functions(self):
+        self.check("float_functions.py", 10_000)
 
     def test_decimal_operations(self):
         self.check("decimal_operations.py", 10_000)

@@ -68,7 +68,7 @@ functions! {
     asinh "Return the number whose hyperbolic sine is x." libm::asinh, None;
     atan "Return the angle from -pi/2 to pi/2 whose tangent is x." f64::atan, None;
     atanh "Return the number whose hyperbolic tangent is x." libm::atanh, Some("a number between -1 and 1");
-    cbrt "Return the cube root." f64::cbrt, None;
+    cbrt "Return the cube root." libm::cbrt, None;
     cos "Return the cosine of x radians." f64::cos, Some(FINITE);
     cosh "Return the hyperbolic cosine." f64::cosh, None;
     erf "Return the error function." libm::erf, None;

@@ -1,4 +1,4 @@
-//! The functions of the C library that Rust lacks, or computes less accurately.
+//! The functions of the C library that Rust lacks, or computes otherwise.
 #![allow(unsafe_code)]
 
 use krait_runtime::Complex;
@@ -10,6 +10,9 @@ unsafe extern "C" {
     pub safe fn acosh(x: f64) -> f64;
     pub safe fn asinh(x: f64) -> f64;
     pub safe fn atanh(x: f64) -> f64;
+    /// By its usual name, the linker would take Rust's, whose last digit can differ from that of other programs.
+    #[link_name = "cbrtf64"]
+    pub safe fn cbrt(x: f64) -> f64;
     pub safe fn erf(x: f64) -> f64;
     pub safe fn erfc(x: f64) -> f64;
     pub safe fn tgamma(x: f64) -> f64;
