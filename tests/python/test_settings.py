@@ -82,8 +82,8 @@ class Installation(unittest.TestCase):
         shutil.copy(sys.executable, guest)
         other.touch()
         (self.folder / "pyvenv.cfg").write_text(f"home = {self.folder}\nexecutable = {other}\n")
-        shown = show("[sys.prefix, sys._base_executable]", executable=guest)
-        self.assertEqual(shown, ascii([str(self.folder), str(guest)]))
+        shown = show("[sys.prefix, sys.base_prefix, sys._base_executable]", executable=guest)
+        self.assertEqual(shown, ascii([str(self.folder), str(self.folder), str(guest)]))
 
     def test_a_broken_environment_is_reported(self):
         venv.create(self.folder, symlinks=True)

@@ -95,10 +95,11 @@ fn obey_path_file(config: &mut Config) {
 /// Fills in the paths that `config` leaves empty.
 pub fn locate(config: &mut Config) {
     let is_unset = |path: &Path| path.as_os_str().is_empty();
+    let is_environment = |folder: &Path| folder.join("pyvenv.cfg").is_file();
     if is_unset(&config.executable) {
         config.executable = executable(config).unwrap_or_default();
         let mut folders = config.executable.ancestors().skip(1).take(2).filter(|_| is_unset(&config.base_prefix));
-        if let Some(root) = folders.find(|folder| folder.join("pyvenv.cfg").is_file()) {
+        if let Some(root) = folders.find(|folder| is_environment(folder)) {
             config.base_executable = base_executable(&config.executable, root);
             config.environment = Some(root.to_owned());
         }
@@ -106,8 +107,11 @@ pub fn locate(config: &mut Config) {
     let has_library = |prefix: &PathBuf| prefix.join(LIBRARY_FOLDER).join("README.txt").is_file();
     if is_unset(&config.base_prefix) {
         let program = config.base_executable.clone().or_else(|| env::current_exe().ok());
-        let beside = program.and_then(|path| Some(path.parent()?.parent()?.to_owned()));
-        config.base_prefix = beside.filter(has_library).unwrap_or_else(|| user_data_folder().join("krait"));
+        let beside = program.as_ref().and_then(|path| Some(path.parent()?.parent()?.to_owned()));
+        // Tools look for the base of an environment in its prefix, so a guest has to be the base.
+        let has_guest = |prefix: &PathBuf| program == Some(prefix.join("bin/krait")) && is_environment(prefix);
+        let beside = beside.filter(|prefix| has_library(prefix) || has_guest(prefix));
+        config.base_prefix = beside.unwrap_or_else(|| user_data_folder().join("krait"));
     }
     if is_unset(&config.library) && has_library(&config.base_prefix) {
         config.search_path.push(config.base_prefix.join(LIBRARY_ARCHIVE));

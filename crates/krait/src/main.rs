@@ -10,7 +10,8 @@ use std::io::Write;
 #[allow(unsafe_code)]
 #[unsafe(no_mangle)]
 extern "C" fn main() -> std::ffi::c_int {
-    keep_freed_memory();
+    #[cfg(target_env = "gnu")]
+    tune_malloc();
     krait_modules_os::locale::adopt_from_environment();
     krait_modules_system::faulthandler::report_panics();
     run().unwrap_or_else(|mistake| {
@@ -19,15 +20,23 @@ extern "C" fn main() -> std::ffi::c_int {
     })
 }
 
-/// By default the C library gives the top of its heap back as soon as it is free, so a loop that builds large strings
-/// takes a page fault for every page of each. These are the limits that it would reach by itself in the end.
+#[cfg(target_env = "gnu")]
 #[allow(unsafe_code)]
-fn keep_freed_memory() {
-    // SAFETY: no other thread has started.
-    #[cfg(target_env = "gnu")]
+fn tune_malloc() {
+    // SAFETY: no other thread has started, and the size is that of the set.
     unsafe {
+        // By default the C library gives the top of its heap back as soon as it is free, so a loop that builds large
+        // strings takes a page fault for every page of each. These are the limits that it would reach in the end.
         libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
         libc::mallopt(libc::M_TRIM_THRESHOLD, 64 << 20);
+        // Each arena stays as large as it has ever been, and there would be eight for each core. A server's threads
+        // would fill them one after another, for hours, although they take turns to run.
+        let mut cores = std::mem::zeroed();
+        if std::env::var_os("MALLOC_ARENA_MAX").is_none()
+            && libc::sched_getaffinity(0, size_of::<libc::cpu_set_t>(), &mut cores) == 0
+        {
+            libc::mallopt(libc::M_ARENA_MAX, libc::CPU_COUNT(&cores) + 1);
+        }
     }
 }
 
