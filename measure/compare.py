@@ -81,7 +81,8 @@ def speedups(runs: dict[str, Run], peers: list[str]) -> dict[str, float]:
     if "candidate" not in runs:
         return {}
     ratios = {peer: runs[peer]["wall"] / runs["candidate"]["wall"] for peer in peers if peer in runs}
-    return ratios | {"fastest peer": min(ratios.values())} if ratios else {}
+    others = [ratio for peer, ratio in ratios.items() if peer in PEERS]
+    return ratios | {"fastest peer": min(others)} if others else ratios
 
 
 def print_row(label: str, seconds: str, memory: str, ratios: dict[str, float], columns: list[str]) -> None:

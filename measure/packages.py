@@ -1,6 +1,6 @@
 """Times programs that use popular pure-Python packages, beside CPython, and checks that both print the same.
 
-    packages.py target/release/krait [NAME ...] [--runs N]
+    packages.py target/release/krait [GROUP or NAME ...] [--runs N]
 
 A time is that of a whole process with its .pyc files in place. Run get-peers first.
 """
@@ -17,7 +17,15 @@ from pathlib import Path
 
 from compare import PEERS, ROOT
 
-PROGRAMS = Path(__file__).resolve().parent / "packages"
+# Krait is tuned and trained on the first group. The second shows how it does on others, so nobody profiles it.
+GROUPS = {
+    "tuned": "chess jinja2 lark markdown_it pycparser pyflakes pygments rich simpy sqlparse".split(),
+    "fresh": "bs4 faker mistune openpyxl parso pycodestyle pyparsing qrcode tabulate tomlkit".split(),
+}
+
+
+def program_for(name: str) -> Path:
+    return Path(__file__).resolve().parent / f"packages/with_{name}.py"
 
 
 def run(command: str, program: Path, cache: str) -> tuple[float, bytes]:
@@ -32,13 +40,15 @@ def run(command: str, program: Path, cache: str) -> tuple[float, bytes]:
 def main() -> bool:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("candidate", help="the interpreter's command line")
-    parser.add_argument("names", nargs="*")
+    parser.add_argument("names", nargs="*", default=GROUPS, help=f"programs, or the groups {' and '.join(GROUPS)}")
     parser.add_argument("--runs", type=int, default=3, help="the fastest counts")
     options = parser.parse_args()
-    programs = {path.stem.removeprefix("with_"): path for path in sorted(PROGRAMS.glob("with_*.py"))}
+    programs = {name: program_for(name) for choice in options.names for name in GROUPS.get(choice, [choice])}
+    if unknown := [name for name, program in programs.items() if not program.exists()]:
+        parser.error(f"no such program: {', '.join(unknown)}")
     ratios, any_differs = [], False
     with tempfile.TemporaryDirectory() as cache:
-        for name in options.names or programs:
+        for name in programs:
             commands = [options.candidate, PEERS["cpython"]]
             differs = len({run(command, programs[name], cache)[1] for command in commands}) > 1
             rounds = [[run(command, programs[name], cache)[0] for command in commands] for _ in range(options.runs)]

@@ -61,6 +61,10 @@ class CommandLine(unittest.TestCase):
         source = "import _warnings, sqlite3, sys; sys.kept = _warnings; _warnings.kept = sqlite3.connect(':memory:')"
         self.assertEqual(run("-c", source), (0, "", ""))
 
+    def test_an_ignored_exception_says_where_it_happened(self):
+        source = "def stubborn():\n try: yield\n finally: yield\nnext(stubborn())"
+        self.assertIn('File "<string>", line 4', run("-S", "-c", source)[2])
+
     def test_a_weak_reference_callback_runs_at_exit(self):
         source = "import sys, _weakref\nclass C: pass\nc = C()\nsys.r = _weakref.ref(c, print)"
         self.assertIn("; dead>", run("-c", source)[1])

@@ -102,8 +102,10 @@ class Writer:
 
     def expression(self, kind, depth):
         if kind == "t":
-            # A loop's body may make a list longer, so the loop takes a copy.
+            # A loop's body may make a list longer, or change a dict's keys, after which Python does not say what the
+            # loop sees. So the loop takes a copy.
             source = self.chance(0.4) and self.call("generator") or self.expression("e", 1)
+            source = re.sub(r"^(d\d)(?=\.values\(\)$)", r"dict(\1)", source)
             return f"{source}[:]" if re.fullmatch(r"l\d", source) else source
         if self.chance(0.002):
             kind = "a"
@@ -152,7 +154,11 @@ class Writer:
             if header == "try:":
                 handlers = ["except Exception as error:", "except (KeyError, IndexError) as error:", "finally:"]
                 lines.append(handler := self.random.choice(handlers))
+                # A generator that yields while it is closed leaves a cycle in CPython, and none in Krait.
+                kind = self.kind
+                self.kind = "def" if (kind, handler) == ("generator", "finally:") else kind
                 lines += ["    blame(error)"] * (handler != "finally:" and self.chance(0.5)) + self.block(0)
+                self.kind = kind
             elif not header.startswith("with") and self.chance(0.3):
                 lines += ["else:", *self.block(0, is_in_loop)]
         return [f"    {line}" for line in lines]

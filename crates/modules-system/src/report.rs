@@ -187,10 +187,7 @@ pub fn write_unraisable(vm: &Vm, error: Error, message: Option<&str>, object: Op
                 (2 * frame.offset()).into_value(vm),
                 frame.line().unwrap_or(-1).into_value(vm),
             ];
-            let class = vm
-                .modules()
-                .get_str(name!(vm, "types"))
-                .and_then(|types| vm.getattr(&types, name!(vm, "TracebackType")).ok());
+            let class = vm.import_from("_types", "TracebackType").ok();
             traceback = class.and_then(|class| vm.call(&class, &here).ok()).unwrap_or_default();
             error.exception().traceback.set(traceback.clone().unless_none());
         }
