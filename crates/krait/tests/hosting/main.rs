@@ -54,6 +54,22 @@ fn interpreters_run_side_by_side() {
 }
 
 #[test]
+fn parallel_interpreters_set_attributes_on_instances_of_shared_classes() {
+    const SOURCE: &str = "
+import io
+total = 0
+for _ in range(100_000):
+    for thing in ValueError(), io.BytesIO(), lambda: 0:
+        thing.mark = 1
+        total += vars(thing).pop('mark')";
+    let total = || {
+        let python = start();
+        python.exec(SOURCE).and_then(|()| python.eval::<u64>("total")).unwrap()
+    };
+    assert_eq!([(); 2].map(|()| thread::spawn(total)).map(|thread| thread.join().unwrap()), [300_000; 2]);
+}
+
+#[test]
 fn a_thread_can_have_several_interpreters_which_can_call_each_other() {
     let (first, second) = (start(), start());
     let double: Object = first.eval("lambda n: 2 * n").unwrap();

@@ -41,8 +41,9 @@ pub struct InstanceLayout {
     pub dict: DictPlace,
     /// The offsets of the `__slots__` of the class and its bases.
     pub slots: Vec<u32>,
-    /// The interned names of the inline attributes.
-    names: RefCell<Vec<Ref<Str>>>,
+    /// The interned names of the inline attributes, if the class can have any. Built-in classes cannot, and must have
+    /// no cell here: threads share them, and even a borrow is a write.
+    names: Option<RefCell<Vec<Ref<Str>>>>,
     /// The size of new instances, which grows with `names`; zero before the first.
     size: Cell<usize>,
     /// No instance is smaller than this.
@@ -61,7 +62,7 @@ impl InstanceLayout {
         Self {
             dict,
             slots,
-            names: RefCell::new(Vec::new()),
+            names: if matches!(dict, DictPlace::Inline(_)) { Some(RefCell::new(Vec::new())) } else { None },
             size: Cell::new(0),
             least_size: Cell::new(usize::MAX),
             has_had_dict,
@@ -95,7 +96,7 @@ impl InstanceLayout {
             let parameters = code.local_names().iter().take(code.parameter_count() as usize).skip(1).map(Value::raw);
             expected.extend(parameters.filter(|&parameter| code.names().iter().any(|name| name.raw() == parameter)));
         }
-        let slots = if expected.is_empty() { DEFAULT_SLOTS } else { expected.len() }.max(self.names.borrow().len());
+        let slots = if expected.is_empty() { DEFAULT_SLOTS } else { expected.len() }.max(self.name_count());
         let fixed = class.raw().basic_size as usize;
         self.size.set((fixed + slots * WORD).next_multiple_of(heap::GRANULE).min(MAX_SMALL_SIZE).max(fixed));
         // An instance of another class may have been given this one already.
@@ -108,9 +109,7 @@ impl InstanceLayout {
     /// The offset of the slot for an interned name, if the class has given it one.
     #[inline]
     pub fn inline_offset(&self, class: &Type, name: &Str) -> Option<usize> {
-        // Built-in classes have no such slots, and are shared between threads, for which even a borrow is a write.
-        matches!(self.dict, DictPlace::Inline(_)).then_some(())?;
-        let position = self.names.borrow().iter().position(|other| other.same_object(name.object()))?;
+        let position = self.names.as_ref()?.borrow().iter().position(|other| other.same_object(name.object()))?;
         Some(class.raw().basic_size as usize + position * WORD)
     }
 
@@ -125,8 +124,12 @@ impl InstanceLayout {
         self.has_had_dict.get()
     }
 
+    fn name_count(&self) -> usize {
+        self.names.as_ref().map_or(0, |names| names.borrow().len())
+    }
+
     fn add_name(&self, vm: &Vm, class: &Type, name: &Str) -> Option<usize> {
-        let offset = class.raw().basic_size as usize + self.names.borrow().len() * WORD;
+        let offset = class.raw().basic_size as usize + self.name_count() * WORD;
         if offset + WORD > MAX_SMALL_SIZE {
             return None;
         }
@@ -135,7 +138,7 @@ impl InstanceLayout {
             class.invalidate(vm);
         }
         class.forget_shortcut(vm, name);
-        self.names.borrow_mut().push(name.to_ref());
+        self.names.as_ref()?.borrow_mut().push(name.to_ref());
         if self.size.get() != 0 {
             self.size.set(self.size.get().max((offset + WORD).next_multiple_of(heap::GRANULE)));
         }
@@ -304,7 +307,8 @@ impl<'a> Attributes<'a> {
             return dict.copy(vm);
         }
         let (dict, mut outcome) = (Dict::new(vm), Ok(()));
-        let (names, first) = (self.layout().names.borrow(), self.object.class().raw().basic_size as usize);
+        let Some(names) = &self.layout().names else { return Ok(dict) };
+        let (names, first) = (names.borrow(), self.object.class().raw().basic_size as usize);
         if self.word.get() != 0 {
             dict.reserve(vm, self.order().map_or_else(|| (self.word.get() - first) / WORD, |_| names.len()))?;
         }
