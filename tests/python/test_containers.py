@@ -119,6 +119,27 @@ class Collections(unittest.TestCase):
         self.assertEqual(sorted(pairs, key=operator.itemgetter(0), reverse=True), pairs)
         self.assertEqual(sorted([b"a\0", b"a", b"abcdefgh", b"abcdefgh\0", b""])[:3], [b"", b"a", b"a\0"])
 
+    def test_a_list_looks_empty_while_it_is_sorted_and_keeps_its_items(self):
+        items, lengths = ["b", "c", "a"], []
+
+        def intrude(item):
+            lengths.append(len(items))
+            items.append(item * 2)
+            return item
+
+        self.assertRaisesRegex(ValueError, "modified during sort", items.sort, key=intrude)
+        self.assertEqual((items, lengths), (["a", "b", "c"], [0, 1, 2]))
+        self.assertRaises(KeyError, items.sort, key={"a": 2, "b": 1}.__getitem__)
+        self.assertEqual(items, ["a", "b", "c"])
+
+    def test_a_list_that_c_first_sees_during_its_sort_is_readable_from_c(self):
+        import ctypes
+
+        items = [3000, 1000.5, 2000]
+        items.sort(key=lambda item: ctypes.pythonapi.PyList_Size(ctypes.py_object(items)) + item)
+        block = ctypes.POINTER(ctypes.py_object).from_address(id(items) + 24)
+        self.assertEqual(block[:3], [1000.5, 2000, 3000])
+
     def test_copies_of_mixed_items_keep_their_objects(self):
         for length in range(40):
             for at in range(length):

@@ -12,6 +12,7 @@ use crate::{exposure, heap};
 use std::cell::Cell;
 use std::mem::MaybeUninit;
 use std::ptr;
+use std::slice::from_raw_parts_mut;
 
 /// A mutable sequence.
 #[builtin(name = "list", export = "PyList_Type", resident, manual_trace, subclassable, sequence, match_self, unhashable,
@@ -294,13 +295,8 @@ impl List {
             items if items.is_empty() || count == 0 => Ok(()),
             [only] if only.header().is_none_or(|it| it.is_immortal()) && self.object().header().is_private() => {
                 // SAFETY: there is room, and the copies own nothing.
-                unsafe {
-                    std::slice::from_raw_parts_mut(
-                        self.items.get().add(self.len()).cast::<MaybeUninit<RawValue>>(),
-                        count,
-                    )
-                }
-                .fill(MaybeUninit::new(only.raw()));
+                unsafe { from_raw_parts_mut(self.items.get().add(self.len()).cast::<MaybeUninit<RawValue>>(), count) }
+                    .fill(MaybeUninit::new(only.raw()));
                 self.length.set(self.len() + count);
                 Ok(())
             }
@@ -428,13 +424,26 @@ impl List {
         removed
     }
 
-    /// Moves all the items out, leaving the list without a block.
-    pub fn take_items(&self) -> Vec<Value> {
-        // SAFETY: each item is read once, after it has stopped being the list's.
-        let items =
-            (0..self.length.replace(0)).map(|position| unsafe { self.items.get().add(position).read() }).collect();
-        self.clear();
-        items
+    /// Lends the items to `work`, which may run Python code, since the list looks empty meanwhile. Also returns whether
+    /// that code put anything in the list, which is then discarded.
+    pub(super) fn lend_items<R>(&self, vm: &Vm, work: impl FnOnce(&mut [Value]) -> R) -> (R, bool) {
+        let (aside, was_private) = (Self::empty(), self.object().header().is_private());
+        self.swap_storage(&aside);
+        // SAFETY: the first `length` items are values, and only this function knows their block.
+        let items: &mut [Value] =
+            if aside.is_empty() { &mut [] } else { unsafe { from_raw_parts_mut(aside.items.get(), aside.len()) } };
+        let outcome = work(items);
+        if was_private && !self.object().header().is_private() {
+            items.iter_mut().for_each(|item| *item = Self::exposed(vm, std::mem::take(item)));
+        }
+        self.swap_storage(&aside);
+        (outcome, aside.capacity() != 0)
+    }
+
+    fn swap_storage(&self, other: &Self) {
+        self.length.swap(&other.length);
+        self.items.swap(&other.items);
+        self.capacity.swap(&other.capacity);
     }
 
     /// Exchanges two items, unless either position is out of range.
@@ -449,7 +458,7 @@ impl List {
     pub fn reverse(&self) {
         if !self.is_empty() {
             // SAFETY: the first `length` items are values, and nothing else refers to them meanwhile.
-            unsafe { std::slice::from_raw_parts_mut(self.items.get(), self.len()) }.reverse();
+            unsafe { from_raw_parts_mut(self.items.get(), self.len()) }.reverse();
         }
     }
 

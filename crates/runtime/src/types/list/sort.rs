@@ -19,14 +19,13 @@ type Scratch<T> = SmallVec<[T; 16]>;
 impl List {
     /// The list looks empty meanwhile, and keeps its order if a comparison fails.
     pub fn sort_with(&self, vm: &Vm, key: Option<&Value>, reverse: bool) -> PyResult<()> {
-        let (mut items, mut order) = (self.take_items(), Scratch::new());
-        let outcome = sort_values(vm, &mut items, key, reverse, &mut order);
-        let (was_modified, intruders) = (self.capacity() != 0, self.take_items());
-        match order.is_empty() {
-            true => self.append_items(vm, items)?,
-            false => self.append_items(vm, order.iter().map(|&position| std::mem::take(&mut items[position])))?,
-        }
-        drop(intruders);
+        let (outcome, was_modified) = self.lend_items(vm, |items| {
+            let mut order = Scratch::new();
+            sort_values(vm, items, key, reverse, &mut order)?;
+            let sorted = Scratch::from_iter(order.iter().map(|&position| std::mem::take(&mut items[position])));
+            items.iter_mut().zip(sorted).for_each(|(place, item)| *place = item);
+            Ok(())
+        });
         if outcome.is_ok() && was_modified {
             raise!(vm, ValueError, "list modified during sort");
         }
