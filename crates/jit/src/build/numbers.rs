@@ -142,8 +142,12 @@ impl Builder<'_> {
             matches!(sources[0], Source::Owned(_)) || instruction.destination() == Destination::Variable(instruction.a);
         match (op.plain(), [self.seen(0), self.seen(1)]) {
             _ if !self.may_speculate() => {}
-            (BinaryOp::Add, [seen::STR, seen::STR]) if is_overwritten => return self.append_text(sources),
-            (BinaryOp::Add, [seen::STR, seen::STR]) => return self.concatenate(sources),
+            (BinaryOp::Add, [seen::STR, seen::STR]) => {
+                // A constant has another owner, so it cannot be extended in place.
+                let left = self.peek(sources[0]);
+                let may_extend = is_overwritten && self.known(left).is_none();
+                return if may_extend { self.append_text(sources) } else { self.concatenate(sources) };
+            }
             (op @ (BinaryOp::And | BinaryOp::Or), [seen::BOOL, seen::BOOL]) => return self.logical(op, sources),
             _ => {}
         }
