@@ -429,9 +429,11 @@ impl List {
     pub(super) fn lend_items<R>(&self, vm: &Vm, work: impl FnOnce(&mut [Value]) -> R) -> (R, bool) {
         let (aside, was_private) = (Self::empty(), self.object().header().is_private());
         self.swap_storage(&aside);
-        // SAFETY: the first `length` items are values, and only this function knows their block.
-        let items: &mut [Value] =
-            if aside.is_empty() { &mut [] } else { unsafe { from_raw_parts_mut(aside.items.get(), aside.len()) } };
+        let items: &mut [Value] = match aside.len() {
+            0 => &mut [],
+            // SAFETY: the first `length` items are values, and only this function knows their block.
+            length => unsafe { from_raw_parts_mut(aside.items.get(), length) },
+        };
         let outcome = work(items);
         if was_private && !self.object().header().is_private() {
             items.iter_mut().for_each(|item| *item = Self::exposed(vm, std::mem::take(item)));
