@@ -49,7 +49,7 @@ def draw(rows: dict[str, Row]) -> str:
     shapes = [f'<rect width="{WIDTH}" height="{height}" fill="white"/>']
     shapes.append('<text x="10" y="20">Times as fast as CPython 3.14</text>')
     for index, (heading, colour) in enumerate(SHOWN.values()):
-        shapes.append(f'<text x="{240 + 135 * index}" y="20" fill="{colour}">{"●" if index else "■"} {heading}</text>')
+        shapes.append(f'<text x="{230 + 155 * index}" y="20" fill="{colour}">{"●" if index else "■"} {heading}</text>')
     for speed in (2**power for power in range(-2, 6)):
         shapes.append(f'<path d="M{across(speed)} 50V{height - 10}" stroke="{"#555" if speed == 1 else "#ddd"}"/>')
         shapes.append(f'<text x="{across(speed)}" y="44" text-anchor="middle">{speed}</text>')
