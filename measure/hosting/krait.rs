@@ -63,8 +63,10 @@ for _ in range(150):
         counts[key] = counts.get(key, ()) [-2:] + (n,)
 ";
     let work = || start().exec(WORK).unwrap();
-    let time = |threads| least_time(3, || std::thread::scope(|scope| (0..threads).for_each(|_| _ = scope.spawn(work))));
-    println!("work of two interpreters, beside one\t{:.2}\ttimes", 2.0 * time(1).as_secs_f64() / time(2).as_secs_f64());
+    let time = |threads| least_time(1, || std::thread::scope(|scope| (0..threads).for_each(|_| _ = scope.spawn(work))));
+    // In turns, so that a slow spell of the machine does not fall on one side.
+    let (one, two) = (0..20).fold((Duration::MAX, Duration::MAX), |(one, two), _| (one.min(time(1)), two.min(time(2))));
+    println!("work of two interpreters, beside one\t{:.2}\ttimes", 2.0 * one.div_duration_f64(two));
     Ok(())
 }
 
